@@ -1,0 +1,166 @@
+package local
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/internal/format"
+)
+
+// MaxBatch is how many entries [Log.AppendAll] writes with one sync.
+const MaxBatch = 256
+
+// lockTimeout keeps one suspended process from hanging every later run.
+const lockTimeout = 20 * time.Second
+
+// Append adds s to the log, and returns its proof once it is durable. It syncs
+// once, and reads one hash for each level of the tree. It does not look for an
+// earlier copy; after an error s may be in the log, so retry with [Log.AppendAll].
+func (l *Log) Append(s transparency.Signed) (transparency.Entry, error) {
+	r, err := newRecord(s)
+	if err != nil {
+		return transparency.Entry{}, err
+	}
+	session, err := l.beginWrite()
+	if err != nil {
+		return transparency.Entry{}, err
+	}
+	defer session.end()
+	if err := session.write([]record{r}); err != nil {
+		return transparency.Entry{}, err
+	}
+	return l.entry(session.entries, session.tree.size-1, l.sign(session.tree))
+}
+
+// AppendAll adds those of batch that the log lacks, and returns a proof for
+// each, in order. The first call reads and checks the whole log, without
+// holding up other writers; later calls read only what is new.
+func (l *Log) AppendAll(batch []transparency.Signed) ([]transparency.Entry, error) {
+	records := make([]record, len(batch))
+	for i, s := range batch {
+		var err error
+		if records[i], err = newRecord(s); err != nil {
+			return nil, err
+		}
+	}
+	l.indexMu.Lock()
+	defer l.indexMu.Unlock()
+	if err := l.read(func(entries io.ReaderAt, t *tree) error { return l.index.extend(l, entries, t) }); err != nil {
+		return nil, err
+	}
+	proofs := make([]transparency.Entry, 0, len(batch))
+	for chunk := range slices.Chunk(records, MaxBatch) {
+		more, err := l.appendMissing(chunk)
+		if err != nil {
+			return nil, err
+		}
+		proofs = append(proofs, more...)
+	}
+	return proofs, nil
+}
+
+func (l *Log) appendMissing(records []record) ([]transparency.Entry, error) {
+	s, err := l.beginWrite()
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	if err := l.index.extend(l, s.entries, s.tree); err != nil {
+		return nil, err
+	}
+	positions, missing := l.index.place(records)
+	if len(missing) > 0 {
+		if err := s.write(missing); err != nil {
+			return nil, err
+		}
+	}
+	checkpoint := l.sign(s.tree)
+	proofs := make([]transparency.Entry, len(records))
+	for i, position := range positions {
+		if proofs[i], err = l.entry(s.entries, position, checkpoint); err != nil {
+			return nil, err
+		}
+	}
+	return proofs, nil
+}
+
+func (l *Log) beginWrite() (*session, error) {
+	s, err := l.begin(os.O_RDWR)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.recoverTail(); err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
+}
+
+// entry builds a proof from the disk, and hands out only one that holds.
+func (l *Log) entry(entries io.ReaderAt, index int64, c transparency.Checkpoint) (transparency.Entry, error) {
+	if index < 0 || index >= c.Size {
+		return transparency.Entry{}, fmt.Errorf("no entry %d in a log of %d", index, c.Size)
+	}
+	var r record
+	if _, err := entries.ReadAt(r[:], recordOffset(index)); err != nil {
+		return transparency.Entry{}, err
+	}
+	path, err := tlog.ProveRecord(c.Size, index, storedHashes{entries})
+	if err != nil {
+		return transparency.Entry{}, err
+	}
+	body := r.body()
+	if tlog.CheckRecord(path, c.Size, c.Root, index, tlog.RecordHash(body)) != nil {
+		return transparency.Entry{}, l.badEntry(index)
+	}
+	return transparency.Entry{
+		LogIndex:    index,
+		LogID:       transparency.LogID{KeyID: slices.Clone(l.id[:])},
+		KindVersion: transparency.KindVersion{Kind: format.DSSEKind, Version: format.DSSEVersion},
+		InclusionProof: transparency.InclusionProof{
+			LogIndex: index, RootHash: c.Root, TreeSize: c.Size, Hashes: format.Path(path),
+			Checkpoint: transparency.SignedNote{Envelope: c.Note},
+		},
+		CanonicalizedBody: body,
+	}, nil
+}
+
+// An index finds entries by leaf hash, in the part of the log that it has read.
+type index struct {
+	tree      tree
+	positions map[tlog.Hash]int64
+}
+
+func (x *index) extend(l *Log, entries io.ReaderAt, to *tree) error {
+	if x.positions == nil {
+		x.positions = make(map[tlog.Hash]int64, to.size)
+	}
+	return l.recompute(entries, &x.tree, to, func(leaf tlog.Hash) bool {
+		x.positions[leaf] = x.tree.size - 1
+		return true
+	})
+}
+
+// place returns where each record is, or will be once missing is appended.
+func (x *index) place(records []record) (positions []int64, missing []record) {
+	added := make(map[tlog.Hash]int64)
+	for _, r := range records {
+		leaf := r.leaf()
+		position, ok := x.positions[leaf]
+		if !ok {
+			position, ok = added[leaf]
+		}
+		if !ok {
+			position = x.tree.size + int64(len(missing))
+			added[leaf], missing = position, append(missing, r)
+		}
+		positions = append(positions, position)
+	}
+	return positions, missing
+}

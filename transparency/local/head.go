@@ -1,0 +1,153 @@
+package local
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// The head file holds a magic line, the log's public key, a size and a root.
+// It is overwritten within one sector after the entries are synced, and is not
+// synced itself. So it may lag, but entries that fall short of it are damage.
+const (
+	headMagic = "receipt log 1\n"
+	sizeAt    = len(headMagic) + ed25519.PublicKeySize
+	rootAt    = sizeAt + 8
+	headSize  = rootAt + tlog.HashSize
+)
+
+func encodeHead(key ed25519.PublicKey, t *tree) []byte {
+	root := t.root()
+	return append(binary.BigEndian.AppendUint64(append([]byte(headMagic), key...), uint64(t.size)), root[:]...)
+}
+
+// A session holds the log's lock, and a tree that agrees with the head.
+type session struct {
+	log           *Log
+	head, entries *os.File
+	tree          *tree
+	length        int64 // of entries
+}
+
+// begin locks the log. The flag is os.O_RDONLY or os.O_RDWR.
+func (l *Log) begin(flag int) (s *session, err error) {
+	s = &session{log: l}
+	if s.head, err = l.openFile(headFile, flag); err != nil {
+		return nil, err
+	}
+	if err := lock(s.head, flag == os.O_RDWR, lockTimeout); err != nil {
+		return nil, err
+	}
+	if s.entries, err = l.openFile(entriesFile, flag); err == nil {
+		err = s.load()
+	}
+	if err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
+}
+
+// end releases the lock. Whatever had to be durable has been synced.
+func (s *session) end() {
+	_ = s.entries.Close()
+	_ = s.head.Close()
+}
+
+func (l *Log) openFile(name string, flag int) (*os.File, error) {
+	f, err := os.OpenFile(filepath.Join(l.dir, name), flag, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(l.dir, "its %s file is missing", name)
+	}
+	return f, err
+}
+
+func (s *session) load() error {
+	var buf [headSize + 1]byte
+	n, err := s.head.ReadAt(buf[:], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if n != headSize || !bytes.HasPrefix(buf[:], []byte(headMagic)) {
+		return damaged(s.log.dir, "its head file is malformed")
+	}
+	if !bytes.Equal(buf[len(headMagic):sizeAt], s.log.public) {
+		return damaged(s.log.dir, "its key is not the one that it was made with")
+	}
+	info, err := s.entries.Stat()
+	if err != nil {
+		return err
+	}
+	s.length = info.Size()
+	size := binary.BigEndian.Uint64(buf[sizeAt:])
+	if size > uint64(s.length/recordSize) || recordOffset(int64(size)) > s.length {
+		return damaged(s.log.dir, "it had %d entries, and its entries file is now too short for them", size)
+	}
+	if s.tree, err = readTree(s.entries, int64(size)); err != nil {
+		return err
+	}
+	if s.tree.root() != tlog.Hash(buf[rootAt:]) {
+		return damaged(s.log.dir, "its entries do not lead to the root that it had at size %d", size)
+	}
+	return nil
+}
+
+func (s *session) hasTail() bool { return s.length > recordOffset(s.tree.size) }
+
+// recoverTail deals with what lies beyond the head. Sound records there may
+// have been acknowledged before a power cut, so they stay. A torn one was never
+// synced, so nobody holds a checkpoint that covers it or anything after it.
+func (s *session) recoverTail() error {
+	if !s.hasTail() {
+		return nil
+	}
+	err := s.tree.scan(s.entries, s.length, func(tlog.Hash) bool { return true })
+	if errors.Is(err, errTorn) {
+		if s.length > recordOffset(s.tree.size+MaxBatch) {
+			return s.log.badEntry(s.tree.size) // more follows than one write holds
+		}
+		s.length = recordOffset(s.tree.size)
+		err = s.entries.Truncate(s.length)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.entries.Sync(); err != nil {
+		return err
+	}
+	return s.writeHead()
+}
+
+// write makes records durable. After an error the session is spent.
+func (s *session) write(records []record) error {
+	var buf []byte
+	for i := range records {
+		buf = s.tree.add(append(buf, records[i][:]...), records[i].leaf())
+	}
+	_, err := s.entries.WriteAt(buf, s.length)
+	if err == nil {
+		err = s.entries.Sync()
+	}
+	if err != nil {
+		// After a failed sync the cache can show data that the disk lacks.
+		return errors.Join(err, s.entries.Truncate(s.length))
+	}
+	s.length += int64(len(buf))
+	return s.writeHead()
+}
+
+func (s *session) writeHead() error {
+	_, err := s.head.WriteAt(encodeHead(s.log.public, s.tree), 0)
+	return err
+}
+
+func (l *Log) badEntry(index int64) error {
+	return damaged(l.dir, "entry %d does not match its hashes", index)
+}

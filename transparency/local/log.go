@@ -1,0 +1,104 @@
+// Package local is the embedded transparency log: a Merkle tree in a directory,
+// which any number of processes append to with no server between them.
+//
+// Its entries and checkpoints have Rekor v1's form, so [transparency.Verify] and
+// cosign check them as they would Rekor's. It signs no times. A log on the
+// signer's own disk binds that signer only once a checkpoint is held elsewhere.
+package local
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/internal/format"
+)
+
+// The files in a log's directory.
+const (
+	keyFile     = "log.key" // PKCS #8 in PEM
+	entriesFile = "entries" // see record.go
+	headFile    = "head"    // see head.go
+)
+
+// signerName stands in the origin and the signature line of every checkpoint.
+const signerName = "receipt"
+
+// ErrDamaged is wrapped by every error that reports missing or contradictory
+// files. Nothing here repairs such a log, or signs a tree that would fork it.
+var ErrDamaged = errors.New("the embedded log is damaged")
+
+// A Log is an embedded log with its key loaded. It keeps no file open between
+// calls, and is safe for concurrent use.
+type Log struct {
+	dir    string
+	key    ed25519.PrivateKey
+	public ed25519.PublicKey
+	id     [sha256.Size]byte
+	origin string
+
+	indexMu sync.Mutex
+	index   index // filled only by AppendAll
+}
+
+// Open loads the key of the log in dir, and touches nothing else. It creates
+// nothing: the error wraps [fs.ErrNotExist] only if there never was a log.
+func Open(dir string) (*Log, error) {
+	dir = filepath.Clean(dir)
+	key, err := readKey(filepath.Join(dir, keyFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if !exists(publicKeyPath(dir)) && !exists(filepath.Join(dir, entriesFile)) && !exists(filepath.Join(dir, headFile)) {
+			return nil, fmt.Errorf("no embedded log in %s: %w", dir, fs.ErrNotExist)
+		}
+		key, err = readKey(filepath.Join(dir, keyFile)) // it may have been created just now
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(dir, "its key is missing")
+	} else if errors.Is(err, errBadKey) {
+		return nil, damaged(dir, "%v", err)
+	} else if err != nil {
+		return nil, err
+	}
+	l := &Log{dir: dir, key: key, public: key.Public().(ed25519.PublicKey)}
+	l.id = sha256.Sum256(format.Ed25519DER(l.public))
+	// cosign tells Rekor v1's form by an origin that ends in a tree number.
+	l.origin = fmt.Sprintf("%s - %d", signerName, binary.BigEndian.Uint64(l.id[:])>>1)
+	return l, nil
+}
+
+// Public returns the log as a verifier trusts it.
+func (l *Log) Public() transparency.Log {
+	return transparency.Log{Name: "embedded", Key: l.public}
+}
+
+// Issued reports whether e claims to come from an embedded log, any at all.
+func Issued(e transparency.Entry) bool {
+	return e.InclusionPromise == nil && strings.HasPrefix(e.InclusionProof.Checkpoint.Envelope, signerName+" - ")
+}
+
+func (l *Log) sign(t *tree) transparency.Checkpoint {
+	root := t.root()
+	text := format.CheckpointText(l.origin, t.size, root)
+	return transparency.Checkpoint{
+		Log: l.Public(), Origin: l.origin, Size: t.size, Root: root,
+		Note: format.Note(text, signerName, l.id[:], ed25519.Sign(l.key, []byte(text))),
+	}
+}
+
+func damaged(dir, cause string, args ...any) error {
+	return fmt.Errorf("%w: %s; restore %s from a backup, or move it and %s aside to start a new log",
+		ErrDamaged, fmt.Sprintf(cause, args...), dir, filepath.Base(publicKeyPath(dir)))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
