@@ -1,0 +1,145 @@
+package canon
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// FileType is the type of a file on the host.
+type FileType string
+
+// The types of file.
+const (
+	Regular     FileType = "file"
+	Directory   FileType = "directory"
+	Link        FileType = "symlink"
+	Socket      FileType = "socket"
+	FIFO        FileType = "fifo"
+	CharDevice  FileType = "char-device"
+	BlockDevice FileType = "block-device"
+	// Other is an open file of none of those types, such as an eventfd.
+	Other FileType = "other"
+	// Absent means that nothing is there.
+	Absent FileType = "absent"
+	// Denied means that the caller was not allowed to look.
+	Denied FileType = "denied"
+	// Unknown means that nobody looked, or that looking failed.
+	Unknown FileType = "unknown"
+)
+
+// A File is what lstat said of one host path.
+type File struct {
+	Path string   `json:"path"`
+	Type FileType `json:"type"`
+	// Target is a symlink's text.
+	Target string `json:"target,omitempty"`
+	// Links is the number of hard links, given if a non-directory has several.
+	Links uint32 `json:"links,omitzero"`
+	// Empty marks a regular file of no bytes or a directory with no entries.
+	Empty bool `json:"empty,omitzero"`
+	// Absent holds names that were looked for in this directory and not found,
+	// sorted.
+	Absent []string `json:"absent,omitempty"`
+}
+
+// A Host answers questions about the host's files: the machine itself for the
+// wrapper, and recorded [Facts] for a verifier.
+type Host interface {
+	// Lstat describes p, a clean absolute path with no symlink before its last
+	// component.
+	Lstat(p string) File
+	// MountTable returns the host's mounts that no other mount covers, sorted
+	// by mount point.
+	MountTable() []Mount
+}
+
+// Facts is the part of a [Host] that the wrapper looked at.
+type Facts struct {
+	// Files is sorted by path.
+	Files  []File  `json:"files,omitempty"`
+	Mounts []Mount `json:"mounts,omitempty"`
+}
+
+// MountTable implements [Host].
+func (f *Facts) MountTable() []Mount { return f.Mounts }
+
+// Lstat implements [Host].
+func (f *Facts) Lstat(p string) File {
+	i, found := slices.BinarySearchFunc(f.Files, p, func(file File, p string) int { return cmp.Compare(file.Path, p) })
+	if found {
+		return f.Files[i]
+	}
+	dir := path.Dir(p)
+	if dir == p {
+		return File{Path: p, Type: Unknown}
+	}
+	switch parent := f.Lstat(dir); parent.Type {
+	case Directory:
+		if _, absent := slices.BinarySearch(parent.Absent, path.Base(p)); absent || parent.Empty {
+			return File{Path: p, Type: Absent}
+		}
+	case Denied:
+		return File{Path: p, Type: Denied}
+	case Absent, Regular, Socket, FIFO, CharDevice, BlockDevice:
+		return File{Path: p, Type: Absent}
+	}
+	return File{Path: p, Type: Unknown}
+}
+
+// Validate reports whether f is sorted, as [Facts.Lstat] needs it to be.
+func (f *Facts) Validate() error {
+	for i, file := range f.Files {
+		if !isCleanPath(file.Path) || i > 0 && f.Files[i-1].Path >= file.Path || !slices.IsSorted(file.Absent) {
+			return fmt.Errorf("watched path %q is malformed, repeated or out of order", file.Path)
+		}
+	}
+	if !slices.IsSortedFunc(f.Mounts, func(a, b Mount) int { return cmp.Compare(a.Point, b.Point) }) {
+		return errors.New("the host's mounts are out of order")
+	}
+	return nil
+}
+
+// maxLinks is the kernel's limit on symlinks in one lookup.
+const maxLinks = 40
+
+// Resolve follows the symlinks in the absolute path p as the kernel would, so
+// that "link/.." is the parent of the link's target. If it meets something that
+// is absent, denied or unknown, the result has that type, and the path that p
+// would have if the rest of it were plain directories.
+func Resolve(host Host, p string) File {
+	at, rest := host.Lstat("/"), p
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		switch at.Type {
+		case Directory:
+		case Absent, Denied, Unknown:
+			return File{Path: path.Join(at.Path, name, rest), Type: at.Type}
+		default:
+			return File{Path: path.Join(at.Path, name, rest), Type: Absent}
+		}
+		next := host.Lstat(path.Join(at.Path, name))
+		if next.Type != Link {
+			at = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return File{Path: path.Join(next.Path, rest), Type: Unknown}
+		}
+		if path.IsAbs(next.Target) {
+			at = host.Lstat("/")
+		}
+		rest = next.Target + "/" + rest
+	}
+	return at
+}
+
+// Within reports whether the clean absolute path p is dir or lies beneath it.
+func Within(p, dir string) bool {
+	rest, ok := strings.CutPrefix(p, dir)
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}

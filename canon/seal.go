@@ -1,0 +1,58 @@
+package canon
+
+import (
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+)
+
+// Sealed stands in for a value that may be secret. It is an HMAC-SHA-256 in
+// unpadded base64url. Without the key, a reader cannot test a guess, though
+// equal values under one name and key show as equal.
+type Sealed string
+
+// A SealKey seals values. The zero SealKey is not usable.
+type SealKey struct{ key []byte }
+
+const sealKeyIDSize = 16
+
+// NewSealKey derives a seal key from the 32-byte seed of an Ed25519 key.
+func NewSealKey(seed []byte) (SealKey, error) {
+	key, err := hkdf.Key(sha256.New, seed, nil, "sandbox-receipt seal key v1", sha256.Size)
+	return SealKey{key}, err
+}
+
+// ID names k without giving it away. Values sealed under different ids cannot
+// be compared.
+func (k SealKey) ID() string { return hex.EncodeToString(k.mac("id", "", "")[:sealKeyIDSize]) }
+
+// SealCommand seals a command line, given as raw bytes.
+func (k SealKey) SealCommand(args []string) Sealed {
+	return k.seal("command", "", strings.Join(args, "\x00"))
+}
+
+func (k SealKey) seal(purpose, name, value string) Sealed {
+	return Sealed(base64.RawURLEncoding.EncodeToString(k.mac(purpose, name, value)))
+}
+
+func (k SealKey) mac(purpose, name, value string) []byte {
+	h := hmac.New(sha256.New, k.key)
+	for _, field := range []string{purpose, name, value} {
+		h.Write(binary.BigEndian.AppendUint64(nil, uint64(len(field))))
+		h.Write([]byte(field))
+	}
+	return h.Sum(nil)
+}
+
+func (s Sealed) valid() bool {
+	var sum [sha256.Size]byte
+	if len(s) != base64.RawURLEncoding.EncodedLen(len(sum)) {
+		return false
+	}
+	n, err := base64.RawURLEncoding.Strict().Decode(sum[:], []byte(s))
+	return err == nil && n == len(sum)
+}

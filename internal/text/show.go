@@ -1,0 +1,64 @@
+// Package text reads files as people save them, and shows their words so that
+// they stay text.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Safe returns s with whatever could move the cursor, break the line or reorder
+// the text written as a backslash escape. It shows canon's escaped bytes as \xNN.
+func Safe(s string) string {
+	if !strings.ContainsFunc(s, needsEscape) {
+		return s
+	}
+	var b strings.Builder
+	for i, r := range s {
+		switch {
+		case r == 0:
+			b.WriteString(`\x`)
+		case r == utf8.RuneError && !strings.HasPrefix(s[i:], string(r)), r < utf8.RuneSelf && needsEscape(r):
+			fmt.Fprintf(&b, `\x%02x`, s[i])
+		case needsEscape(r) && r > 0xffff:
+			fmt.Fprintf(&b, `\U%08x`, r)
+		case needsEscape(r):
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func needsEscape(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }
+
+// Quote returns s as one shell word that is safe to print.
+func Quote(s string) string {
+	switch {
+	case strings.ContainsFunc(s, needsEscape):
+		return "$'" + Safe(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s)) + "'"
+	case s == "" || strings.ContainsAny(s, " !\"#$&'()*;<>?[\\]^`{|}~"):
+		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	}
+	return s
+}
+
+// Join returns words as a shell command line that is safe to print.
+func Join(words []string) string {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		quoted[i] = Quote(w)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Count returns "1 receipt" or "2 receipts".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

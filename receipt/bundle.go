@@ -1,0 +1,227 @@
+package receipt
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/transparency"
+)
+
+// Limits on a bundle.
+const (
+	// MaxSize is the size in bytes of the largest bundle. The most options that
+	// bwrap takes come to about a quarter of it.
+	MaxSize = 16 << 20
+	// MaxLogEntries is the most log proofs that one bundle may carry.
+	MaxLogEntries = 32
+)
+
+const (
+	mediaType   = "application/vnd.dev.sigstore.bundle.v0.3+json"
+	payloadType = "application/vnd.in-toto+json"
+)
+
+// A Bundle is a signed statement, with any proofs that logs hold it.
+type Bundle struct {
+	// LogEntries is not covered by the signature. Each proves itself, to
+	// [transparency.Verify].
+	LogEntries []transparency.Entry
+
+	payload, signature []byte
+	keyID              string
+}
+
+type wireBundle struct {
+	MediaType string `json:"mediaType"`
+	Material  struct {
+		PublicKey struct {
+			Hint string `json:"hint"`
+		} `json:"publicKey"`
+		LogEntries []transparency.Entry `json:"tlogEntries,omitempty"`
+	} `json:"verificationMaterial"`
+	Envelope struct {
+		Payload     []byte          `json:"payload"`
+		PayloadType string          `json:"payloadType"`
+		Signatures  []wireSignature `json:"signatures"`
+	} `json:"dsseEnvelope"`
+}
+
+type wireSignature struct {
+	Sig   []byte `json:"sig"`
+	KeyID string `json:"keyid,omitempty"`
+}
+
+// Sign signs s with key.
+func Sign(s Statement, key ed25519.PrivateKey) (*Bundle, error) {
+	payload, err := s.marshal()
+	if err != nil {
+		return nil, fmt.Errorf("encoding the receipt: %w", err)
+	}
+	// Base64 adds a third, and the proofs need room.
+	if len(payload) > MaxSize*2/3 {
+		return nil, fmt.Errorf("the receipt would be larger than %d MiB: reveal or watch less", MaxSize>>20)
+	}
+	return &Bundle{
+		payload:   payload,
+		signature: ed25519.Sign(key, dsse.PAE(payloadType, payload)),
+		keyID:     Fingerprint(PublicKey(key)),
+	}, nil
+}
+
+// Marshal returns b as one line of JSON.
+func (b *Bundle) Marshal() ([]byte, error) {
+	w := wireBundle{MediaType: mediaType}
+	w.Material.PublicKey.Hint = b.keyID
+	w.Material.LogEntries = b.LogEntries
+	w.Envelope.Payload = b.payload
+	w.Envelope.PayloadType = payloadType
+	w.Envelope.Signatures = []wireSignature{{Sig: b.signature, KeyID: b.keyID}}
+	data, err := json.Marshal(&w)
+	return append(data, '\n'), err
+}
+
+// Parse reads a bundle. It checks no signature and does not look at the payload.
+func Parse(data []byte) (*Bundle, error) {
+	w, err := parseWire(data)
+	if err != nil {
+		return nil, fmt.Errorf("not a valid receipt: %w", err)
+	}
+	sig := w.Envelope.Signatures[0]
+	b := &Bundle{LogEntries: w.Material.LogEntries, payload: w.Envelope.Payload, signature: sig.Sig, keyID: sig.KeyID}
+	if b.keyID == "" {
+		b.keyID = w.Material.PublicKey.Hint
+	}
+	return b, nil
+}
+
+func parseWire(data []byte) (*wireBundle, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+	}
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, errors.New("it is empty")
+	}
+	w := new(wireBundle)
+	if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
+		return nil, explainJSON(err)
+	}
+	switch e := &w.Envelope; {
+	case w.MediaType != mediaType:
+		return nil, fmt.Errorf("its mediaType is %.100q, not that of a Sigstore bundle v0.3", w.MediaType)
+	case e.PayloadType != payloadType:
+		return nil, fmt.Errorf("its payloadType is %.100q, not %s", e.PayloadType, payloadType)
+	case len(e.Signatures) != 1:
+		return nil, fmt.Errorf("it has %d signatures, and must have one", len(e.Signatures))
+	case len(w.Material.LogEntries) > MaxLogEntries:
+		return nil, fmt.Errorf("it has more than %d log entries", MaxLogEntries)
+	}
+	return w, nil
+}
+
+// explainJSON rewords a decoding error for people who do not know Go's types.
+func explainJSON(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("it is truncated: copy it again")
+	}
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return fmt.Errorf("the field %.200q appears twice", e.JSONPointer)
+		}
+		return fmt.Errorf("it is not JSON: at byte %d, %w", e.ByteOffset, e.Err)
+	}
+	if e, ok := errors.AsType[*json.SemanticError](err); ok {
+		switch {
+		case e.Err == json.ErrUnknownName: //nolint:errorlint // A wrapped one belongs to an inner document.
+			return fmt.Errorf("it has the unknown field %.200q", e.JSONPointer)
+		case e.Err != nil:
+			return fmt.Errorf("at %.200q: %w", e.JSONPointer, e.Err)
+		}
+		return fmt.Errorf("the value at %.200q has the wrong type", e.JSONPointer)
+	}
+	return err
+}
+
+// An UnknownSignerError reports a bundle that none of the trusted keys signed,
+// and that names some other key.
+type UnknownSignerError struct {
+	// Fingerprint is the key that the bundle names. Nothing vouches for it.
+	Fingerprint string
+}
+
+func (e *UnknownSignerError) Error() string {
+	return fmt.Sprintf("unknown signer: the receipt names the key %.100q, which is not trusted", e.Fingerprint)
+}
+
+// ErrBadSignature reports a bundle that names a trusted key, which did not sign it.
+var ErrBadSignature = errors.New("bad signature: the receipt was changed after it was signed")
+
+// Open returns the statement in b and the key that signed it, if that is one of
+// keys and the statement is valid, its recomputed hash included.
+func (b *Bundle) Open(keys []ed25519.PublicKey) (*Statement, ed25519.PublicKey, error) {
+	key, err := b.signer(keys)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := b.Unverified()
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, key, nil
+}
+
+func (b *Bundle) signer(keys []ed25519.PublicKey) (ed25519.PublicKey, error) {
+	message := dsse.PAE(payloadType, b.payload)
+	signed := func(key ed25519.PublicKey) bool {
+		return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, message, b.signature)
+	}
+	// The key id only saves work: it selects among keys that are already trusted.
+	for _, key := range keys {
+		if Fingerprint(key) == b.keyID {
+			if !signed(key) {
+				return nil, ErrBadSignature
+			}
+			return key, nil
+		}
+	}
+	for _, key := range keys {
+		if signed(key) {
+			return key, nil
+		}
+	}
+	return nil, &UnknownSignerError{Fingerprint: b.keyID}
+}
+
+// Unverified returns the statement in b without checking who signed it, for
+// display. Whoever shows it must say so.
+func (b *Bundle) Unverified() (*Statement, error) {
+	s, err := parseStatement(b.payload)
+	if err != nil {
+		return nil, fmt.Errorf("not a valid receipt: %w", err)
+	}
+	return s, nil
+}
+
+// KeyID returns the fingerprint of the key that b claims to be signed by.
+func (b *Bundle) KeyID() string { return b.keyID }
+
+// Digest returns the digest of the signed payload. It identifies a receipt
+// whatever its formatting and proofs.
+func (b *Bundle) Digest() canon.Digest { return canon.DigestOf(b.payload) }
+
+// Signed returns b as a log sees it, given the key that signed it.
+func (b *Bundle) Signed(key ed25519.PublicKey) transparency.Signed {
+	return transparency.Signed{PayloadType: payloadType, Payload: b.payload, Signature: b.signature, Key: key}
+}

@@ -1,0 +1,241 @@
+package receipt
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sandbox-receipt/receipt/canon"
+)
+
+// ExecutionType is the predicateType of a receipt.
+const ExecutionType = "urn:sandbox-receipt:execution:v1"
+
+// An Execution is the signed record of one run. Its strings are in the form
+// that [canon.Escape] returns.
+type Execution struct {
+	Launch `json:",inline"`
+
+	// RunID is 32 random hex digits, shared by the unfinished and the final
+	// receipt of a run.
+	RunID string `json:"run_id"`
+	// StoreID is 32 hex digits. A store numbers its runs from 1.
+	StoreID  string `json:"store_id"`
+	Sequence uint64 `json:"sequence,string"`
+	// Supersedes is the digest of the payload of the run's unfinished receipt.
+	Supersedes canon.Digest `json:"supersedes,omitempty"`
+
+	// Started and Finished are by the signer's clock.
+	Started  time.Time         `json:"started"`
+	Finished time.Time         `json:"finished,omitzero"`
+	Outcome  Outcome           `json:"outcome"`
+	Command  Command           `json:"command"`
+	Labels   map[string]string `json:"labels,omitempty"`
+
+	Resources Resources `json:"resources,omitzero"`
+	// Observation is nil until the command has started.
+	Observation *Observation `json:"observation,omitzero"`
+	Trace       *Trace       `json:"trace,omitzero"`
+
+	// Critical lists members that a verifier must know in order to pass this
+	// receipt.
+	Critical []string `json:"critical,omitempty"`
+}
+
+// A Launch is a sandbox and the host that it was built on: all that is known
+// before bwrap starts.
+type Launch struct {
+	Hash    canon.Digest `json:"sandbox_profile_hash"`
+	Sandbox Sandbox      `json:"sandbox"`
+	// Spelling holds what the canonical form leaves out.
+	Spelling canon.Spelling `json:"spelling,omitzero"`
+
+	User      User    `json:"user"`
+	Workspace string  `json:"workspace"`
+	Machine   Machine `json:"host"`
+	Bwrap     Bwrap   `json:"bwrap"`
+
+	// Watched is what the wrapper saw of the host's files and mounts.
+	Watched canon.Facts `json:"watched"`
+	// Watch holds the paths watched on request, beyond the built-in ones.
+	Watch []string `json:"watch,omitempty"`
+	// Protected holds the state directory and then any key file outside it, as
+	// absolute paths that may hold symlinks. Masks are what hides them.
+	Protected []string     `json:"protected,omitempty"`
+	Masks     []canon.Mask `json:"masks,omitempty"`
+}
+
+// A Sandbox is a canonical sandbox inside a statement. Decoding one refuses
+// whatever [canon.Decode] refuses.
+type Sandbox struct {
+	*canon.Sandbox
+	hash canon.Digest // recomputed when decoding
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (s Sandbox) MarshalJSON() ([]byte, error) {
+	if s.Sandbox == nil {
+		return nil, errors.New("no sandbox")
+	}
+	return s.Canonical()
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (s *Sandbox) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	doc, err := dec.ReadValue()
+	if err != nil {
+		return err
+	}
+	s.Sandbox, s.hash, err = canon.Decode(doc)
+	return err
+}
+
+// User is who ran the wrapper.
+type User struct {
+	UID    uint32   `json:"uid"`
+	GID    uint32   `json:"gid"`
+	Groups []uint32 `json:"groups,omitempty"`
+	// Home is $HOME, or the account's home if that was unset. AccountHome is
+	// given where it differs. Both are resolved.
+	Home        string `json:"home,omitempty"`
+	AccountHome string `json:"account_home,omitempty"`
+}
+
+// Homes returns the known home directories, $HOME first.
+func (u User) Homes() []string {
+	return slices.DeleteFunc([]string{u.Home, u.AccountHome}, func(p string) bool { return p == "" })
+}
+
+// Machine is the host, as uname describes it.
+type Machine struct {
+	Name   string `json:"name"`
+	Kernel string `json:"kernel"`
+	Arch   string `json:"arch"`
+}
+
+// Bwrap is the program that built the sandbox.
+type Bwrap struct {
+	Path    string       `json:"path"`
+	Digest  canon.Digest `json:"digest"`
+	Version string       `json:"version,omitempty"`
+}
+
+// OutcomeKind says how far a run got.
+type OutcomeKind string
+
+// The outcomes.
+const (
+	// Exited means that the command started and that bwrap reported its end.
+	Exited OutcomeKind = "exited"
+	// NotStarted means that setup failed and the command never ran.
+	NotStarted OutcomeKind = "not-started"
+	// Unfinished means that the command may have started, and its end was not seen.
+	Unfinished OutcomeKind = "unfinished"
+)
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Kind OutcomeKind `json:"kind"`
+	// ExitCode is bwrap's, if it exited: 128+n for a command that died of signal n.
+	ExitCode *int `json:"exit_code,omitzero"`
+	// Signal is the signal that killed bwrap itself, such as "SIGINT".
+	Signal string `json:"signal,omitempty"`
+}
+
+// String describes o in a few words.
+func (o Outcome) String() string {
+	switch {
+	case o.Kind == Exited && o.ExitCode != nil:
+		return fmt.Sprintf("exited %d", *o.ExitCode)
+	case o.Signal != "":
+		return fmt.Sprintf("%s (%s)", o.Kind, o.Signal)
+	}
+	return string(o.Kind)
+}
+
+// Command is what ran in the sandbox.
+type Command struct {
+	// Program is the command's first word, given once it has executed.
+	Program string `json:"program,omitempty"`
+	// Sealed covers the whole command line, under the key SealKey.
+	Sealed  canon.Sealed `json:"sealed,omitempty"`
+	SealKey string       `json:"seal_key,omitempty"`
+	// Args is the whole command line, and Argv0 the value of --argv0, if the
+	// signer chose to reveal them.
+	Args  []string `json:"args,omitempty"`
+	Argv0 *string  `json:"argv0,omitzero"`
+}
+
+// Resources holds the limits in force and what the run used.
+type Resources struct {
+	// Cgroup is the wrapper's path in the unified hierarchy, which the command inherits.
+	Cgroup string `json:"cgroup,omitempty"`
+	// Limits holds the finite ones: resource limits such as "nofile", and the
+	// tightest "memory.max", "pids.max" and "cpu.max" (microseconds per second)
+	// of the cgroup and its ancestors.
+	Limits []Limit `json:"limits,omitempty"`
+	// CPUMicros is user and system time, and PeakMemory the largest resident set
+	// of one process in bytes, over the processes that were waited for.
+	CPUMicros  uint64 `json:"cpu_microseconds,omitzero,string"`
+	PeakMemory uint64 `json:"peak_memory_bytes,omitzero,string"`
+}
+
+// A Limit is one finite limit. For a resource limit, Value is the hard one,
+// since the command can raise the soft one to it.
+type Limit struct {
+	Name  string `json:"name"`
+	Value uint64 `json:"value,string"`
+}
+
+// executionMembers is what this version knows, for [Execution.Critical].
+var executionMembers = strings.Fields(`sandbox_profile_hash sandbox spelling user workspace host bwrap watched watch
+	protected masks run_id store_id sequence supersedes started finished outcome command labels resources observation
+	trace critical`)
+
+func (*Execution) predicateType() string { return ExecutionType }
+
+func (e *Execution) validate(subjects []Subject) error {
+	for _, name := range e.Critical {
+		if !slices.Contains(executionMembers, name) {
+			return fmt.Errorf("it cannot be judged without its field %q, which this version does not know: upgrade receipt", name)
+		}
+	}
+	if !isID(e.RunID) || !isID(e.StoreID) || e.Sequence == 0 || e.Started.IsZero() {
+		return errors.New("its run id, store id, sequence number or start time is missing or malformed")
+	}
+	if e.Supersedes != "" && !e.Supersedes.Valid() {
+		return errors.New("its supersedes is not a digest")
+	}
+	if k := e.Outcome.Kind; k != Exited && k != NotStarted && k != Unfinished {
+		return fmt.Errorf("unknown outcome %q", k)
+	}
+	return e.Launch.validate(subjects)
+}
+
+func (l *Launch) validate(subjects []Subject) error {
+	switch {
+	case l.Sandbox.Sandbox == nil:
+		return errors.New("it has no sandbox")
+	case l.Sandbox.hash != l.Hash:
+		return fmt.Errorf("it claims the hash %.71q, but its sandbox hashes to %s", l.Hash, l.Sandbox.hash)
+	case subjects[0] != l.Subject():
+		return errors.New("its first subject is not sandbox_profile with the sandbox's hash")
+	case (l.User.UID == 0) != (l.Sandbox.Caller == canon.Root):
+		return errors.New("its uid contradicts the sandbox's caller")
+	}
+	for _, m := range l.Masks {
+		if m.After < 0 || m.After >= len(l.Sandbox.Filesystem) || m.Op.Validate() != nil {
+			return errors.New("it has a malformed mask")
+		}
+	}
+	return l.Watched.Validate()
+}
+
+// Subject returns the subject that must come first in a statement about l.
+func (l *Launch) Subject() Subject { return Subject{Name: "sandbox_profile", Digest: l.Hash} }
+
+func isID(s string) bool { return len(s) == 32 && strings.Trim(s, "0123456789abcdef") == "" }

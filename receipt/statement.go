@@ -1,0 +1,108 @@
+// Package receipt is the signed format: an in-toto Statement, in a DSSE envelope
+// with one Ed25519 signature, in a Sigstore bundle. It is specified in
+// spec/receipt.md.
+//
+// [Sign] makes a [Bundle], and [Parse] reads one. [Bundle.Open] returns the
+// statement only if one of the caller's keys signed it.
+package receipt
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sandbox-receipt/receipt/canon"
+)
+
+// Notice is the sentence that every verdict carries.
+const Notice = "This is an attestation, not proof of enforcement."
+
+// MaxSubjects is the most that a statement may have, as cosign allows no more.
+const MaxSubjects = 1024
+
+const statementType = "https://in-toto.io/Statement/v1"
+
+// A Statement is what a signature covers.
+type Statement struct {
+	Subjects  []Subject
+	Predicate Predicate
+}
+
+// A Predicate is what a statement says of its subjects, such as an [*Execution].
+type Predicate interface {
+	predicateType() string
+	// validate is given at least one subject.
+	validate(subjects []Subject) error
+}
+
+// A Subject is a named thing that a statement is about.
+type Subject struct {
+	Name   string
+	Digest canon.Digest
+}
+
+type wireSubject struct {
+	Name   string `json:"name"`
+	Digest struct {
+		SHA256 string `json:"sha256"`
+	} `json:"digest"`
+}
+
+type wireStatement struct {
+	Type          string         `json:"_type"`
+	Subjects      []wireSubject  `json:"subject"`
+	PredicateType string         `json:"predicateType"`
+	Predicate     jsontext.Value `json:"predicate"`
+}
+
+func (s Statement) marshal() ([]byte, error) {
+	predicate, err := json.Marshal(s.Predicate, json.Deterministic(true))
+	if err != nil {
+		return nil, err
+	}
+	w := wireStatement{Type: statementType, PredicateType: s.Predicate.predicateType(), Predicate: predicate}
+	for _, subject := range s.Subjects {
+		ws := wireSubject{Name: subject.Name}
+		ws.Digest.SHA256 = subject.Digest.Hex()
+		w.Subjects = append(w.Subjects, ws)
+	}
+	return json.Marshal(w)
+}
+
+func parseStatement(payload []byte) (*Statement, error) {
+	var w wireStatement
+	if err := json.Unmarshal(payload, &w, json.RejectUnknownMembers(true)); err != nil {
+		return nil, explainJSON(err)
+	}
+	if w.Type != statementType {
+		return nil, fmt.Errorf("it is a %.100q, not an in-toto Statement v1", w.Type)
+	}
+	s := &Statement{Predicate: newPredicate(w.PredicateType)}
+	if s.Predicate == nil {
+		return nil, fmt.Errorf("it is an attestation of type %.100q, not %s", w.PredicateType, ExecutionType)
+	}
+	if len(w.Subjects) == 0 || len(w.Subjects) > MaxSubjects {
+		return nil, fmt.Errorf("it has %d subjects, and must have 1 to %d", len(w.Subjects), MaxSubjects)
+	}
+	for _, ws := range w.Subjects {
+		subject := Subject{Name: ws.Name, Digest: canon.Digest("sha256:" + ws.Digest.SHA256)}
+		if !subject.Digest.Valid() {
+			return nil, errors.New("a subject's digest is not 64 lower-case hex digits")
+		}
+		s.Subjects = append(s.Subjects, subject)
+	}
+	if err := json.Unmarshal(w.Predicate, s.Predicate); err != nil {
+		return nil, explainJSON(err)
+	}
+	return s, s.Predicate.validate(s.Subjects)
+}
+
+func newPredicate(predicateType string) Predicate {
+	switch predicateType {
+	case ExecutionType:
+		return new(Execution)
+	}
+	return nil
+}
