@@ -1,0 +1,95 @@
+package canon
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// clearNames are the variables whose values are never sealed. They decide what
+// a sandbox runs and loads, and hold no secrets. The list is part of the format.
+var clearNames = []string{
+	"HOME", "LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC",
+	"LC_TIME", "LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+	"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME",
+}
+
+func splitEnv(entry string) (name, value string) {
+	name, value, _ = strings.Cut(entry, "=")
+	return name, value
+}
+
+func (f *folder) foldEnv(o option) error {
+	if o.name == "clearenv" {
+		f.env, f.req.Spelling.ClearEnv = nil, true
+		clear(f.envSet)
+		return nil
+	}
+	name := o.values[0]
+	if name == "" || strings.Contains(name, "=") {
+		return errors.New("a variable's name cannot be empty or hold \"=\": give the name and the value as two words")
+	}
+	prefix := name + "="
+	named := func(entry string) bool { return strings.HasPrefix(entry, prefix) }
+	if f.envSet[name] = o.name == "setenv"; !f.envSet[name] {
+		f.env = slices.DeleteFunc(f.env, named)
+	} else if i := slices.IndexFunc(f.env, named); i >= 0 {
+		f.env[i] = prefix + o.values[1]
+	} else {
+		f.env = append(f.env, prefix+o.values[1])
+	}
+	return nil
+}
+
+func (f *folder) finishEnv() error {
+	for _, pattern := range f.ctx.Reveal {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q is not a pattern of variables to reveal: use a name, or * as in GO*", pattern)
+		}
+	}
+	seen := make(map[string]string, len(f.env))
+	for _, entry := range f.env {
+		name, value, ok := strings.Cut(entry, "=")
+		if !ok || name == "" {
+			return errors.New("the environment has an entry with no name: remove it, or add --clearenv")
+		}
+		if first, twice := seen[name]; twice {
+			if first != value {
+				return fmt.Errorf("the environment has %q twice with different values, and programs disagree on which counts: "+
+					"add --unsetenv for it, then --setenv", name)
+			}
+			continue
+		}
+		seen[name] = value
+		f.req.Env = append(f.req.Env, entry)
+		f.addVariable(name, value)
+	}
+	slices.Sort(f.req.Spelling.EnvSet)
+	return nil
+}
+
+func (f *folder) addVariable(rawName, value string) {
+	name := Escape(rawName)
+	if !isHashedName(name) {
+		return
+	}
+	if f.envSet[rawName] {
+		f.req.Spelling.EnvSet = append(f.req.Spelling.EnvSet, name)
+	}
+	revealed := func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }
+	if slices.Contains(clearNames, name) || slices.ContainsFunc(f.ctx.Reveal, revealed) {
+		f.s.Env = put(f.s.Env, name, Escape(value))
+	} else {
+		f.s.SealedEnv = put(f.s.SealedEnv, name, f.ctx.Seal.seal("env", rawName, value))
+	}
+}
+
+func put[V ~string](m map[string]V, name string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[name] = value
+	return m
+}

@@ -1,0 +1,140 @@
+// Package sandboxtest runs tests against the real bwrap and the real binaries,
+// as root and as an ordinary user.
+package sandboxtest
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// OrdinaryUID is the uid and gid of the ordinary user. It has no account.
+const OrdinaryUID = 54321
+
+// networkVariable tells a test binary that it has a network namespace of its own.
+const networkVariable = "SANDBOXTEST_NETWORK"
+
+// Need skips t if ok is false. In CI it fails instead: nothing may go untested there.
+func Need(t testing.TB, ok bool, what string) {
+	t.Helper()
+	switch {
+	case ok:
+	case os.Getenv("CI") != "":
+		t.Fatalf("this test needs %s", what)
+	default:
+		t.Skipf("this test needs %s", what)
+	}
+}
+
+// Program returns the path of a program on PATH that t needs.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	Need(t, err == nil, name+" on PATH (make installs it)")
+	return path
+}
+
+// EachUser runs test as the subtests "root" and "user". See [AsUser].
+func EachUser(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	t.Run("root", func(t *testing.T) { AsRoot(t, test) })
+	t.Run("user", func(t *testing.T) { AsUser(t, test) })
+}
+
+// AsRoot runs test, which needs bwrap and root.
+func AsRoot(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	Program(t, "bwrap")
+	Need(t, os.Getuid() == 0, "root")
+	test(t)
+}
+
+// AsUser runs test, which needs bwrap, as an ordinary user. Under root it starts
+// the test binary again for t alone, with an empty home, so whatever the test
+// function did before this call happens again as that user, who may not be able
+// to read the source tree: embed test data.
+func AsUser(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	Program(t, "bwrap")
+	if os.Getuid() != 0 {
+		test(t)
+		return
+	}
+	home := Dir(t)
+	if err := os.Chown(home, OrdinaryUID, OrdinaryUID); err != nil {
+		t.Fatal(err)
+	}
+	credential := &syscall.Credential{Uid: OrdinaryUID, Gid: OrdinaryUID}
+	again(t, &syscall.SysProcAttr{Credential: credential}, "HOME="+home, "TMPDIR=/tmp", "USER=user", "LOGNAME=user")
+}
+
+// InNetwork runs test in a network namespace of its own, in which only loopback
+// is up. It starts the test binary again as [AsUser] does, and needs root.
+func InNetwork(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	if os.Getenv(networkVariable) == "" {
+		Need(t, os.Getuid() == 0, "root")
+		again(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}, networkVariable+"=new")
+		return
+	}
+	if os.Getuid() == 0 {
+		loopbackUp(t)
+	}
+	test(t)
+}
+
+func loopbackUp(t *testing.T) {
+	t.Helper()
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(fd)
+	lo, err := unix.NewIfreq("lo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lo.SetUint16(unix.IFF_UP)
+	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// again runs t in a new process and reports its result.
+func again(t *testing.T, attr *syscall.SysProcAttr, env ...string) {
+	t.Helper()
+	names := strings.Split(t.Name(), "/")
+	for i, name := range names {
+		names[i] = "^" + regexp.QuoteMeta(name) + "$"
+	}
+	// The go command keeps test binaries where only their owner can go.
+	cmd := exec.Command(sharedTestBinary(t), "-test.v", "-test.run="+strings.Join(names, "/"))
+	if testing.Short() {
+		cmd.Args = append(cmd.Args, "-test.short")
+	}
+	cmd.Env = append(append(os.Environ(), binVariable+"="+binDir), env...)
+	cmd.SysProcAttr = attr
+	if attr.Credential != nil && !othersCanEnter(".") {
+		cmd.Dir = "/"
+	}
+	out, err := cmd.CombinedOutput()
+	switch {
+	case err != nil:
+		t.Fatalf("%v\n%s", err, indent(out))
+	case bytes.Contains(out, []byte("--- SKIP: "+t.Name()+" ")):
+		t.Skip(indent(out))
+	case !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" ")):
+		t.Fatalf("the test did not run:\n%s", indent(out))
+	case testing.Verbose():
+		t.Log(indent(out))
+	}
+}
+
+// indent keeps the inner run's lines from being read as the outer run's.
+func indent(out []byte) string { return "| " + strings.ReplaceAll(string(out), "\n", "\n| ") }
