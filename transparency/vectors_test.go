@@ -1,0 +1,162 @@
+package transparency_test
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/internal/logtest"
+)
+
+var update = flag.Bool("update", false, "rewrite the test vectors")
+
+const vectorDir = "../testvectors/transparency"
+
+// The outcomes that a vector can expect.
+const (
+	valid       = "valid"
+	invalid     = "invalid"
+	unknownLog  = "unknown-log"
+	wrongEntry  = "wrong-entry"
+	rolledBack  = "rolled-back"
+	notExtended = "not-extended"
+)
+
+func outcome(err error) string {
+	switch {
+	case err == nil:
+		return valid
+	case errors.Is(err, transparency.ErrUnknownLog):
+		return unknownLog
+	case errors.Is(err, transparency.ErrWrongEntry):
+		return wrongEntry
+	case errors.Is(err, transparency.ErrRolledBack):
+		return rolledBack
+	case errors.Is(err, transparency.ErrForked):
+		return notExtended
+	}
+	return invalid
+}
+
+type header struct {
+	Name   string   `json:"name"`
+	Expect string   `json:"expect"`
+	Logs   []string `json:"logs"`
+}
+
+type signedJSON struct {
+	PayloadType string            `json:"payloadType"`
+	Payload     []byte            `json:"payload"`
+	Signature   []byte            `json:"signature"`
+	Key         ed25519.PublicKey `json:"key"`
+}
+
+type entryVector struct {
+	header
+	Index  *int64             `json:"index,omitzero"`
+	Time   int64              `json:"time,omitzero"`
+	Signed signedJSON         `json:"signed"`
+	Entry  transparency.Entry `json:"entry"`
+}
+
+type checkpointVector struct {
+	header
+	Checkpoint string `json:"checkpoint"`
+}
+
+type consistencyVector struct {
+	header
+	Old   string              `json:"old"`
+	New   string              `json:"new"`
+	Proof []transparency.Hash `json:"proof"`
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func publicKey(name string) ed25519.PublicKey { return logtest.Key(name).Public().(ed25519.PublicKey) }
+
+func newHeader(name, expect string, logs ...transparency.Log) header {
+	h := header{Name: name, Expect: expect}
+	for _, l := range logs {
+		h.Logs = append(h.Logs, string(must(l.PEM())))
+	}
+	return h
+}
+
+func (h header) trusted() []transparency.Log {
+	var logs []transparency.Log
+	for _, key := range h.Logs {
+		logs = append(logs, must(transparency.ParseLog("log", []byte(key))))
+	}
+	return logs
+}
+
+func (h header) check(t *testing.T, err error) {
+	t.Helper()
+	if got := outcome(err); got != h.Expect {
+		t.Errorf("%s: %s (%v), want %s", h.Name, got, err, h.Expect)
+	}
+}
+
+func load[V any](t testing.TB, name string) []V {
+	var vectors []V
+	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(vectorDir, name))), &vectors, json.RejectUnknownMembers(true)); err != nil || len(vectors) == 0 {
+		t.Fatalf("%d vectors in %s: %v", len(vectors), name, err)
+	}
+	return vectors
+}
+
+func TestVectorsAreCurrent(t *testing.T) {
+	indent := jsontext.WithIndent("  ")
+	for name, text := range map[string][]byte{
+		"entries.json":     must(json.Marshal(entryVectors(), indent)),
+		"checkpoints.json": must(json.Marshal(checkpointVectors(), indent)),
+		"consistency.json": must(json.Marshal(consistencyVectors(), indent)),
+	} {
+		path, text := filepath.Join(vectorDir, name), append(text, '\n')
+		if *update {
+			if err := os.WriteFile(path, text, 0o644); err != nil {
+				t.Fatal(err)
+			}
+		} else if !bytes.Equal(text, must(os.ReadFile(path))) {
+			t.Errorf("%s is stale; run go generate ./transparency", name)
+		}
+	}
+}
+
+func TestEntryVectors(t *testing.T) {
+	for _, v := range load[entryVector](t, "entries.json") {
+		in, err := transparency.Verify(v.Entry, transparency.Signed(v.Signed), v.trusted())
+		v.check(t, err)
+		if err == nil && (in.Index != *v.Index || in.Time.IsZero() != (v.Time == 0) || v.Time != 0 && in.Time.Unix() != v.Time) {
+			t.Errorf("%s: index %d at %v", v.Name, in.Index, in.Time)
+		}
+	}
+}
+
+func TestCheckpointVectors(t *testing.T) {
+	for _, v := range load[checkpointVector](t, "checkpoints.json") {
+		_, err := transparency.OpenCheckpoint(v.Checkpoint, v.trusted())
+		v.check(t, err)
+	}
+}
+
+func TestConsistencyVectors(t *testing.T) {
+	for _, v := range load[consistencyVector](t, "consistency.json") {
+		old, now := must(transparency.OpenCheckpoint(v.Old, v.trusted())), must(transparency.OpenCheckpoint(v.New, v.trusted()))
+		v.check(t, now.Extends(old, v.Proof))
+	}
+}
