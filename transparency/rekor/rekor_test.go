@@ -25,7 +25,7 @@ import (
 	"github.com/sandbox-receipt/receipt/transparency/internal/logtest"
 )
 
-// These tests inject faults. The real servers are in interop_test.go.
+// These tests inject faults. The real servers are behind the tag interop.
 
 func must[T any](v T, err error) T {
 	if err != nil {
