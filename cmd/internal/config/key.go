@@ -1,0 +1,94 @@
+package config
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+)
+
+const envScheme = "env://"
+
+// A PrivateKey is a key and where it came from.
+type PrivateKey struct {
+	Key ed25519.PrivateKey
+	// File or Variable names what held it.
+	File, Variable string
+}
+
+// LoadPrivateKey reads the key that a flag names: a file, or env://NAME.
+func LoadPrivateKey(source string) (PrivateKey, error) {
+	data, err := readKey(source)
+	if err != nil {
+		return PrivateKey{}, err
+	}
+	key, err := receipt.ParsePrivateKey(data)
+	if err != nil {
+		return PrivateKey{}, fmt.Errorf("%s: %w", source, err)
+	}
+	if name, ok := strings.CutPrefix(source, envScheme); ok {
+		return PrivateKey{Key: key, Variable: name}, nil
+	}
+	return PrivateKey{Key: key, File: source}, nil
+}
+
+// SigningKey returns the key that --key names, or else the store's own, which
+// is made on first use.
+func SigningKey(flag string, s *store.Store) (PrivateKey, error) {
+	if flag != "" {
+		return LoadPrivateKey(flag)
+	}
+	key, err := s.CreateKey()
+	return PrivateKey{Key: key, File: s.KeyPath()}, err
+}
+
+// LoadPublicKey reads the public key that a flag names: a file, env://NAME, or
+// the line "ssh-ed25519 AAAA..." itself.
+func LoadPublicKey(source string) (ed25519.PublicKey, error) {
+	data, err := []byte(source), error(nil)
+	if !strings.HasPrefix(source, "ssh-ed25519 ") {
+		if data, err = readKey(source); err != nil {
+			return nil, err
+		}
+	}
+	key, err := receipt.ParsePublicKey(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return key, nil
+}
+
+func readKey(source string) ([]byte, error) {
+	if strings.Contains(source, "PRIVATE KEY-----") {
+		// Any other error would print it.
+		return nil, errors.New("a private key itself was given where its name belongs: name its file, or env://NAME")
+	}
+	name, inEnv := strings.CutPrefix(source, envScheme)
+	if !inEnv {
+		data, err := text.ReadFile(source, receipt.MaxKeySize)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the key: %w", err)
+		}
+		return data, nil
+	}
+	value := os.Getenv(name)
+	if value == "" {
+		return nil, fmt.Errorf("cannot read the key: the variable %s is unset or empty", name)
+	}
+	return []byte(value), nil
+}
+
+// Warning returns a warning if other users can read k's file, and otherwise "".
+func (k PrivateKey) Warning() string {
+	info, err := os.Stat(k.File)
+	if err != nil || runtime.GOOS == "windows" || !info.Mode().IsRegular() || info.Mode()&0o044 == 0 {
+		return ""
+	}
+	return fmt.Sprintf("other users can read the private key (mode %04o): chmod 600 %s", info.Mode().Perm(), text.Quote(k.File))
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+)
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("choose one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.value = value
+	return nil
+}
+
+func addChoice(cmd *cobra.Command, name, initial, usage string, allowed ...string) *string {
+	c := &choice{initial, allowed}
+	cmd.Flags().Var(c, name, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+	return &c.value
+}
+
+// addFormat adds --format, which takes text, json and any more that are given.
+func addFormat(cmd *cobra.Command, more ...string) *string {
+	return addChoice(cmd, "format", "text", "output format", append([]string{"text", "json"}, more...)...)
+}
+
+// pairs is a repeatable NAME=VALUE flag. Unlike pflag's own, it leaves commas
+// and quotes alone.
+type pairs map[string]string
+
+func (p *pairs) String() string { return "" }
+func (p *pairs) Type() string   { return "NAME=VALUE" }
+
+func (p *pairs) Set(pair string) error {
+	name, value, ok := strings.Cut(pair, "=")
+	if !ok || name == "" {
+		return errors.New("write it as NAME=VALUE")
+	}
+	if old, twice := (*p)[name]; twice && old != value {
+		return fmt.Errorf("%s is given twice with different values", name)
+	}
+	if *p == nil {
+		*p = pairs{}
+	}
+	(*p)[name] = value
+	return nil
+}
+
+// writeJSON prints a report as indented JSON.
+func writeJSON[T any](w io.Writer, report T) error {
+	if err := json.MarshalWrite(w, report, jsontext.WithIndent("  "), json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n")
+	return err
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+)
+
+func newKeygenCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "keygen [-o FILE]",
+		Short: "Make an Ed25519 signing key",
+		Long: `Make an Ed25519 signing key as PKCS#8 PEM, with its public half beside it in a
+.pub file. Nothing is ever overwritten.
+
+Without -o, this makes the state directory's own key, as the first run would.`,
+		Example: `  receipt keygen
+  receipt keygen -o ci.key      # and ci.pub`,
+		Args: takes(0, 0, "no arguments: name the file with -o"),
+		RunE: func(cmd *cobra.Command, _ []string) error { return keygen(cmd, output) },
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the private key to `FILE`")
+	return cmd
+}
+
+func keygen(cmd *cobra.Command, private string) error {
+	if private == "" {
+		s, err := config.CreateStore(stateFlag(cmd))
+		if err != nil {
+			return err
+		}
+		private = s.KeyPath()
+	}
+	public := strings.TrimSuffix(private, ".key") + ".pub"
+	for _, name := range []string{private, public} {
+		if _, err := os.Lstat(name); err == nil {
+			return fmt.Errorf("%s already exists, and keygen never overwrites a key: name another file with -o", name)
+		}
+	}
+	key, err := store.GenerateKey(private)
+	if err != nil {
+		return err
+	}
+	if err := store.WritePublicKey(public, receipt.PublicKey(key)); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "private key  %s\npublic key   %s\nfingerprint  %s\n",
+		text.Safe(private), text.Safe(public), receipt.Fingerprint(receipt.PublicKey(key)))
+	return err
+}

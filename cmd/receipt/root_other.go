@@ -1,0 +1,8 @@
+//go:build !linux
+
+package main
+
+import "github.com/spf13/cobra"
+
+// linuxCommands returns nothing: without bubblewrap, this is the verifier alone.
+func linuxCommands() []*cobra.Command { return nil }

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package store
+
+import (
+	"errors"
+	"os"
+)
+
+var errNotLinux = errors.New("a store can be written only on Linux")
+
+func lockByte(*os.File, uint64, bool) error { return errNotLinux }
+
+func unlockByte(*os.File, uint64) error { return errNotLinux }

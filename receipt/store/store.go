@@ -1,0 +1,162 @@
+// Package store keeps a signer's state on disk: its key, its receipts, and the
+// sequence that numbers them with no gaps. Any number of processes may use one
+// store at once. The layout is in docs/state.md.
+//
+// A store can be read on any system, and written on Linux.
+package store
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+const (
+	idFile       = "id"
+	sequenceFile = "sequence"
+	receiptsDir  = "receipts"
+	idSize       = 16
+)
+
+// A Store is a state directory. It holds no file open.
+type Store struct{ dir, id string }
+
+// Open opens the store in dir and creates nothing. The error wraps
+// [fs.ErrNotExist] only if there never was one.
+func Open(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir}
+	// Looked at first: a store that is being created has its id before its sequence.
+	_, neverUsed := os.Lstat(s.path(sequenceFile))
+	data, err := text.ReadFile(s.path(idFile), 1024)
+	if errors.Is(err, fs.ErrNotExist) && neverUsed == nil {
+		return nil, fmt.Errorf("%s is missing from a store that has been used: restore it, or use a new state directory", s.path(idFile))
+	}
+	if err != nil {
+		return nil, err
+	}
+	id, err := hex.DecodeString(strings.TrimSpace(string(data)))
+	if err != nil || len(id) != idSize {
+		return nil, fmt.Errorf("%s is damaged: it should hold the store_id that `receipt show` prints", s.path(idFile))
+	}
+	s.id = hex.EncodeToString(id)
+	return s, nil
+}
+
+// Create opens the store in dir, and first makes it if there never was one. It
+// makes no key: see [Store.CreateKey].
+func Create(dir string) (*Store, error) {
+	s, err := Open(dir)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return s, err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, receiptsDir), 0o700); err != nil {
+		return nil, err
+	}
+	id := make([]byte, idSize)
+	rand.Read(id)
+	err = durable.CreateFile(filepath.Join(dir, idFile), fmt.Appendf(nil, "%x\n", id), 0o600)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return Open(dir)
+}
+
+// ID returns the store's id, which each of its receipts carries.
+func (s *Store) ID() string { return s.id }
+
+// Dir returns the absolute path of the state directory.
+func (s *Store) Dir() string { return s.dir }
+
+// LogDir returns the directory of the store's embedded log.
+func (s *Store) LogDir() string { return s.path("log") }
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// Path returns the file of the receipt with that sequence number. Its name is
+// distinct from those of other stores, and any artifact store accepts it.
+func (s *Store) Path(sequence uint64) string {
+	return filepath.Join(s.dir, receiptsDir, fmt.Sprintf("%s%08d.json", s.prefix(), sequence))
+}
+
+func (s *Store) prefix() string { return s.id[:12] + "-" }
+
+// Read returns the receipt with that sequence number, unverified.
+func (s *Store) Read(sequence uint64) (*receipt.Bundle, error) {
+	data, err := text.ReadFile(s.Path(sequence), receipt.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	b, err := receipt.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Path(sequence), err)
+	}
+	return b, nil
+}
+
+// Sequences returns the numbers of the receipts on disk, in order.
+func (s *Store) Sequences() ([]uint64, error) {
+	dir, err := os.Open(s.path(receiptsDir))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	if err != nil {
+		return nil, err
+	}
+	var found []uint64
+	for _, name := range names {
+		digits := strings.TrimSuffix(strings.TrimPrefix(name, s.prefix()), ".json")
+		if n, err := strconv.ParseUint(digits, 10, 63); err == nil && filepath.Base(s.Path(n)) == name {
+			found = append(found, n)
+		}
+	}
+	slices.Sort(found)
+	return found, nil
+}
+
+// Last returns the highest sequence number that the store has given out, even
+// if that receipt has since been deleted, or 0.
+func (s *Store) Last() (uint64, error) {
+	data, err := text.ReadFile(s.path(sequenceFile), 1024)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	return s.lastSince(data)
+}
+
+// lastSince starts from the sequence file's content. That is written after each
+// receipt and never synced, so it may lag behind them, and is never ahead.
+func (s *Store) lastSince(counter []byte) (uint64, error) {
+	last, err := strconv.ParseUint(strings.TrimSpace(string(counter)), 10, 63)
+	if err != nil {
+		all, err := s.Sequences()
+		if err != nil || len(all) == 0 {
+			return 0, err
+		}
+		last = all[len(all)-1]
+	}
+	for {
+		if _, err := os.Lstat(s.Path(last + 1)); errors.Is(err, fs.ErrNotExist) {
+			return last, nil
+		} else if err != nil {
+			return 0, err
+		}
+		last++
+	}
+}
