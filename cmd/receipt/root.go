@@ -36,6 +36,8 @@ a known-good profile.
 		newKeyCommand(),
 
 		newKeygenCommand(),
+
+		newLogCommand(),
 	)
 	return root
 }

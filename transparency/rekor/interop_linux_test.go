@@ -30,9 +30,9 @@ func TestInteropV2(t *testing.T) {
 func exercise(t *testing.T, server *rekortest.Server, api API) {
 	log := must(transparency.ParseLog("rekor", must(os.ReadFile(server.KeyFile))))
 	config := Config{URL: server.URL, TilesURL: server.TilesURL, Log: log}
-	c := must(Dial(t.Context(), config))
-	if c.API() != api {
-		t.Fatalf("detected v%d", c.API())
+	c := must(New(config))
+	if got := must(c.Connect(t.Context())); got != api {
+		t.Fatalf("detected v%d", got)
 	}
 	envelopes := logtest.Envelopes(0, 300)
 	const repeated = 150 // by default Rekor v2 remembers only the last 256

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/sandbox-receipt/receipt/transparency"
@@ -50,11 +51,13 @@ type Client struct {
 	config     Config
 	url, tiles *url.URL
 	http       *http.Client
+
+	mu  sync.Mutex
+	api API // Detect until connected
 }
 
-// Dial returns a client, having sent no envelope. It makes sure that a Rekor v1
-// server has a checkpoint under the pinned key, before it is shown any payload.
-func Dial(ctx context.Context, config Config) (*Client, error) {
+// New checks config and returns a client. It contacts nothing.
+func New(config Config) (*Client, error) {
 	if config.API < Detect || config.API > V2 {
 		return nil, fmt.Errorf("there is no Rekor v%d: the versions are 1 and 2", config.API)
 	}
@@ -68,19 +71,31 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	if config.API == V2 {
-		return c, nil
+		c.api = V2
 	}
-	ctx, cancel := context.WithTimeout(ctx, config.Timeout)
+	return c, nil
+}
+
+// Connect returns the server's version, having sent no envelope. A Rekor v1
+// server must show a checkpoint under the pinned key before it sees any payload.
+// [Client.Submit] connects if its caller has not.
+func (c *Client) Connect(ctx context.Context) (API, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.api != Detect {
+		return c.api, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	switch err := c.greetV1(ctx); {
 	case err == nil:
-		c.config.API = V1
-	case config.API == Detect && hasStatus(err, http.StatusNotFound):
-		c.config.API = V2
+		c.api = V1
+	case c.config.API == Detect && hasStatus(err, http.StatusNotFound):
+		c.api = V2
 	default:
-		return nil, c.explain(err)
+		return Detect, c.explain(err)
 	}
-	return c, nil
+	return c.api, nil
 }
 
 func parseURL(text string) (*url.URL, error) {
@@ -91,9 +106,6 @@ func parseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// API returns the server's version.
-func (c *Client) API() API { return c.config.API }
-
 // Log returns the pinned log.
 func (c *Client) Log() transparency.Log { return c.config.Log }
 
@@ -101,11 +113,14 @@ func (c *Client) Log() transparency.Log { return c.config.Log }
 // already is a success. Rekor v2 needs key, the Ed25519 key that signed s, for
 // a signature of the kind it takes; for Rekor v1 it may be nil.
 func (c *Client) Submit(ctx context.Context, s transparency.Signed, key crypto.Signer) (transparency.Entry, error) {
+	api, err := c.Connect(ctx)
+	if err != nil {
+		return transparency.Entry{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	var e transparency.Entry
-	var err error
-	if c.config.API == V1 {
+	if api == V1 {
 		e, err = c.submitV1(ctx, s)
 	} else {
 		e, err = c.submitV2(ctx, s, key)

@@ -86,11 +86,7 @@ func (f fake) serve(t *testing.T, handler http.HandlerFunc) Config {
 }
 
 func submit(config Config) (transparency.Entry, error) {
-	c, err := Dial(context.Background(), config)
-	if err != nil {
-		return transparency.Entry{}, err
-	}
-	return c.Submit(context.Background(), logtest.Envelope(submitted), logtest.Signer())
+	return must(New(config)).Submit(context.Background(), logtest.Envelope(submitted), logtest.Signer())
 }
 
 func (f fake) wantProof(t *testing.T, config Config) {
@@ -148,7 +144,9 @@ func TestBadAnswers(t *testing.T) {
 			"changed hash":   {f.created(changed), "does not lead"},
 			"another log":    {f.created(stranger.Entry(submitted)), "pinned key"},
 			"forged":         {f.created(forged), "not signed by the log's key"},
-			"redirect":       {func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect) }, "307"},
+			"redirect": {func(w http.ResponseWriter, r *http.Request) {
+				http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect)
+			}, "307"},
 		} {
 			t.Run(name, func(t *testing.T) {
 				if err := wantError(t, f.serve(t, c.handler), c.want); errors.Is(err, ErrRejected) {
@@ -213,7 +211,7 @@ func TestNoPayloadGoesToAServerWithAnotherKey(t *testing.T) {
 }
 
 func TestV2NeedsTheSigningKey(t *testing.T) {
-	c := must(Dial(t.Context(), fake{logtest.New(logtest.RekorV2, 5)}.serve(t, reply(500, nil))))
+	c := must(New(fake{logtest.New(logtest.RekorV2, 5)}.serve(t, reply(500, nil))))
 	if _, err := c.Submit(t.Context(), logtest.Envelope(0), logtest.Key("stranger")); !errors.Is(err, ErrRejected) {
 		t.Errorf("err = %v", err)
 	}
@@ -272,7 +270,7 @@ func TestV2DuplicateFromMovingTiles(t *testing.T) {
 
 func TestBadConfig(t *testing.T) {
 	for _, text := range []string{"", "localhost:1", "ftp://localhost", "http://", "http://me:secret@localhost", "http://localhost?token=secret"} {
-		if _, err := Dial(t.Context(), Config{URL: text, API: V2}); err == nil || strings.Contains(err.Error(), "secret") {
+		if _, err := New(Config{URL: text, API: V2}); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

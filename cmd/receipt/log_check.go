@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/internal/logbook"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+type logCheckReport struct {
+	OK         bool              `json:"ok"`
+	Checkpoint *checkpointReport `json:"checkpoint,omitzero"`
+	Proven     int               `json:"proven"`
+	Unlogged   int               `json:"unlogged"`
+	Extends    []extendedReport  `json:"extends"`
+	Problems   []string          `json:"problems"`
+}
+
+type extendedReport struct {
+	File string `json:"file"`
+	Size int64  `json:"size"`
+}
+
+func newLogCheckCommand() *cobra.Command {
+	var since []string
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Recompute the embedded log, and prove that it extends older checkpoints",
+		Long: `Recompute the embedded log's tree from its entries. Then prove that it extends the
+checkpoint in every receipt of the store, and each one given with --since.
+
+The exit status is 3 if the log is damaged, rolled back or forked, or if a
+receipt or checkpoint is not authentic.`,
+		Example: `  receipt log check --since march.checkpoint`,
+		Args:    takes(0, 0, "no arguments: give a checkpoint with --since"),
+	}
+	cmd.Flags().StringArrayVar(&since, "since", nil, "prove that the log extends the `CHECKPOINT` in this file (repeatable)")
+	format := addFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		r, err := checkLog(cmd, since)
+		if isBrokenLog(err) {
+			r, err = logCheckReport{Problems: []string{err.Error()}}, nil
+		}
+		if err != nil {
+			return err
+		}
+		if r.OK = len(r.Problems) == 0; *format == "json" {
+			err = writeJSON(cmd.OutOrStdout(), r)
+		} else if sayProblems(r.Problems); r.OK {
+			err = r.writeText(cmd.OutOrStdout())
+		}
+		if err == nil && !r.OK {
+			err = &ui.ExitError{Code: ui.NotAuthentic}
+		}
+		return err
+	}
+	return cmd
+}
+
+func checkLog(cmd *cobra.Command, since []string) (r logCheckReport, err error) {
+	s, log, err := openLog(cmd)
+	if err != nil {
+		return r, err
+	}
+	for _, file := range since {
+		note, err := logbook.ReadCheckpoint(file)
+		if err != nil {
+			return r, err
+		}
+		if old, err := logbook.Extends(log, note, file); err != nil {
+			r.Problems = append(r.Problems, err.Error())
+		} else {
+			r.Extends = append(r.Extends, extendedReport{file, old.Size})
+		}
+	}
+	audit, err := logbook.Check(s, log)
+	r.Checkpoint, r.Proven, r.Unlogged = newCheckpointReport(audit.Checkpoint), audit.Proven, audit.Unlogged
+	r.Problems = append(r.Problems, errorTexts(audit.Problems)...)
+	return r, err
+}
+
+func (r logCheckReport) writeText(w io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "log       consistent at size %d, root %s\n", r.Checkpoint.Size, r.Checkpoint.Root)
+	fmt.Fprintf(&b, "receipts  %d with a valid proof", r.Proven)
+	if r.Unlogged > 0 {
+		fmt.Fprintf(&b, ", %d with none: `receipt log submit` adds it", r.Unlogged)
+	}
+	if orphans := r.Checkpoint.Size - int64(r.Proven+r.Unlogged); orphans > 0 {
+		fmt.Fprintf(&b, "\nmissing   the store no longer has at least %s that the log took", text.Count(int(orphans), "receipt"))
+	}
+	for _, old := range r.Extends {
+		fmt.Fprintf(&b, "\nextends   %s, at size %d", text.Safe(old.File), old.Size)
+	}
+	if len(r.Extends) == 0 {
+		b.WriteString("\nextends   not checked: only --since, with a checkpoint held elsewhere, binds the signer")
+	}
+	_, err := fmt.Fprintln(w, b.String())
+	return err
+}

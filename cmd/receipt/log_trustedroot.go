@@ -1,0 +1,52 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/transparency"
+)
+
+func newLogTrustedRootCommand() *cobra.Command {
+	var keys []string
+	cmd := &cobra.Command{
+		Use:   "trusted-root",
+		Short: "Print a Sigstore trusted root, for cosign",
+		Long: `Print a Sigstore trusted root, with which cosign checks the proofs in a receipt.
+It names the embedded log, or instead the Rekor v1 servers given with --rekor-key.`,
+		Example: `  receipt log trusted-root > root.json
+  receipt log trusted-root --rekor-key rekor.pub > root.json`,
+		Args: takes(0, 0, "no arguments"),
+	}
+	cmd.Flags().StringArrayVar(&keys, "rekor-key", nil, "name the log whose public key is in `FILE` (repeatable)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		logs, err := trustedLogs(cmd, keys)
+		if err != nil {
+			return err
+		}
+		root, err := transparency.TrustedRoot(logs)
+		if err == nil {
+			_, err = cmd.OutOrStdout().Write(root)
+		}
+		return err
+	}
+	return cmd
+}
+
+func trustedLogs(cmd *cobra.Command, keys []string) ([]transparency.Log, error) {
+	if len(keys) == 0 {
+		_, log, err := openLog(cmd)
+		if err != nil {
+			return nil, err
+		}
+		return []transparency.Log{log.Public()}, nil
+	}
+	var logs []transparency.Log
+	for _, file := range keys {
+		log, err := loadLog(file, file)
+		if err != nil {
+			return nil, err
+		}
+		logs = append(logs, log)
+	}
+	return logs, nil
+}
