@@ -1,0 +1,263 @@
+package reach
+
+import (
+	"path"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// A right is something that a mount allows.
+type right bool
+
+const (
+	reading right = false
+	writing right = true
+)
+
+// Path says what the sandbox can do to the absolute host path p. Symlinks in p
+// are followed on the host, so it is judged where it resolves.
+func (m *Model) Path(p string) Access {
+	l := m.resolve(p)
+	a := Access{File: l.file}
+	if !known(l.file.Type) {
+		unknown := Answer{Reason: "nothing was recorded about " + text.Quote(l.file.Path), Unwatched: p}
+		if l.file.Type == canon.Denied {
+			unknown = Answer{Reason: "the caller may not look at " + text.Quote(l.file.Path) + ": name a directory above it"}
+		}
+		a.Read, a.Write, a.Create, a.Replace = unknown, unknown, unknown, unknown
+		return a
+	}
+	a.Replace = m.replace(l)
+	if l.file.Type == canon.Absent || l.placeholder {
+		a.File = canon.File{Path: l.file.Path, Type: canon.Absent}
+		a.Read, a.Write, a.Create = no("it does not exist"), no("it does not exist"), m.creatable(l)
+		return a
+	}
+	a.Read, a.Write, a.Create = m.file(l.file, reading), m.file(l.file, writing), no("it exists")
+	return a
+}
+
+// Beneath is like [Model.Path], but Read and Write hold for p or for anything
+// beneath it.
+func (m *Model) Beneath(p string) Access {
+	a := m.Path(p)
+	if a.File.Type != canon.Directory {
+		return a
+	}
+	for _, tree := range m.host.trees(a.File.Path) {
+		a.Read = a.Read.or(m.tree(tree, reading))
+		a.Write = a.Write.or(m.tree(tree, writing))
+	}
+	for _, w := range m.in.Watched {
+		if w != p && (canon.Within(w, p) || canon.Within(w, a.File.Path)) {
+			sub := m.Path(w)
+			a.Read, a.Write = a.Read.or(about(w, sub.Read)), a.Write.or(about(w, sub.Write))
+		}
+	}
+	return a
+}
+
+// about adds to an answer the path that it concerns.
+func about(p string, a Answer) Answer {
+	if a.Reason != "" {
+		a.Reason += ", "
+	}
+	a.Reason += "for " + text.Quote(p)
+	return a
+}
+
+// file judges a host file that exists.
+func (m *Model) file(f canon.File, r right) Answer {
+	if f.Type == canon.Socket && r == writing {
+		return no("it is a socket")
+	}
+	at := m.host.locate(f.Path)
+	a := m.mounted(at, f.Type, r)
+	if w, ok := m.written[at]; ok && r == writing {
+		a = a.or(w.answer())
+	}
+	a = a.or(m.inherited(r, func(l location) bool { return l == at })).or(m.anywhere.answer())
+	if a.Verdict == No && f.Links > 1 {
+		if link := m.within(location{at.device, "/"}, r, true); link.Verdict != No {
+			return Answer{By: link.By, Reason: "it has other hard links, and one may be in there"}
+		}
+	}
+	return a
+}
+
+func (w write) answer() Answer {
+	return Answer{Verdict: Yes, By: w.step, Reason: "setting up changes " + text.Quote(w.path) + " on the host"}
+}
+
+// mounted judges one location by the mounts alone.
+func (m *Model) mounted(at location, kind canon.FileType, r right) Answer {
+	best, bestShown := no("no mount shows it"), false
+	var granted *Step // by a mount that would allow it, were it not covered
+	for v := range m.viewsAround(at) {
+		a, shown := m.through(v, at, kind, r)
+		if a.Undid != nil && a.Verdict == No && granted == nil {
+			granted = a.Undid
+		}
+		if a.Verdict > best.Verdict || a.Verdict == best.Verdict && (best.By == nil || shown && !bestShown) {
+			best, bestShown = a, shown
+		}
+	}
+	switch {
+	case best.Verdict == Yes && best.Reason == "":
+		best.Undid = m.guardOf(at, r, best.By)
+	case best.Verdict == No && best.Undid == nil:
+		best.Undid = granted
+	}
+	return best
+}
+
+// through judges a location by one view of it, and says whether the view is on top.
+func (m *Model) through(v view, at location, kind canon.FileType, r right) (a Answer, shown bool) {
+	p := v.inside(at)
+	top := m.top(p)
+	a = m.allows(v, kind, r)
+	if top != v.mount {
+		hidden := Answer{Verdict: No, By: top.step}
+		if a.Verdict != No && top.step != v.mount.step {
+			hidden.Undid = v.mount.step
+		}
+		a = hidden
+	} else if a.Verdict != No {
+		a.Inside = p
+	}
+	if r == reading || !v.lower && !v.mount.hostReadOnly {
+		a = a.or(m.unmount.answer())
+	}
+	return a, top == v.mount
+}
+
+// allows judges a file by the flags of the mount that it is on.
+func (m *Model) allows(v view, kind canon.FileType, r right) Answer {
+	mt := v.mount
+	switch {
+	case isDevice(kind) && mt.noDev:
+		return Answer{Verdict: No, By: mt.step, Reason: "devices cannot be opened there"}
+	case r == reading, isDevice(kind), kind == canon.FIFO && mt.source != "":
+		return Answer{Verdict: Yes, By: mt.step}
+	case kind == canon.Socket:
+		return Answer{Verdict: No, By: mt.step, Reason: "it is a socket"}
+	case v.lower:
+		return Answer{Verdict: No, By: mt.step, Reason: "writes never reach a lower layer"}
+	case mt.hostReadOnly:
+		return Answer{Verdict: No, By: mt.step, Reason: "the host's own mount is read-only"}
+	case mt.readOnlyBy == nil:
+		return Answer{Verdict: Yes, By: mt.step}
+	case mt.readOnlyBy != mt.step:
+		return Answer{Verdict: No, By: mt.readOnlyBy, Undid: mt.step}
+	case slices.Contains(m.in.Sandbox.Flags, canon.NotASecurityBoundary):
+		return Answer{By: mt.step, Reason: "under --not-a-security-boundary it may have stayed writable"}
+	}
+	return Answer{Verdict: No, By: mt.step}
+}
+
+// tree judges a directory together with all that is beneath it.
+func (m *Model) tree(dir location, r right) Answer {
+	a := m.within(dir, r, false).or(m.inherited(r, func(l location) bool { return l.within(dir) }))
+	if r == writing {
+		for _, w := range m.writes() {
+			if m.host.locate(w.path).within(dir) {
+				a = a.or(w.answer())
+			}
+		}
+	}
+	return a
+}
+
+// within judges dir and the views beneath it. With forLinks it leaves out those
+// that cannot hold a hard link.
+func (m *Model) within(dir location, r right, forLinks bool) Answer {
+	a := m.mounted(dir, canon.Directory, r)
+	for _, v := range m.viewsWithin(dir) {
+		if a.Verdict == Yes {
+			break
+		}
+		if forLinks && v.mount.kind == canon.Regular && m.in.Host.Lstat(v.source).Links < 2 {
+			continue
+		}
+		if b, _ := m.through(v, v.root, v.mount.kind, r); b.Verdict > a.Verdict {
+			if b.Verdict == Yes && b.Reason == "" {
+				b.Undid = m.guardOf(v.root, r, b.By)
+			}
+			a = b
+		}
+	}
+	return a
+}
+
+// creatable judges a path that was absent at launch.
+func (m *Model) creatable(l *lookup) Answer {
+	if l.placeholder {
+		return m.file(l.file, writing)
+	}
+	dir := canon.File{Path: l.file.Path, Type: canon.Absent}
+	for dir.Type == canon.Absent && dir.Path != "/" {
+		dir = (&lookup{m: m}).Lstat(parent(dir.Path))
+	}
+	switch {
+	case !known(dir.Type):
+		return Answer{Reason: "nothing was recorded about " + text.Quote(dir.Path), Unwatched: l.file.Path}
+	case dir.Type != canon.Directory:
+		a := no(text.Quote(dir.Path) + " is not a directory")
+		if pin := m.pinned[m.host.locate(dir.Path)]; pin != nil {
+			a.By = pin.step
+		}
+		return a
+	}
+	return m.mounted(m.host.locate(dir.Path), canon.Directory, writing).or(m.anywhere.answer())
+}
+
+// replace looks for an entry on the way that the command could rename.
+func (m *Model) replace(l *lookup) Answer {
+	a := no("nothing on the way to it can be renamed")
+	for _, entry := range slices.Backward(l.trail) {
+		if w, ok := m.written[m.host.locate(entry.Path)]; ok && entry.Type == canon.Link {
+			return w.answer()
+		}
+		for v, b := range m.renamers(entry.Path) {
+			if pin := m.pinOf(v, b.Inside, entry.Path); pin != nil {
+				b = Answer{Verdict: No, By: pin.step, Reason: "a mount point cannot be renamed"}.or(m.unmount.answer())
+			} else if b.Reason == "" {
+				b.Reason = text.Quote(entry.Path) + " can be renamed"
+			}
+			if b.Verdict > a.Verdict || a.Verdict == No && a.By == nil {
+				a = b
+			}
+		}
+		if a.Verdict == Yes {
+			return a
+		}
+	}
+	if len(l.trail) == 0 {
+		return a
+	}
+	return a.or(m.anywhere.answer())
+}
+
+// renamers yields each view in which the directory that holds the host path entry
+// may be writable.
+func (m *Model) renamers(entry string) func(func(view, Answer) bool) {
+	return func(yield func(view, Answer) bool) {
+		dir := m.host.locate(parent(entry))
+		for v := range m.viewsAround(dir) {
+			if a, _ := m.through(v, dir, canon.Directory, writing); a.Verdict != No && !yield(v, a) {
+				return
+			}
+		}
+	}
+}
+
+// pinOf returns a mount that sits on entry, whose directory v shows at dir. The
+// kernel refuses the rename through any mount of that directory.
+func (m *Model) pinOf(v view, dir, entry string) *mount {
+	if dir == "" {
+		return nil
+	}
+	return m.pinned[v.mount.locate(childPrefix(dir)+path.Base(entry))]
+}

@@ -1,0 +1,148 @@
+// Package reach works out what a sandbox can read and write of the host, and
+// which option decides it. It is specified in spec/reach.md.
+//
+// A [Model] learns about the host only through a [canon.Host]. The wrapper hands
+// it one that records its answers, and a verifier hands it the record. So what
+// the wrapper asked can be answered again offline, and all else is [Unknown].
+//
+// File modes are ignored: access is what the mounts allow. Paths are in the form
+// that [canon.Escape] returns.
+package reach
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+)
+
+// Input is a sandbox and the host that it is built on.
+type Input struct {
+	Sandbox *canon.Sandbox
+	Masks   []canon.Mask
+	Host    canon.Host
+	// Stdio describes descriptors 0, 1 and 2.
+	Stdio []canon.Descriptor
+	// Watched holds host paths that [Model.Beneath] judges one by one, since a
+	// symlink or a hard link may lead out of a hidden directory.
+	Watched []string
+}
+
+// A Step is an operation of the sandbox, or one of the wrapper's masks.
+type Step struct {
+	// Index is the position in [canon.Sandbox.Filesystem]. For a mask it is that
+	// of the operation before it.
+	Index int
+	Op    canon.Op
+	Mask  bool
+}
+
+// String returns the option as one would type it, safe to print.
+func (s *Step) String() string {
+	if s.Mask {
+		return "the wrapper's " + s.Op.String()
+	}
+	return s.Op.String()
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s *Step) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// A Model is a sandbox's file system after setup. It does not change once built,
+// and is safe for concurrent use if its host is.
+type Model struct {
+	in    Input
+	host  hostMounts
+	steps []Step
+	// landed holds where each step's destination led, or "" if it was skipped.
+	landed []string
+
+	root   *node
+	mounts []*mount // in order of creation, covered ones included
+	views  []view   // sorted by location
+	// pinned holds each mount point, which cannot be renamed or removed.
+	pinned map[location]*mount
+	// made holds what bwrap creates, and written what it fills in on the host.
+	made    map[location]canon.File
+	written map[location]write
+	guards  []Guard
+	guarded map[location][]int // indexes into guards
+
+	// lost is the first step whose destination could not be followed.
+	lost *Step
+	// anywhere opens the whole host. unmount opens whatever was ever mounted.
+	anywhere, unmount bypass
+	descriptors       []canon.Descriptor
+}
+
+// New builds the model of a sandbox.
+func New(in Input) *Model {
+	m := &Model{
+		in:      in,
+		host:    newHostMounts(in.Host.MountTable()),
+		steps:   interleave(in.Sandbox.Filesystem, in.Masks),
+		pinned:  map[location]*mount{},
+		made:    map[location]canon.File{},
+		written: map[location]write{},
+	}
+	m.root = &node{mount: m.newMount(nil, "/", "tmpfs")}
+	m.landed = make([]string, len(m.steps))
+	for i := range m.steps {
+		m.landed[i] = m.apply(&m.steps[i])
+	}
+	m.indexViews()
+	m.findGuards()
+	m.findBypasses()
+	return m
+}
+
+func interleave(ops []canon.Op, masks []canon.Mask) []Step {
+	steps := make([]Step, 0, len(ops)+len(masks))
+	for i, op := range ops {
+		steps = append(steps, Step{Index: i, Op: op})
+	}
+	for _, mask := range masks {
+		steps = append(steps, Step{Index: mask.After, Op: mask.Op, Mask: true})
+	}
+	if len(masks) > 0 {
+		slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Index, b.Index) })
+	}
+	return steps
+}
+
+// AsMounted returns the model of a command that stays within its mounts: one that
+// makes no use of capabilities, descriptors or other processes. It suits advice
+// about mounts, never a verdict.
+func (m *Model) AsMounted() *Model {
+	plain := *m
+	plain.anywhere, plain.unmount, plain.descriptors = noBypass, m.doubt(), nil
+	return &plain
+}
+
+// Watch asks the host everything that later questions will need: about the
+// given paths, [Input.Watched], every source and destination, the inherited
+// descriptors and the working directory.
+func (m *Model) Watch(paths ...string) {
+	for _, p := range slices.Concat(paths, m.in.Watched) {
+		m.resolve(p)
+	}
+	for i := range m.steps {
+		op := m.steps[i].Op
+		for _, source := range op.Sources() {
+			m.resolve(source)
+		}
+		m.resolve(op.Dest)
+		if shown, ok := m.Behind(cmp.Or(m.landed[i], op.Dest)); ok {
+			m.resolve(shown.Path)
+		}
+	}
+	for _, g := range m.guards {
+		m.resolve(g.Path)
+	}
+	for _, d := range m.in.Sandbox.Descriptors {
+		if d.Path != "" {
+			m.resolve(d.Path)
+		}
+	}
+	m.WorkDir()
+}

@@ -1,0 +1,166 @@
+package reach
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+)
+
+// A mount is one mount inside the sandbox.
+type mount struct {
+	step   *Step // nil for the root that bwrap starts with
+	point  string
+	fstype string
+	// root is what appears at point. A new file system has a device of its own.
+	root location
+	// source is the host path of root, if this is a bind.
+	source string
+	// layers holds an overlay's host directories, top first.
+	layers []string
+	// kind is the type of root.
+	kind canon.FileType
+
+	readOnlyBy   *Step
+	hostReadOnly bool
+	noDev        bool
+	// submount says that a recursive bind brought it along from the host.
+	submount bool
+
+	// over is the mount that showed point until this one came.
+	over      *mount
+	coveredBy *mount
+}
+
+func (mt *mount) readOnly() bool { return mt.readOnlyBy != nil || mt.hostReadOnly }
+
+// locate returns the location of the sandbox path p, which is on mt.
+func (mt *mount) locate(p string) location {
+	return location{mt.root.device, rebase(p, mt.point, mt.root.path)}
+}
+
+// A node is a directory of the sandbox with a mount at or beneath it.
+type node struct {
+	mount    *mount
+	children map[string]*node
+}
+
+// top returns the mount that the resolved sandbox path p is on.
+func (m *Model) top(p string) *mount {
+	n, top := m.root, m.root.mount
+	for rest := p[1:]; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		if n = n.children[name]; n == nil {
+			break
+		}
+		if n.mount != nil {
+			top = n.mount
+		}
+	}
+	return top
+}
+
+// newMount returns an empty file system, not yet attached.
+func (m *Model) newMount(step *Step, point, fstype string) *mount {
+	mt := &mount{
+		step: step, point: point, fstype: fstype, kind: canon.Directory,
+		root: location{"new " + strconv.Itoa(len(m.mounts)), "/"},
+	}
+	m.mounts = append(m.mounts, mt)
+	return mt
+}
+
+// attach puts mt on top of whatever is at or beneath its point.
+func (m *Model) attach(mt *mount) *mount {
+	mt.over = m.top(mt.point)
+	m.pinned[mt.over.locate(mt.point)] = mt
+	n := m.root
+	for rest := mt.point[1:]; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		if n.children[name] == nil {
+			if n.children == nil {
+				n.children = map[string]*node{}
+			}
+			n.children[name] = new(node)
+		}
+		n = n.children[name]
+	}
+	n.cover(mt)
+	*n = node{mount: mt}
+	return mt
+}
+
+func (n *node) cover(by *mount) {
+	if n.mount != nil {
+		n.mount.coveredBy = by
+	}
+	for _, child := range n.children {
+		child.cover(by)
+	}
+}
+
+// A view is a host tree that a mount shows: a bind's source or an overlay's layer.
+type view struct {
+	mount  *mount
+	root   location
+	source string
+	// lower marks a layer that writes never reach.
+	lower bool
+}
+
+// inside returns the sandbox path at which v would show l.
+func (v view) inside(l location) string { return rebase(l.path, v.root.path, v.mount.point) }
+
+func (m *Model) viewsOf(mt *mount) []view {
+	if mt.source != "" {
+		return []view{{mount: mt, root: mt.root, source: mt.source}}
+	}
+	var views []view
+	for i, layer := range mt.layers {
+		views = append(views, view{mt, m.host.locate(layer), layer, i > 0 || mt.step.Op.Kind != canon.Overlay})
+	}
+	return views
+}
+
+func (m *Model) indexViews() {
+	m.views = make([]view, 0, len(m.mounts))
+	for _, mt := range m.mounts {
+		m.views = append(m.views, m.viewsOf(mt)...)
+	}
+	slices.SortStableFunc(m.views, func(a, b view) int { return a.root.compare(b.root) })
+}
+
+func (m *Model) viewsFrom(l location) []view {
+	i, _ := slices.BinarySearchFunc(m.views, l, func(v view, l location) int { return v.root.compare(l) })
+	return m.views[i:]
+}
+
+// viewsAround yields every view that holds l, covered or not, the nearest first.
+func (m *Model) viewsAround(l location) func(func(view) bool) {
+	return func(yield func(view) bool) {
+		for dir := range l.upward {
+			for _, v := range m.viewsFrom(dir) {
+				if v.root != dir {
+					break
+				}
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// viewsWithin returns every view of something strictly beneath l.
+func (m *Model) viewsWithin(l location) []view {
+	prefix := childPrefix(l.path)
+	views := m.viewsFrom(location{l.device, prefix + "\x00"})
+	n := 0
+	for n < len(views) && views[n].root.device == l.device && strings.HasPrefix(views[n].root.path, prefix) {
+		n++
+	}
+	return views[:n]
+}

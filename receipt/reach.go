@@ -1,0 +1,38 @@
+package receipt
+
+import (
+	"path"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+)
+
+// Reach returns the model of what the sandbox could reach, from the recorded facts alone.
+func (l *Launch) Reach() *reach.Model { return l.reachOn(&l.Watched) }
+
+// Sensitive returns the built-in watched paths of l.
+func (l *Launch) Sensitive() []reach.SensitivePath {
+	return reach.Sensitive(l.User.Homes(), l.Workspace, l.User.UID)
+}
+
+// Survey asks host, which records its answers, all that [Launch.Reach] will be
+// asked. Every field of l but Watched must be final.
+func (l *Launch) Survey(host canon.Host) *reach.Model {
+	paths := append(l.User.Homes(), l.Workspace)
+	for _, s := range l.Sensitive() {
+		paths = append(paths, s.Path)
+	}
+	m := l.reachOn(host)
+	m.Watch(paths...)
+	return m
+}
+
+func (l *Launch) reachOn(host canon.Host) *reach.Model {
+	watched := slices.Concat(l.Watch, l.Protected)
+	if len(l.Protected) > 0 {
+		// The key itself, since it may have another hard link.
+		watched = append(watched, path.Join(l.Protected[0], "receipt.key"))
+	}
+	return reach.New(reach.Input{Sandbox: l.Sandbox.Sandbox, Masks: l.Masks, Host: host, Stdio: l.Spelling.Stdio, Watched: watched})
+}
