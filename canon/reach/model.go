@@ -124,7 +124,7 @@ func (m *Model) AsMounted() *Model {
 // descriptors and the working directory.
 func (m *Model) Watch(paths ...string) {
 	for _, p := range slices.Concat(paths, m.in.Watched) {
-		m.resolve(p)
+		m.Places(p)
 	}
 	for i := range m.steps {
 		op := m.steps[i].Op
@@ -137,7 +137,7 @@ func (m *Model) Watch(paths ...string) {
 		}
 	}
 	for _, g := range m.guards {
-		m.resolve(g.Path)
+		m.Places(g.Path)
 	}
 	for _, d := range m.in.Sandbox.Descriptors {
 		if d.Path != "" {

@@ -51,27 +51,9 @@ type spot struct {
 }
 
 func (p *protector) hide(hostPath string) {
-	for _, tree := range p.host.trees(hostPath) {
-		for v := range p.viewsAround(tree) {
-			p.mask(v, v.inside(tree))
-		}
-		for _, v := range p.viewsWithin(tree) {
-			p.mask(v, v.mount.point)
-		}
+	for v, place := range p.places(hostPath) {
+		p.add(v, place.Mask())
 	}
-}
-
-func (p *protector) mask(v view, at string) {
-	// In an overlay, a higher layer may have put something else in its place.
-	shown := canon.Resolve(inside{p.Model}, at)
-	if p.top(at) != v.mount || shown.Path != at || shown.Type == canon.Absent {
-		return
-	}
-	op := canon.Op{Kind: canon.Tmpfs, Dest: at, Perms: "0755"}
-	if exists(shown.Type) && shown.Type != canon.Directory {
-		op = canon.Op{Kind: canon.ROBind, Source: devNull, Dest: at}
-	}
-	p.add(v, op)
 }
 
 func (p *protector) add(v view, op canon.Op) {

@@ -1,8 +1,12 @@
 package reach
 
 import (
+	"path"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
 )
 
 // A Kind says why a path is sensitive.
@@ -28,6 +32,19 @@ type SensitivePath struct {
 	Kind Kind
 }
 
+// ShouldHide reports whether f, which s resolved to, holds credentials or is a
+// daemon's socket.
+func (s SensitivePath) ShouldHide(f canon.File) bool {
+	switch {
+	case s.Kind == Daemon:
+		return f.Type == canon.Socket
+	case s.Kind != Credential, f.Empty:
+		return false
+	}
+	// A directory named .env is a Python environment.
+	return f.Type == canon.Regular || f.Type == canon.Directory && path.Base(s.Path) != ".env"
+}
+
 type sensitiveNames struct {
 	kind  Kind
 	names []string
@@ -50,7 +67,7 @@ var (
 	}
 	inWorkspace = []sensitiveNames{
 		{Credential, []string{".env"}},
-		{Git, []string{".git/hooks", ".git/config"}},
+		{Git, []string{".git/hooks", ".git/config", ".git/commondir"}},
 		{Agent, []string{".claude", ".codex", ".cursor", ".gemini", ".vscode", ".mcp.json"}},
 	}
 	inRuntimeDir = []sensitiveNames{
@@ -89,4 +106,20 @@ func Sensitive(homes []string, workspace string, uid uint32) []SensitivePath {
 	add("/run/user/"+strconv.FormatUint(uint64(uid), 10), inRuntimeDir)
 	add("/", inRoot)
 	return paths
+}
+
+// SecretName reports whether the name of a variable suggests that it holds a secret.
+func SecretName(name string) bool {
+	name = strings.ToUpper(name)
+	for _, part := range []string{"SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"} {
+		if strings.Contains(name, part) {
+			return true
+		}
+	}
+	for word := range strings.SplitSeq(name, "_") {
+		if strings.HasSuffix(word, "TOKEN") || word == "KEY" || word == "PASS" || word == "PAT" {
+			return true
+		}
+	}
+	return strings.HasSuffix(name, "_AUTH") || strings.HasSuffix(name, "_PWD") || name == "DATABASE_URL"
 }

@@ -1,0 +1,95 @@
+package preset
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+var (
+	// passedOn are the caller's variables that [Strict] keeps.
+	passedOn = []string{"LANG", "LC_ALL", "TERM", "TZ"}
+	// deadEnds name what [Agent] hides.
+	deadEnds = []string{"DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "TMPDIR", "XDG_RUNTIME_DIR"}
+)
+
+func (p *plan) environment() ([]string, error) {
+	words := p.agentEnv()
+	if p.name == Strict {
+		words = p.strictEnv()
+	}
+	for _, entry := range p.Env {
+		name, value, given := strings.Cut(entry, "=")
+		if name == "" {
+			return nil, errors.New("a variable has no name: give NAME or NAME=VALUE")
+		}
+		if !given {
+			if value, given = p.getenv(name); !given {
+				return nil, fmt.Errorf("cannot pass on %s: it is not set; export it, or give NAME=VALUE", text.Quote(name))
+			}
+		}
+		words = append(words, "--setenv", name, value)
+	}
+	return words, nil
+}
+
+func (p *plan) getenv(name string) (string, bool) {
+	for _, entry := range p.Environ {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func (p *plan) strictEnv() []string {
+	words := []string{"--clearenv", "--setenv", "HOME", sandboxHome, "--setenv", "PATH", p.searchPath()}
+	for _, name := range passedOn {
+		if value, set := p.getenv(name); set {
+			words = append(words, "--setenv", name, value)
+		}
+	}
+	return words
+}
+
+// searchPath returns the caller's PATH, less what the sandbox does not show.
+func (p *plan) searchPath() string {
+	callers, _ := p.getenv("PATH")
+	var dirs []string
+	for _, dir := range append(strings.Split(callers, ":"), "/usr/local/bin", "/usr/bin", "/bin") {
+		if !path.IsAbs(dir) || slices.Contains(dirs, dir) {
+			continue
+		}
+		if u := p.useOf(p.resolve(dir).Path); u == readOnly || u == writable {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(dirs, ":")
+}
+
+func (p *plan) agentEnv() []string {
+	var names, words []string
+	for _, entry := range p.Environ {
+		if name, _, _ := strings.Cut(entry, "="); reach.SecretName(name) || slices.Contains(deadEnds, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		words = append(words, "--unsetenv", name)
+	}
+	// Compilers need a cache that they can write.
+	cache, set := p.getenv("XDG_CACHE_HOME")
+	if home, _ := p.getenv("HOME"); !set {
+		cache = home + "/.cache"
+	}
+	if p.useOf(p.resolve(cache).Path) != writable {
+		words = append(words, "--setenv", "XDG_CACHE_HOME", "/tmp/cache")
+	}
+	return words
+}

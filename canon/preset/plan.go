@@ -1,0 +1,179 @@
+package preset
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// A use is what the sandbox may do with a host path.
+type use int
+
+const (
+	readOnly use = iota + 1
+	writable
+	hidden
+	// scratch puts an empty directory at the same path.
+	scratch
+)
+
+// A plan gives each resolved host path that it names a use, which holds down to
+// the next path that it names.
+type plan struct {
+	Config
+	name      string
+	homes     []string
+	workspace string
+	uses      map[string]use
+	links     []canon.Op
+}
+
+func newPlan(name string, c Config) (*plan, error) {
+	p := &plan{Config: c, name: name, uses: map[string]use{}}
+	for _, home := range c.Homes {
+		p.homes = append(p.homes, c.resolve(home).Path)
+	}
+	workspace := c.resolve(c.Workspace)
+	if err := p.checkWorkspace(workspace); err != nil {
+		return nil, err
+	}
+	p.workspace = workspace.Path
+	extra, err := p.extras()
+	if err != nil {
+		return nil, err
+	}
+	if name == Strict {
+		p.showSystem()
+	} else {
+		p.showHost()
+	}
+	p.uses["/tmp"], p.uses[p.workspace] = scratch, writable
+	maps.Copy(p.uses, extra)
+	p.protect()
+	return p, nil
+}
+
+func (p *plan) extras() (map[string]use, error) {
+	extra := map[string]use{}
+	for i, paths := range [][]string{p.ReadOnly, p.Writable, p.Hidden} {
+		u := readOnly + use(i)
+		what := [...]string{"read-only", "writable", "hidden"}[i]
+		for _, raw := range paths {
+			switch f := p.resolve(raw); {
+			case raw == "", f.Type == canon.Absent:
+				return nil, fmt.Errorf("cannot make %s %s: it does not exist", text.Quote(raw), what)
+			case f.Type == canon.Denied, f.Type == canon.Unknown:
+				return nil, fmt.Errorf("cannot make %s %s: it cannot be looked up", text.Quote(raw), what)
+			case extra[f.Path] != 0 && extra[f.Path] != u:
+				return nil, fmt.Errorf("cannot make %s %s: it is also given another use; name it once", text.Quote(raw), what)
+			case u == hidden && (f.Path == p.workspace || f.Path == "/"):
+				return nil, fmt.Errorf("cannot hide %s: the command needs it", text.Quote(raw))
+			default:
+				extra[f.Path] = u
+				if u != hidden {
+					p.keepSpelling(raw, f.Path)
+				}
+			}
+		}
+	}
+	return extra, nil
+}
+
+// keepSpelling makes a path that was named through a symlink work under that name too.
+func (p *plan) keepSpelling(raw, resolved string) {
+	if spelled := canon.Escape(raw); path.IsAbs(spelled) && path.Clean(spelled) != resolved {
+		p.links = append(p.links, canon.Op{Kind: canon.Symlink, Target: resolved, Dest: path.Clean(spelled)})
+	}
+}
+
+func (p *plan) showSystem() {
+	var links []canon.Op
+	for _, dir := range SystemDirs() {
+		switch f := p.Host.Lstat(dir); f.Type {
+		case canon.Directory:
+			p.uses[dir] = readOnly
+		case canon.Link:
+			links = append(links, canon.Op{Kind: canon.Symlink, Target: f.Target, Dest: dir})
+		}
+	}
+	p.links = append(links, p.links...)
+	for _, home := range p.homes {
+		if p.useOf(home) == readOnly && p.uses[home] == 0 && p.Host.Lstat(home).Type == canon.Directory {
+			p.uses[home] = hidden
+		}
+	}
+}
+
+func (p *plan) showHost() {
+	p.uses["/"] = readOnly
+	if p.Host.Lstat("/run").Type != canon.Directory {
+		return
+	}
+	// Hiding all of /run also covers the daemons that no list knows.
+	p.uses["/run"] = scratch
+	if f := p.resolve("/etc/resolv.conf"); !p.NoNetwork && f.Type == canon.Regular && canon.Within(f.Path, "/run") {
+		p.uses[f.Path] = readOnly
+		p.keepSpelling(canon.Unescape(p.resolverLink()), f.Path)
+	}
+}
+
+// resolverLink returns the path that /etc/resolv.conf names, one symlink deep.
+func (p *plan) resolverLink() string {
+	target := p.Host.Lstat("/etc/resolv.conf").Target
+	if path.IsAbs(target) {
+		return target
+	}
+	return path.Join("/etc", target)
+}
+
+// rootSecrets are kept from others by file modes alone, which do not stop root.
+var rootSecrets = []string{
+	"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", "/etc/pki/tls/private",
+	"/etc/ssh/ssh_host_rsa_key", "/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key",
+}
+
+// protect hides or write-protects each sensitive path, unless the caller named it.
+// What is absent is left alone, since a mount there would litter the host.
+func (p *plan) protect() {
+	paths := reach.Sensitive(p.homes, p.workspace, p.UID)
+	paths = slices.Insert(paths, 0, reach.SensitivePath{Path: p.workspace + "/.git", Kind: reach.Git})
+	if p.UID == 0 {
+		for _, secret := range rootSecrets {
+			paths = append(paths, reach.SensitivePath{Path: secret, Kind: reach.Credential})
+		}
+	}
+	for _, s := range paths {
+		f := canon.Resolve(p.Host, s.Path)
+		switch now := p.useOf(f.Path); {
+		case p.uses[f.Path] != 0:
+		case s.Kind == reach.Credential || s.Kind == reach.Daemon:
+			if f.Empty = false; s.ShouldHide(f) {
+				p.uses[f.Path] = hidden
+			}
+		case now == writable && (f.Type == canon.Directory || f.Type == canon.Regular):
+			p.uses[f.Path] = readOnly
+		}
+	}
+}
+
+func (p *plan) credentialStores() []string {
+	var stores []string
+	for _, s := range reach.Sensitive(p.homes, "", p.UID) {
+		if s.Kind == reach.Credential {
+			stores = append(stores, canon.Resolve(p.Host, s.Path).Path)
+		}
+	}
+	return stores
+}
+
+// useOf returns the use that holds for a resolved path, or 0 if it is not shown.
+func (p *plan) useOf(hostPath string) use {
+	for ; p.uses[hostPath] == 0 && len(hostPath) > 1; hostPath = path.Dir(hostPath) {
+	}
+	return p.uses[hostPath]
+}

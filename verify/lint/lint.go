@@ -1,0 +1,183 @@
+// Package lint says what is unsafe about a sandbox and how to fix it, from a
+// receipt alone. The findings are listed in docs/findings.md.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// An ID names a kind of finding.
+type ID string
+
+// The findings.
+const (
+	HostRootReadable     ID = "host-root-readable"
+	SecretReadable       ID = "secret-readable"
+	HomeWritable         ID = "home-writable"
+	StartupFileWritable  ID = "startup-file-writable"
+	MaskUndone           ID = "mask-undone"
+	MountSkipped         ID = "mount-skipped"
+	SocketReachable      ID = "socket-reachable"
+	NetworkShared        ID = "network-shared"
+	PIDShared            ID = "pid-shared"
+	HostProcVisible      ID = "host-proc-visible"
+	ProcSysWritable      ID = "proc-sys-writable"
+	CapabilitiesKept     ID = "capabilities-kept"
+	TerminalInjection    ID = "terminal-injection"
+	OutlivesParent       ID = "outlives-parent"
+	EnvInherited         ID = "env-inherited"
+	SecretInEnv          ID = "secret-in-env"
+	DescriptorInherited  ID = "descriptor-inherited"
+	SigningKeyExposed    ID = "signing-key-exposed"
+	NotASecurityBoundary ID = "not-a-security-boundary"
+	NoSeccomp            ID = "no-seccomp"
+	NoLimits             ID = "no-limits"
+)
+
+// IDs returns the id of every finding.
+func IDs() []ID {
+	return []ID{
+		HostRootReadable, SecretReadable, HomeWritable, StartupFileWritable, MaskUndone, MountSkipped, SocketReachable,
+		NetworkShared, PIDShared, HostProcVisible, ProcSysWritable, CapabilitiesKept, TerminalInjection, OutlivesParent,
+		EnvInherited, SecretInEnv, DescriptorInherited, SigningKeyExposed, NotASecurityBoundary, NoSeccomp, NoLimits,
+	}
+}
+
+// Severity says how much a finding matters. A greater one matters more.
+type Severity int
+
+// The severities.
+const (
+	Info Severity = iota + 1
+	Low
+	Medium
+	High
+	Critical
+)
+
+var severityNames = []string{"info", "low", "medium", "high", "critical"}
+
+// ParseSeverity reads the name of a severity.
+func ParseSeverity(name string) (Severity, error) {
+	i := slices.Index(severityNames, name)
+	if i < 0 {
+		return 0, fmt.Errorf("%.40q is not a severity: use one of %s", name, strings.Join(severityNames, ", "))
+	}
+	return Info + Severity(i), nil
+}
+
+// String returns the name of s, such as "high".
+func (s Severity) String() string {
+	if s < Info || s > Critical {
+		return "unknown"
+	}
+	return severityNames[s-Info]
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Severity) UnmarshalText(name []byte) (err error) {
+	*s, err = ParseSeverity(string(name))
+	return err
+}
+
+// A Finding is one kind of weakness in a sandbox. Message, Risk and Fix are safe to print.
+type Finding struct {
+	ID       ID       `json:"id"`
+	Severity Severity `json:"severity"`
+	// Message says what is so, and Risk what could happen.
+	Message string `json:"message"`
+	Risk    string `json:"risk"`
+	// Fix says what to do, and Edits holds the same for a program, where options can fix it.
+	Fix   string `json:"fix"`
+	Edits []Edit `json:"edits,omitempty"`
+	// Paths holds the host paths concerned.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Check returns the findings about a sandbox, the gravest first, each id at most once.
+func Check(l *receipt.Launch) []Finding {
+	c := newChecker(l)
+	var findings []Finding
+	for _, check := range []func() *Finding{
+		c.signingKeyExposed, c.capabilitiesKept, c.homeWritable, c.secretReadable, c.startupFileWritable, c.maskUndone,
+		c.socketReachable, c.procSysWritable, c.notASecurityBoundary, c.descriptorInherited, c.secretInEnv,
+		c.hostRootReadable, c.mountSkipped, c.networkShared, c.pidShared, c.hostProcVisible, c.terminalInjection,
+		c.envInherited, c.outlivesParent, c.noSeccomp,
+	} {
+		if f := check(); f != nil {
+			f.Fix = describe(f.Edits, f.Fix)
+			findings = append(findings, *f)
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	return findings
+}
+
+// CheckRun is like [Check], and also judges the resource limits that were in force.
+func CheckRun(e *receipt.Execution) []Finding {
+	findings := Check(&e.Launch)
+	// Limits on files and processes are there by default, and stop no runaway command.
+	if !slices.ContainsFunc(e.Resources.Limits, func(l receipt.Limit) bool {
+		return slices.Contains([]string{"memory.max", "cpu.max", "as", "data", "cpu"}, l.Name)
+	}) {
+		findings = append(findings, Finding{
+			ID: NoLimits, Severity: Info, Message: "no limit on memory or processor time is in force",
+			Risk: "A runaway command can starve the host.",
+			Fix:  "bwrap sets no limits: start it under prlimit --as=BYTES, or systemd-run --user --scope -p MemoryMax=4G",
+		})
+	}
+	return findings
+}
+
+type checker struct {
+	*receipt.Launch
+	model *reach.Model
+	// mounts leaves out the ways around the mounts, which have findings of their own.
+	mounts    *reach.Model
+	sensitive []sensitive
+}
+
+type sensitive struct {
+	reach.SensitivePath
+	reach.Access
+}
+
+func newChecker(l *receipt.Launch) *checker {
+	c := &checker{Launch: l, model: l.Reach()}
+	c.mounts = c.model.AsMounted()
+	paths := l.Sensitive()
+	c.sensitive = make([]sensitive, len(paths))
+	for i, s := range paths {
+		c.sensitive[i] = sensitive{s, c.mounts.Beneath(s.Path)}
+	}
+	return c
+}
+
+// maxListed is how many items a message names before it counts the rest.
+const maxListed = 6
+
+// list joins phrases that are safe to print.
+func list(items []string) string {
+	if len(items) > maxListed+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), len(items)-maxListed)
+	}
+	return strings.Join(items, ", ")
+}
+
+func quoteAll(words []string) []string {
+	quoted := make([]string, len(words))
+	for i, w := range words {
+		quoted[i] = text.Quote(w)
+	}
+	return quoted
+}

@@ -1,0 +1,179 @@
+package lint
+
+import (
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+func (c *checker) signingKeyExposed() *Finding {
+	for _, p := range c.Protected {
+		a := c.model.Beneath(p)
+		if a.File.Type == canon.Absent {
+			continue
+		}
+		f := &Finding{
+			ID: SigningKeyExposed, Severity: Critical, Paths: []string{p},
+			Risk: "The command could sign receipts of its own, so no receipt under this key can be relied on.",
+		}
+		switch {
+		case a.Read.Verdict != reach.No:
+			f.Message = text.Quote(p) + " " + may(a.Read) + " read: " + a.Read.Why()
+		case a.Change().Verdict == reach.Yes:
+			f.Message = text.Quote(p) + " can be changed: " + a.Change().Why()
+		default:
+			continue
+		}
+		f.Edits, f.Fix = c.closeBypass()
+		return f
+	}
+	return nil
+}
+
+func may(a reach.Answer) string {
+	if a.Verdict == reach.Yes {
+		return "can be"
+	}
+	return "may be"
+}
+
+// closeBypass returns the fix for whatever leads around the wrapper's masks.
+func (c *checker) closeBypass() ([]Edit, string) {
+	s := c.Sandbox
+	switch {
+	case c.model.Bypass().Verdict == reach.No:
+		return nil, "give the key one name only, with no hard link, no open descriptor and no symlink that the sandbox can replace; then make a new key"
+	case slices.ContainsFunc(s.Descriptors, func(d canon.Descriptor) bool { return d.Kind == canon.Directory }):
+		return nil, closeDescriptors
+	case s.UserNS != "" || s.UserNS2 != "" || s.PIDNS != "":
+		return nil, "use --unshare-user --unshare-pid --cap-drop ALL, and join no existing namespace"
+	case c.mounts.Bypass().Verdict != reach.No:
+		return nil, "spell that destination with no symlink, outside directories that the caller may not read"
+	}
+	var words []string
+	if len(s.Capabilities) > 0 {
+		words = append(words, "--cap-drop", "ALL")
+	}
+	hostProcesses := s.Namespaces.PID != canon.Private || c.model.HostProc() != nil
+	if s.Caller == canon.Root && s.Namespaces.User != canon.Private && hostProcesses {
+		words = append(words, "--unshare-user")
+	}
+	return add(words...), ""
+}
+
+func (c *checker) hostRootReadable() *Finding {
+	read := c.mounts.Path("/").Read
+	if read.Verdict != reach.Yes {
+		return nil
+	}
+	var ed editor
+	at := read.Inside
+	if at == "/" {
+		at = ""
+	}
+	ed.replace(read.By.Op, canon.Op{Kind: canon.ROBind, Source: "/usr", Dest: at + "/usr"})
+	for _, dir := range []string{"/etc", "/bin", "/lib", "/lib64"} {
+		ed.replace(read.By.Op, canon.Op{Kind: canon.ROBind, Source: dir, Dest: at + dir, Absent: true})
+	}
+	return &Finding{
+		ID: HostRootReadable, Severity: Medium, Message: "the whole host is readable, by " + read.By.String(),
+		Risk:  "The command can read every file that the caller can, in other projects too, unless a mask names it.",
+		Paths: []string{"/"}, Edits: ed.edits,
+	}
+}
+
+// exposed returns the sensitive paths of one kind that should be hidden and are not.
+func (c *checker) exposed(kind reach.Kind) (paths []string) {
+	for _, s := range c.sensitive {
+		if s.Kind == kind && s.ShouldHide(s.File) && s.Read.Verdict == reach.Yes && !slices.Contains(paths, s.Path) {
+			paths = append(paths, s.Path)
+		}
+	}
+	return paths
+}
+
+// mask hides paths in every place that shows them.
+func (c *checker) mask(ed *editor, paths ...string) []Edit {
+	for _, p := range paths {
+		for _, place := range c.mounts.Places(p) {
+			ed.last(place.Mask())
+		}
+	}
+	return ed.edits
+}
+
+func (c *checker) secretReadable() *Finding {
+	paths := c.exposed(reach.Credential)
+	if paths == nil {
+		return nil
+	}
+	return &Finding{
+		ID: SecretReadable, Severity: High, Message: "credentials are readable: " + list(quoteAll(paths)),
+		Risk:  "The command can copy them into its output or send them away, and act as the user.",
+		Paths: paths, Edits: c.mask(new(editor), paths...),
+	}
+}
+
+func (c *checker) socketReachable() *Finding {
+	f := &Finding{
+		ID: SocketReachable, Severity: High, Paths: c.exposed(reach.Daemon),
+		Risk: "A read-only mount does not stop a connection, and a daemon acts outside the sandbox.",
+	}
+	for _, p := range c.Watch {
+		if a := c.mounts.Path(p); a.File.Type == canon.Socket && a.Read.Verdict == reach.Yes && !slices.Contains(f.Paths, p) {
+			f.Paths = append(f.Paths, p)
+		}
+	}
+	if f.Paths != nil {
+		f.Message = "it can connect to " + list(quoteAll(f.Paths))
+		f.Edits = c.mask(new(editor), f.Paths...)
+		return f
+	}
+	// No list knows every daemon, but most of them listen here.
+	run := c.mounts.Path("/run")
+	if run.Read.Verdict != reach.Yes || run.File.Empty {
+		return nil
+	}
+	f.Severity, f.Paths, f.Edits = Low, []string{"/run"}, add("--tmpfs", run.Read.Inside)
+	f.Message = "it can connect to any socket under the host's /run, by " + run.Read.By.String()
+	return f
+}
+
+func (c *checker) maskUndone() *Finding {
+	var (
+		ed           editor
+		paths, cases []string
+	)
+	for _, g := range c.mounts.Guards() {
+		if g.Step.Mask || g.Step.Op.Absent || g.Path == "/" || slices.Contains(paths, g.Path) {
+			continue
+		}
+		a := c.mounts.Path(g.Path)
+		switch {
+		case g.Hides && a.Read.Verdict == reach.Yes && !a.File.Empty:
+			cases = append(cases, text.Quote(g.Path)+" is readable by "+a.Read.By.String()+" despite "+g.Step.String())
+			c.mask(&ed, g.Path)
+		case !g.Hides && a.Write.Verdict == reach.Yes && !overridden(g):
+			cases = append(cases, text.Quote(g.Path)+" is writable by "+a.Write.By.String()+" despite "+g.Step.String())
+			c.makeReadOnly(&ed, a.Write.By.Op, g.Path, a.File.Type)
+		default:
+			continue
+		}
+		paths = append(paths, g.Path)
+	}
+	if paths == nil {
+		return nil
+	}
+	return &Finding{
+		ID: MaskUndone, Severity: High, Message: list(cases), Paths: paths, Edits: ed.edits,
+		Risk: "The options read as if the path were protected, and it is not.",
+	}
+}
+
+// overridden reports whether a later mount names g's own destination, which is
+// how options are layered on purpose.
+func overridden(g reach.Guard) bool {
+	return g.CoveredBy != nil && g.CoveredBy.Op.Dest == g.Step.Op.Dest
+}

@@ -1,0 +1,198 @@
+package lint
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// writableHome returns a home, or a directory above one, that can be written.
+func (c *checker) writableHome() (string, reach.Answer) {
+	for _, home := range c.User.Homes() {
+		for dir := home; path.IsAbs(dir); dir = path.Dir(dir) {
+			if write := c.mounts.Path(dir).Write; write.Verdict == reach.Yes {
+				return dir, write
+			}
+			if dir == "/" {
+				break
+			}
+		}
+	}
+	return "", reach.Answer{Verdict: reach.No}
+}
+
+func (c *checker) homeWritable() *Finding {
+	dir, write := c.writableHome()
+	if write.Verdict != reach.Yes {
+		return nil
+	}
+	f := &Finding{
+		ID: HomeWritable, Severity: High, Paths: []string{dir},
+		Message: "the home directory " + text.Quote(dir) + " is writable, by " + write.By.String(),
+		Risk:    "The command can delete the user's files, and leave programs that run at the next login.",
+	}
+	if !slices.Contains(c.User.Homes(), dir) {
+		f.Message = text.Quote(dir) + ", which holds the home directory, is writable, by " + write.By.String()
+	}
+	var ed editor
+	if !c.narrow(&ed, write.By.Op) {
+		f.Fix = "start from a project directory, and make only that writable"
+	}
+	f.Edits = ed.edits
+	return f
+}
+
+// narrow makes a bind read-only, and reports whether it kept the workspace writable.
+func (c *checker) narrow(ed *editor, bind canon.Op) bool {
+	if !bind.Kind.IsBind() {
+		ed.replace(bind)
+		return false
+	}
+	ed.replace(bind, canon.Op{Kind: canon.ROBind, Source: bind.Source, Dest: bind.Dest})
+	holdsHome := slices.ContainsFunc(c.User.Homes(), func(home string) bool { return canon.Within(home, c.Workspace) })
+	if holdsHome || c.Workspace == bind.Source || !canon.Within(c.Workspace, bind.Source) {
+		return false
+	}
+	ed.replace(bind, beneath(bind, canon.Bind, c.Workspace))
+	return true
+}
+
+// beneath returns a bind of hostPath to where the bind outer shows it.
+func beneath(outer canon.Op, kind canon.OpKind, hostPath string) canon.Op {
+	return canon.Op{Kind: kind, Source: hostPath, Dest: path.Join(outer.Dest, strings.TrimPrefix(hostPath, outer.Source))}
+}
+
+// makeReadOnly protects hostPath from the writable mount by, and pins each
+// directory between them. An absent path gets an empty stand-in.
+func (c *checker) makeReadOnly(ed *editor, by canon.Op, hostPath string, kind canon.FileType) {
+	if !by.Kind.IsBind() || hostPath == by.Source || !canon.Within(hostPath, by.Source) {
+		c.narrow(ed, by)
+		return
+	}
+	for i := len(by.Source) + 1; i < len(hostPath); i++ {
+		if hostPath[i] == '/' && c.Watched.Lstat(hostPath[:i]).Type == canon.Directory {
+			ed.after(by, beneath(by, by.Kind, hostPath[:i]))
+		}
+	}
+	bind := beneath(by, canon.ROBind, hostPath)
+	if kind == canon.Absent {
+		ed.after(by, standIn(bind.Dest)...)
+		return
+	}
+	ed.after(by, bind)
+}
+
+// standIn returns operations that keep an absent path from being created.
+func standIn(dest string) []canon.Op {
+	if strings.Contains(path.Base(dest)[1:], ".") {
+		return []canon.Op{{Kind: canon.ROBind, Source: "/dev/null", Dest: dest}}
+	}
+	return []canon.Op{{Kind: canon.Tmpfs, Dest: dest, Perms: "0755"}, {Kind: canon.RemountRO, Dest: dest}}
+}
+
+const leavesPlaceholder = "bwrap leaves an empty file or directory on the host for each path that was absent"
+
+func (c *checker) startupFileWritable() *Finding {
+	var present, absent, latent []sensitive
+	for _, s := range c.sensitive {
+		switch {
+		case s.Kind == reach.Credential, s.Kind == reach.Daemon, s.Change().Verdict != reach.Yes:
+		case s.File.Type != canon.Absent:
+			present = append(present, s)
+		case c.isLatent(s):
+			latent = append(latent, s)
+		default:
+			absent = append(absent, s)
+		}
+	}
+	f := &Finding{
+		ID: StartupFileWritable, Severity: High,
+		Risk: "What the command writes there runs outside the sandbox, in the next shell, git command, agent or editor.",
+	}
+	verb, found := "it can write ", append(present, absent...)
+	if found == nil {
+		f.Severity, verb, found = Info, "it could create ", latent
+	}
+	if found == nil {
+		return nil
+	}
+	var ed editor
+	for _, s := range found {
+		f.Paths = append(f.Paths, s.Path)
+		if note := c.protectStartup(&ed, s); note != "" {
+			f.Fix = note
+		}
+	}
+	f.Message, f.Edits = verb+list(quoteAll(f.Paths)), ed.edits
+	return f
+}
+
+// isLatent reports whether the absent path s is one that any writable project
+// allows to be created. Only a placeholder in the project could prevent that.
+func (c *checker) isLatent(s sensitive) bool {
+	name, inWorkspace := strings.CutPrefix(s.Path, c.Workspace+"/")
+	if !inWorkspace || slices.ContainsFunc(c.User.Homes(), func(home string) bool { return canon.Within(home, c.Workspace) }) {
+		return false
+	}
+	if s.Kind == reach.Git && c.Watched.Lstat(path.Dir(s.Path)).Type != canon.Absent {
+		return name == ".git/commondir"
+	}
+	return true
+}
+
+func (c *checker) protectStartup(ed *editor, s sensitive) (note string) {
+	by := s.Change().By.Op
+	if _, home := c.writableHome(); home.Verdict == reach.Yes && home.By.Index == s.Change().By.Index {
+		c.narrow(ed, by)
+		return ""
+	}
+	target := s.Path
+	if dir := path.Dir(target); dir == c.Workspace+"/.git" {
+		// Many files in there can name a program or another configuration.
+		target = dir
+	}
+	f := canon.Resolve(&c.Watched, target)
+	switch {
+	case f.Path != target && s.Replace.Verdict == reach.Yes:
+		return "no mount can protect a symlink: put the real file at " + text.Quote(target)
+	case f.Type == canon.Absent:
+		note = leavesPlaceholder
+	}
+	c.makeReadOnly(ed, by, f.Path, f.Type)
+	return note
+}
+
+func (c *checker) mountSkipped() *Finding {
+	var (
+		ed           editor
+		paths, cases []string
+	)
+	for _, g := range c.mounts.Guards() {
+		op := g.Step.Op
+		if !op.Absent {
+			continue
+		}
+		switch a := c.mounts.Path(g.Path); {
+		case a.Create.Verdict == reach.Yes:
+			cases = append(cases, op.String()+" mounted nothing, so "+text.Quote(g.Path)+" can be created")
+			ed.replace(op, standIn(op.Dest)...)
+		case g.Hides && a.Write.Verdict == reach.Yes:
+			cases = append(cases, op.String()+" mounted nothing, so "+text.Quote(g.Path)+" can be written")
+			ed.replace(op, canon.Op{Kind: canon.ROBind, Source: g.Path, Dest: op.Dest})
+		default:
+			continue
+		}
+		paths = append(paths, g.Path)
+	}
+	if paths == nil {
+		return nil
+	}
+	return &Finding{
+		ID: MountSkipped, Severity: Medium, Message: list(cases), Paths: paths, Edits: ed.edits, Fix: leavesPlaceholder,
+		Risk: "The command can put its own content at a path that was meant to be read-only.",
+	}
+}
