@@ -1,0 +1,84 @@
+// Package profile reads, matches and learns profiles: the YAML files that say
+// whose receipts are trusted and which sandboxes are approved. The format is
+// specified in spec/profile.md.
+//
+// [Load] reads a profile. [Profile.Assess] judges a launch, which is the costly
+// part and is the same for identical launches. [Assessment.Match] then adds what
+// differs from run to run.
+package profile
+
+import (
+	"crypto/ed25519"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/transparency"
+)
+
+// Version is the version of the format that this package reads and writes.
+const Version = 1
+
+// A Profile is a loaded profile. It is safe for concurrent use.
+type Profile struct {
+	// Digest is the SHA-256 of the file, byte for byte.
+	Digest  canon.Digest
+	Signers []Signer
+	// Logs, if there are any, make a proof from one of them mandatory.
+	Logs []transparency.Log
+
+	pinned   map[string]string
+	variants []*variant
+}
+
+// A Signer is a trusted key.
+type Signer struct {
+	Name string
+	Key  ed25519.PublicKey
+	// NotBefore and NotAfter bound the key's validity, both inclusive. The zero
+	// time is no bound.
+	NotBefore, NotAfter time.Time
+}
+
+// ValidAt reports whether t lies within s's validity period.
+func (s Signer) ValidAt(t time.Time) bool {
+	return (s.NotBefore.IsZero() || !t.Before(s.NotBefore)) && (s.NotAfter.IsZero() || !t.After(s.NotAfter))
+}
+
+// A variant is one alternative. A profile without variants has one, unnamed.
+type variant struct {
+	name  string
+	forms []form
+	// uses holds the variables that the variant mentions.
+	uses map[string]bool
+	conditions
+}
+
+// A form is one way to describe approved sandboxes.
+type form interface {
+	// holds should be quick: it is asked of every variant.
+	holds(*scope) bool
+	// explain is called only if holds is false and no other variant matches.
+	explain(*scope) []Cause
+	coverage() Coverage
+}
+
+// Coverage says, in short phrases, what a verdict rests on and what it leaves out.
+type Coverage struct {
+	Checked    []string `json:"checked"`
+	NotChecked []string `json:"not_checked"`
+}
+
+// Add appends the phrases of d.
+func (c *Coverage) Add(d Coverage) {
+	c.Checked = append(c.Checked, d.Checked...)
+	c.NotChecked = append(c.NotChecked, d.NotChecked...)
+}
+
+// note files what under checked or not checked.
+func (c *Coverage) note(checked bool, what string) {
+	if checked {
+		c.Checked = append(c.Checked, what)
+	} else {
+		c.NotChecked = append(c.NotChecked, what)
+	}
+}

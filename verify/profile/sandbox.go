@@ -1,0 +1,157 @@
+package profile
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// A sandboxForm is a canonical sandbox with variables in it, and with part of
+// its environment left free.
+type sandboxForm struct {
+	// fixed holds whatever takes no variables.
+	fixed       canon.Sandbox
+	cwd         template
+	uid, gid    template
+	lockFiles   []template
+	ops         []opTemplate
+	descriptors []descriptorTemplate
+	env         envForm
+}
+
+type opTemplate struct {
+	fixed                      canon.Op
+	dest, source, work, target template
+	lower                      []template
+}
+
+type descriptorTemplate struct {
+	fixed canon.Descriptor
+	path  template
+}
+
+func (o opTemplate) fill(vars map[string]string) canon.Op {
+	op := o.fixed
+	op.Dest, op.Source, op.Work, op.Target = o.dest.expand(vars), o.source.expand(vars), o.work.expand(vars), o.target.expand(vars)
+	op.Lower = expandAll(o.lower, vars)
+	return op
+}
+
+func expandAll(templates []template, vars map[string]string) (texts []string) {
+	for _, t := range templates {
+		texts = append(texts, t.expand(vars))
+	}
+	return texts
+}
+
+// fill returns the sandbox that f stands for, less its environment.
+func (f *sandboxForm) fill(vars map[string]string) (*canon.Sandbox, error) {
+	want := f.fixed
+	want.Cwd, want.LockFiles = f.cwd.expand(vars), expandAll(f.lockFiles, vars)
+	want.Filesystem = make([]canon.Op, len(f.ops))
+	for i, o := range f.ops {
+		want.Filesystem[i] = o.fill(vars)
+	}
+	for _, d := range f.descriptors {
+		d.fixed.Path = d.path.expand(vars)
+		want.Descriptors = append(want.Descriptors, d.fixed)
+	}
+	slices.SortFunc(want.Descriptors, canon.Descriptor.Compare)
+	var err error
+	if want.UID, err = fillID(f.uid, vars); err == nil {
+		want.GID, err = fillID(f.gid, vars)
+	}
+	return &want, err
+}
+
+func fillID(t template, vars map[string]string) (*uint32, error) {
+	if t == nil {
+		return nil, nil
+	}
+	id, err := strconv.ParseUint(t.expand(vars), 10, 32)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a user or group id", t.expand(vars))
+	}
+	return new(uint32(id)), nil
+}
+
+// complete returns the one sandbox that f accepts in s, and its hash.
+func (f *sandboxForm) complete(s *scope) (*canon.Sandbox, canon.Digest, error) {
+	want, err := f.fill(s.vars)
+	if err != nil {
+		return nil, "", err
+	}
+	f.env.fill(want, s)
+	hash, err := want.Hash()
+	return want, hash, err
+}
+
+func (f *sandboxForm) holds(s *scope) bool {
+	_, hash, err := f.complete(s)
+	return err == nil && hash == s.Hash && len(f.checkOtherHome(s)) == 0
+}
+
+func (f *sandboxForm) explain(s *scope) (causes []Cause) {
+	want, _, err := f.complete(s)
+	if err != nil {
+		return []Cause{{ID: BadVariable, Direction: canon.Different, Text: "the profile describes no sandbox with this run's variables: " + text.Safe(err.Error())}}
+	}
+	for _, d := range canon.Diff(want, s.Sandbox.Sandbox, &s.Watched) {
+		c := Cause{ID: SandboxDiffers, Subject: strings.TrimSpace(string(d.Aspect) + " " + d.Name), Direction: d.Direction, Text: d.Text, Want: d.Want, Got: d.Got}
+		switch {
+		case d.Direction == canon.NotComparable && d.Aspect == canon.AspectEnv && f.env.leavesFree(d.Name, s):
+			continue
+		case d.Direction == canon.NotComparable:
+			c.Hint = "sealed values compare only under one key: run with a shared --seal-key, or with --reveal-env where they are no secret"
+		case d.Aspect == canon.AspectEnv:
+			c.Hint = "if a variable may come and go, list it under optional_env in the profile"
+		}
+		causes = append(causes, c)
+	}
+	return append(causes, f.checkOtherHome(s)...)
+}
+
+// checkOtherHome keeps a changed $HOME from moving a mask off the real home.
+func (f *sandboxForm) checkOtherHome(s *scope) (causes []Cause) {
+	for _, vars := range s.homes()[1:] {
+		for _, o := range f.ops {
+			op := o.fill(vars)
+			if o.dest.mentions(varHome) && leftOpen(op, s) {
+				causes = append(causes, Cause{ID: HomeRefused, Subject: op.Dest, Direction: canon.Wider,
+					Text: fmt.Sprintf("HOME was %s, so the account's own %s was not protected", text.Quote(s.User.Home), text.Quote(op.Dest)),
+					Want: op.String(), Hint: "if the account's home holds nothing, put `account_home: ignore` in the profile"})
+			}
+		}
+	}
+	return causes
+}
+
+// leftOpen reports whether the sandbox lacks op, and binds what op would have
+// hidden or made read-only.
+func leftOpen(op canon.Op, s *scope) bool {
+	readOnly := op.Kind == canon.RemountRO || op.Kind == canon.ROBind && op.Source == op.Dest
+	creates := slices.Contains([]canon.OpKind{canon.Dir, canon.MakeFile, canon.Symlink, canon.Chmod}, op.Kind)
+	same := func(other canon.Op) bool {
+		return other.Kind == op.Kind && other.Dest == op.Dest && other.Source == op.Source
+	}
+	if creates || !readOnly && op.Source == op.Dest || slices.ContainsFunc(s.Sandbox.Filesystem, same) {
+		return false
+	}
+	target := canon.Resolve(&s.Watched, path.Clean(op.Dest))
+	return slices.ContainsFunc(s.Sandbox.Filesystem, func(other canon.Op) bool {
+		writable := other.Kind == canon.Bind || other.Kind == canon.DevBind || other.Kind == canon.Overlay
+		shows := slices.ContainsFunc(other.Sources(), func(source string) bool { return canon.Within(target.Path, source) })
+		return shows && (writable || !readOnly && target.Type != canon.Absent)
+	})
+}
+
+func (f *sandboxForm) coverage() Coverage {
+	cov := f.env.coverage()
+	cov.Checked = slices.Insert(cov.Checked, 0, "namespaces, privileges and every mount")
+	return cov
+}

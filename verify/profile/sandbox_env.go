@@ -1,0 +1,133 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// An envForm is the environment of a [sandboxForm].
+type envForm struct {
+	clear   map[string]template
+	sealed  map[string]canon.Sealed
+	sealKey string
+	// anyValue holds names that must be set. optional holds patterns of names
+	// that may come and go.
+	anyValue map[string]bool
+	optional []template
+	other    otherEnv
+}
+
+// otherEnv says which variables may come and go without being listed.
+type otherEnv string
+
+const (
+	otherNone        otherEnv = "none"
+	otherBookkeeping otherEnv = "bookkeeping"
+	otherInherited   otherEnv = "inherited"
+)
+
+func (l *loader) envFields(f *envForm) fields {
+	f.clear, f.sealed, f.anyValue = map[string]template{}, map[string]canon.Sealed{}, map[string]bool{}
+	name := func(n *yaml.Node) string {
+		name := l.word(n)
+		if f.lists(name) {
+			l.fail(n, "the variable %.80q is listed twice", name)
+		}
+		return name
+	}
+	return fields{
+		"env": func(n *yaml.Node) {
+			for _, e := range l.entries(n) {
+				f.clear[name(e.key)] = l.template(e.value)
+			}
+		},
+		"sealed_env": func(n *yaml.Node) {
+			for _, e := range l.entries(n) {
+				f.sealed[name(e.key)] = canon.Sealed(l.word(e.value))
+			}
+		},
+		"any_value_env": func(n *yaml.Node) {
+			for _, item := range l.items(n) {
+				f.anyValue[name(item)] = true
+			}
+		},
+		"seal_key":     func(n *yaml.Node) { f.sealKey = strings.ToLower(l.word(n)) },
+		"optional_env": func(n *yaml.Node) { f.optional = listOf(&l.reader, n, l.pattern) },
+		"other_env": func(n *yaml.Node) {
+			f.other = choice(&l.reader, n, "value", otherNone, otherBookkeeping, otherInherited)
+		},
+	}
+}
+
+func (f *envForm) lists(name string) bool {
+	_, inClear := f.clear[name]
+	return inClear || f.sealed[name] != "" || f.anyValue[name]
+}
+
+// leavesFree reports whether the run's own value of name is accepted.
+func (f *envForm) leavesFree(name string, s *scope) bool {
+	if f.lists(name) {
+		return f.anyValue[name]
+	}
+	return f.other.admits(name, s.Spelling) || matchesAny(f.optional, name, s.vars)
+}
+
+func (o otherEnv) admits(name string, spelling canon.Spelling) bool {
+	inherited := !spelling.ClearEnv && !slices.Contains(spelling.EnvSet, name)
+	return o == otherInherited && inherited && !isLoaderVariable(name) || o != otherNone && isBookkeeping(name)
+}
+
+// fill gives want its environment: what f pins, and the run's own entries where
+// f leaves them free.
+func (f *envForm) fill(want *canon.Sandbox, s *scope) {
+	got := s.Sandbox
+	want.Env, want.SealedEnv = make(map[string]string, len(got.Env)), make(map[string]canon.Sealed, len(got.SealedEnv))
+	for name, t := range f.clear {
+		want.Env[name] = t.expand(s.vars)
+	}
+	for name, value := range f.sealed {
+		want.SealedEnv[name] = value
+	}
+	for name := range f.anyValue {
+		want.Env[name] = "" // so that it is missed if the run lacks it
+	}
+	if len(f.sealed) > 0 || slices.ContainsFunc(want.Filesystem, func(op canon.Op) bool { return op.Data != "" }) {
+		want.SealKey = f.sealKey
+	}
+	pinsSealed := want.SealKey != ""
+	for name, value := range got.Env {
+		if f.leavesFree(name, s) {
+			want.Env[name] = value
+		}
+	}
+	for name, value := range got.SealedEnv {
+		if f.leavesFree(name, s) {
+			delete(want.Env, name)
+			if want.SealedEnv[name] = value; !pinsSealed {
+				want.SealKey = got.SealKey
+			}
+		}
+	}
+}
+
+func (f *envForm) coverage() (cov Coverage) {
+	cov.note(true, text.Count(len(f.clear)+len(f.sealed), "pinned variable"))
+	switch f.other {
+	case otherInherited:
+		cov.note(false, "inherited variables, but for the loader's")
+	case otherBookkeeping:
+		cov.note(false, "terminal, login and CI variables")
+	}
+	if len(f.anyValue) > 0 {
+		cov.note(false, "the values of "+text.Count(len(f.anyValue), "variable"))
+	}
+	if len(f.optional) > 0 {
+		cov.note(false, "optional variables")
+	}
+	return cov
+}

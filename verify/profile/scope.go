@@ -1,0 +1,191 @@
+package profile
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// The variables that a receipt supplies.
+const (
+	varWorkspace = "workspace"
+	varHome      = "home"
+	varUID       = "uid"
+	varGID       = "gid"
+)
+
+var builtins = []string{varWorkspace, varHome, varUID, varGID}
+
+// A scope is a launch as one variant sees it.
+type scope struct {
+	*receipt.Launch
+	vars map[string]string
+	// otherHome is the account's home, if restrictions on ${home} must cover it too.
+	otherHome string
+}
+
+func launchVars(l *receipt.Launch) map[string]string {
+	return map[string]string{
+		varWorkspace: l.Workspace,
+		varHome:      l.User.Home,
+		varUID:       strconv.FormatUint(uint64(l.User.UID), 10),
+		varGID:       strconv.FormatUint(uint64(l.User.GID), 10),
+	}
+}
+
+// bind gives v's variables their values, and says which of them are refused.
+func (p *Profile) bind(v *variant, l *receipt.Launch) (s *scope, causes []Cause) {
+	s = &scope{Launch: l, vars: launchVars(l)}
+	for _, name := range slices.Sorted(maps.Keys(p.pinned)) {
+		want := p.pinned[name]
+		if name == varWorkspace || name == varHome {
+			want = path.Clean(want)
+		}
+		if got, builtin := s.vars[name]; !builtin {
+			s.vars[name] = want
+		} else if got != want {
+			causes = append(causes, Cause{ID: BadVariable, Subject: name, Direction: canon.Different,
+				Text: "the run's " + name + " is not the one that was pinned", Want: text.Quote(want), Got: text.Quote(got)})
+		}
+	}
+	if _, pinned := p.pinned[varHome]; !pinned && !v.ignoreAccountHome {
+		s.otherHome = l.User.AccountHome
+	}
+	if why := refuseHome(l); v.uses[varHome] && why != "" {
+		causes = append(causes, Cause{ID: HomeRefused, Direction: canon.Different,
+			Text: fmt.Sprintf("${home} cannot stand for %s, which %s", text.Quote(l.User.Home), why), Hint: "set HOME to the user's own directory"})
+	}
+	if v.uses[varWorkspace] {
+		causes = append(causes, v.checkWorkspace(s)...)
+	}
+	return s, causes
+}
+
+// homes returns the values of the variables once for each home that a
+// restriction on ${home} must cover.
+func (s *scope) homes() []map[string]string {
+	if s.otherHome == "" {
+		return []map[string]string{s.vars}
+	}
+	other := maps.Clone(s.vars)
+	other[varHome] = s.otherHome
+	return []map[string]string{s.vars, other}
+}
+
+func (v *variant) checkWorkspace(s *scope) []Cause {
+	contains := func(vars map[string]string) func(template) bool {
+		return func(t template) bool { return t.contains(s.Workspace, vars) }
+	}
+	why := refuseWorkspace(s.Launch)
+	if why == "" && v.within != nil && !slices.ContainsFunc(v.within, contains(s.vars)) {
+		why = "is outside the directories that the profile allows"
+	}
+	for _, vars := range s.homes() {
+		if why == "" && slices.ContainsFunc(v.notWithin, contains(vars)) {
+			why = "is in a directory that the profile excludes"
+		}
+	}
+	if why == "" {
+		return nil
+	}
+	return []Cause{{ID: WorkspaceRefused, Subject: s.Workspace, Direction: canon.Wider,
+		Text: fmt.Sprintf("the workspace was %s, which %s", text.Quote(s.Workspace), why), Hint: "start the run in a project's own directory"}}
+}
+
+// refuseWorkspace says why ${workspace} may not stand for l's, or returns "".
+func refuseWorkspace(l *receipt.Launch) string {
+	dir := l.Workspace
+	if why := refuseDirectory(l, dir); why != "" {
+		return why
+	}
+	if parent := path.Dir(dir); dir == "/root" || parent == "/home" || parent == "/var/home" || slices.Contains(l.User.Homes(), dir) {
+		return "is a home directory"
+	}
+	for _, home := range l.User.Homes() {
+		if canon.Within(home, dir) {
+			return "holds the home directory"
+		}
+	}
+	for _, store := range credentialPaths(l) {
+		if canon.Within(store, dir) {
+			return "holds the credential store " + text.Quote(store)
+		}
+	}
+	return ""
+}
+
+// refuseHome says why ${home} may not stand for l's, or returns "". Whoever
+// starts a run chooses $HOME.
+func refuseHome(l *receipt.Launch) string {
+	if l.User.AccountHome != "" && canon.Within(l.User.AccountHome, l.User.Home) {
+		return "holds the account's home"
+	}
+	return refuseDirectory(l, l.User.Home)
+}
+
+func refuseDirectory(l *receipt.Launch, dir string) string {
+	within := func(p string) bool {
+		return canon.Within(dir, p) || canon.Within(dir, canon.Resolve(&l.Watched, p).Path)
+	}
+	named := func(store string) bool { return strings.Contains(dir+"/", "/"+store+"/") }
+	switch {
+	case !path.IsAbs(dir) || path.Clean(dir) != dir:
+		return "is not a clean absolute path"
+	case dir == "/":
+		return "is the whole host"
+	case isSystemDirectory(dir):
+		return "is a system directory"
+	case slices.ContainsFunc(credentialStores, named), slices.ContainsFunc(credentialPaths(l), within):
+		return "is a credential store"
+	case slices.ContainsFunc(l.Protected, within):
+		return "is in the signer's state directory"
+	}
+	return ""
+}
+
+// credentialStores are directories in a home.
+var credentialStores = []string{
+	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".config/gh", ".config/gcloud",
+	".local/share/keyrings", ".local/state/receipt",
+}
+
+// credentialPaths returns where the credential stores of l's homes resolve to.
+func credentialPaths(l *receipt.Launch) (paths []string) {
+	for _, home := range l.User.Homes() {
+		for _, store := range credentialStores {
+			paths = append(paths, canon.Resolve(&l.Watched, path.Join(home, store)).Path)
+		}
+	}
+	return paths
+}
+
+// Projects live beneath systemRoots, and never in systemTrees but for those roots.
+var (
+	systemTrees = []string{
+		"/bin", "/boot", "/dev", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/proc", "/run", "/sbin", "/sys", "/usr",
+		"/var/log", "/var/mail", "/var/run", "/var/spool",
+	}
+	systemRoots = []string{
+		"/dev/shm", "/home", "/media", "/mnt", "/opt", "/run/media", "/srv", "/tmp", "/usr/local/src", "/usr/src",
+		"/var", "/var/cache", "/var/home", "/var/lib", "/var/tmp",
+	}
+)
+
+func isSystemDirectory(dir string) bool {
+	for ancestor := dir; ancestor != "/"; ancestor = path.Dir(ancestor) {
+		if slices.Contains(systemRoots, ancestor) {
+			return ancestor == dir
+		}
+		if slices.Contains(systemTrees, ancestor) {
+			return true
+		}
+	}
+	return false
+}

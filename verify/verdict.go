@@ -1,0 +1,104 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// A Status is the class of a verdict.
+type Status string
+
+// The statuses.
+const (
+	// Pass means that everything asked for holds.
+	Pass Status = "pass"
+	// OffProfile means that the receipt is authentic, and is not what was asked for.
+	OffProfile Status = "off-profile"
+	// NotAuthentic means that nothing in the receipt can be relied on.
+	NotAuthentic Status = "not-authentic"
+)
+
+// A Cause is one reason for a failure.
+type Cause = profile.Cause
+
+// The causes that make a receipt [NotAuthentic].
+const (
+	// Malformed includes a signed statement that is not valid, as when its hash is wrong.
+	Malformed      profile.CauseID = "malformed"
+	UnknownSigner  profile.CauseID = "unknown-signer"
+	BadSignature   profile.CauseID = "bad-signature"
+	SignerNotValid profile.CauseID = "signer-not-valid"
+	BadLogProof    profile.CauseID = "bad-log-proof"
+	NoLogProof     profile.CauseID = "no-log-proof"
+)
+
+// The causes that make a receipt [OffProfile], beside those of package profile.
+const (
+	BadSubject profile.CauseID = "subject"
+	// Contradiction means that the kernel showed another sandbox than the declared one.
+	Contradiction profile.CauseID = "contradiction"
+)
+
+// A Verdict is what a [Verifier] makes of one receipt. If the receipt is not
+// authentic, only Status and Causes are set.
+type Verdict struct {
+	Status Status
+	// Causes is empty exactly if Status is [Pass].
+	Causes []Cause
+
+	Bundle    *receipt.Bundle
+	Signer    profile.Signer
+	Execution *receipt.Execution
+	// Files holds the subjects after the sandbox's own.
+	Files []receipt.Subject
+	// Inclusions holds the proofs from the profile's logs. UncheckedProofs counts
+	// those that claim to be from other logs.
+	Inclusions      []transparency.Inclusion
+	UncheckedProofs int
+	// Variant names the variant that matched, or else the nearest one.
+	Variant string
+
+	policy          *Policy
+	profileCoverage profile.Coverage
+}
+
+func notAuthentic(cause Cause) *Verdict {
+	return &Verdict{Status: NotAuthentic, Causes: []Cause{cause}}
+}
+
+// Direction says whether the sandbox was wider or narrower than the profile's.
+// It is empty if no cause is about the sandbox.
+func (v *Verdict) Direction() canon.Direction { return profile.Direction(v.Causes) }
+
+// Coverage says what the verdict rests on, and what it leaves out.
+func (v *Verdict) Coverage() (c profile.Coverage) {
+	note := func(checked bool, yes, no string) {
+		if checked && yes != "" {
+			c.Checked = append(c.Checked, yes)
+		} else if !checked && no != "" {
+			c.NotChecked = append(c.NotChecked, no)
+		}
+	}
+	if v.Status == NotAuthentic {
+		return profile.Coverage{Checked: []string{"authenticity"}, NotChecked: []string{"anything that the receipt says"}}
+	}
+	c.Checked = []string{"signature", "recomputed hash", "outcome"}
+	note(v.policy.Profile.Digest != "", "", "the sandbox (no profile was given)")
+	c.Add(v.profileCoverage)
+	note(len(v.policy.Labels) > 0, "labels", "")
+	note(len(v.policy.Subjects) > 0, "the given files' digests", "")
+	note(len(v.Inclusions) > 0, "log proof", "")
+	note(v.UncheckedProofs == 0, "", "proofs from logs that the profile does not name")
+	note(len(v.Inclusions)+v.UncheckedProofs > 0, "", "that a log holds the receipt")
+
+	timed := slices.ContainsFunc(v.Inclusions, func(in transparency.Inclusion) bool { return !in.Time.IsZero() })
+	bounded := !v.Signer.NotBefore.IsZero() || !v.Signer.NotAfter.IsZero()
+	note(bounded && timed, "the key's validity period, by the log's clock", "")
+	note(bounded && !timed, "the key's validity period, by the signer's own clock", "")
+	note(timed, "the time of logging", "the time (the signer's word)")
+	return c
+}

@@ -1,0 +1,114 @@
+// Package verify decides, offline, whether a receipt is authentic and on a
+// profile. The steps are specified in spec/verification.md.
+//
+// A verdict depends only on the values handed in: never on the network, the
+// clock, the environment or the files of the machine that it is made on.
+package verify
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// A Policy is what receipts are held against.
+type Policy struct {
+	// Profile is required. [profile.Any] approves every sandbox.
+	Profile *profile.Profile
+	// Signers, if there are any, replace the profile's.
+	Signers []profile.Signer
+	// Labels must each be in the receipt, with exactly that value.
+	Labels map[string]string
+	// Subjects must each be among the receipt's files. Only digests are compared.
+	Subjects []receipt.Subject
+}
+
+// ErrNoSigners reports a policy that trusts no key.
+var ErrNoSigners = errors.New("no key is trusted")
+
+// A Verifier checks receipts against one policy. It is safe for concurrent use.
+type Verifier struct {
+	policy   Policy
+	keys     []ed25519.PublicKey
+	launches launchCache
+}
+
+// New returns a verifier for p, which must not change afterwards.
+func New(p Policy) (*Verifier, error) {
+	if p.Profile == nil {
+		return nil, errors.New("the policy has no profile")
+	}
+	if len(p.Signers) == 0 {
+		p.Signers = p.Profile.Signers
+	}
+	if len(p.Signers) == 0 {
+		return nil, ErrNoSigners
+	}
+	v := &Verifier{policy: p}
+	for _, s := range p.Signers {
+		v.keys = append(v.keys, s.Key)
+	}
+	return v, nil
+}
+
+// Policy returns v's policy, with the signers that are in force.
+func (v *Verifier) Policy() Policy { return v.policy }
+
+// Verify judges the bytes of one receipt.
+func (v *Verifier) Verify(data []byte) *Verdict {
+	bundle, err := receipt.Parse(data)
+	if err != nil {
+		return notAuthentic(Cause{ID: Malformed, Text: text.Safe(err.Error())})
+	}
+	return v.VerifyBundle(bundle)
+}
+
+// VerifyBundle judges a parsed receipt.
+func (v *Verifier) VerifyBundle(bundle *receipt.Bundle) *Verdict {
+	verdict := v.authenticate(bundle)
+	if verdict.Status == NotAuthentic {
+		return verdict
+	}
+	v.judge(verdict)
+	if len(verdict.Causes) == 0 {
+		verdict.Status = Pass
+	}
+	return verdict
+}
+
+func (v *Verifier) judge(verdict *Verdict) {
+	e := verdict.Execution
+	result := v.launches.assess(v.policy.Profile, &e.Launch).Match(e)
+	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
+	verdict.Causes = slices.Concat(verdict.Causes, result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+}
+
+func (v *Verifier) checkLabels(e *receipt.Execution) (causes []Cause) {
+	for _, name := range slices.Sorted(maps.Keys(v.policy.Labels)) {
+		name, want := canon.Escape(name), canon.Escape(v.policy.Labels[name])
+		if got, ok := e.Labels[name]; !ok || got != want {
+			causes = append(causes, profile.LabelCause(e.Labels, name, want))
+		}
+	}
+	return causes
+}
+
+func (v *Verifier) checkSubjects(files []receipt.Subject) (causes []Cause) {
+	for _, want := range v.policy.Subjects {
+		if !slices.ContainsFunc(files, func(s receipt.Subject) bool { return s.Digest == want.Digest }) {
+			cause := Cause{ID: BadSubject, Subject: canon.Escape(want.Name), Want: string(want.Digest),
+				Text: text.Quote(want.Name) + " is not a file that this run left behind, or has changed since"}
+			if len(files) == 0 {
+				cause.Hint = "the receipt names no files: run with --subject FILE"
+			}
+			causes = append(causes, cause)
+		}
+	}
+	return causes
+}
