@@ -116,6 +116,10 @@ func launchWords(op Op, o option) []string {
 	switch {
 	case op.Absent:
 		return nil
+	case op.Missing:
+		// bwrap reports the source in its own words. Should that have appeared
+		// meanwhile, it fails on the second one instead, which can never exist.
+		return append(words, "--ro-bind", "/dev/null/missing", "/")
 	case o.takesDescriptor():
 		return slices.Replace(words, len(words)-3, len(words)-1, "--"+o.name, o.values[0])
 	case op.Kind.IsBind() && Within(op.Source, procSelf):

@@ -30,6 +30,11 @@ func (inv *Invocation) Descriptor(option string) (fd int, given bool) {
 	return inv.options[i].fd, true
 }
 
+// Uses reports whether an option names descriptor fd.
+func (inv *Invocation) Uses(fd int) bool {
+	return slices.ContainsFunc(inv.options, func(o option) bool { return o.takesDescriptor() && o.fd == fd })
+}
+
 // Argv0 returns the value of --argv0, or nil.
 func (inv *Invocation) Argv0() *string {
 	if i := inv.last("argv0"); i >= 0 {

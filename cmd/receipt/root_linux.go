@@ -4,5 +4,8 @@ import "github.com/spf13/cobra"
 
 // linuxCommands returns the commands that need bubblewrap.
 func linuxCommands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		newRunCommand(),
+		newHashCommand(),
+	}
 }

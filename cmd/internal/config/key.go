@@ -18,9 +18,12 @@ const envScheme = "env://"
 // A PrivateKey is a key and where it came from.
 type PrivateKey struct {
 	Key ed25519.PrivateKey
-	// File or Variable names what held it.
-	File, Variable string
+	// File is empty if the key came from the environment.
+	File string
 }
+
+// KeyVariable returns NAME, if a key's source is env://NAME.
+func KeyVariable(source string) (name string, ok bool) { return strings.CutPrefix(source, envScheme) }
 
 // LoadPrivateKey reads the key that a flag names: a file, or env://NAME.
 func LoadPrivateKey(source string) (PrivateKey, error) {
@@ -32,8 +35,8 @@ func LoadPrivateKey(source string) (PrivateKey, error) {
 	if err != nil {
 		return PrivateKey{}, fmt.Errorf("%s: %w", source, err)
 	}
-	if name, ok := strings.CutPrefix(source, envScheme); ok {
-		return PrivateKey{Key: key, Variable: name}, nil
+	if _, inEnv := KeyVariable(source); inEnv {
+		return PrivateKey{Key: key}, nil
 	}
 	return PrivateKey{Key: key, File: source}, nil
 }
@@ -69,7 +72,7 @@ func readKey(source string) ([]byte, error) {
 		// Any other error would print it.
 		return nil, errors.New("a private key itself was given where its name belongs: name its file, or env://NAME")
 	}
-	name, inEnv := strings.CutPrefix(source, envScheme)
+	name, inEnv := KeyVariable(source)
 	if !inEnv {
 		data, err := text.ReadFile(source, receipt.MaxKeySize)
 		if err != nil {

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A field is a key of config.yaml.
+type field struct {
+	name, takes string
+	decode      func(*yaml.Node) error
+}
+
+// errValue stands for any bad value: [field.takes] says what a good one is.
+var errValue = errors.New("bad value")
+
+func (s *Settings) fields(dir string) []field {
+	const boolean, key = "true or false", "a file or env://NAME"
+	return []field{
+		{"key", key, func(n *yaml.Node) error { return decodeFile(n, dir, envScheme, &s.Key) }},
+		{"seal_key", key, func(n *yaml.Node) error { return decodeFile(n, dir, envScheme, &s.SealKey) }},
+		{"labels", "lines of `name: value`, each name once", func(n *yaml.Node) error { return n.Decode(&s.Labels) }},
+		{"reveal_env", "a list of names or patterns", func(n *yaml.Node) error {
+			return decodeList(n, &s.RevealEnv, func(pattern string) bool { _, err := path.Match(pattern, ""); return err == nil })
+		}},
+		{"reveal_command", boolean, func(n *yaml.Node) error { return decodeBool(n, &s.RevealCommand, true) }},
+		{"watch", "a list of paths, each absolute or under ${home} or ${workspace}", func(n *yaml.Node) error {
+			return decodeList(n, &s.Watch, func(p string) bool { return path.IsAbs(ExpandWatch(p, "/", "/")) })
+		}},
+		{"profile", "a file or preset:NAME", func(n *yaml.Node) error {
+			s.Profiles = make([]string, 1)
+			return decodeFile(n, dir, "preset:", &s.Profiles[0])
+		}},
+		{"log", boolean, func(n *yaml.Node) error { return decodeBool(n, &s.NoLog, false) }},
+		{"trace", boolean, func(n *yaml.Node) error { return decodeBool(n, &s.Trace, true) }},
+		{"on_error", "refuse or run", func(n *yaml.Node) error { return decodeEither(n, &s.RunOnError, "run", "refuse") }},
+		{"nested", "run or refuse", func(n *yaml.Node) error { return decodeEither(n, &s.RefuseNested, "refuse", "run") }},
+	}
+}
+
+// decodeFile takes a relative path from the state directory, since the drop-in
+// starts anywhere.
+func decodeFile(n *yaml.Node, dir, scheme string, file *string) error {
+	if err := n.Decode(file); err != nil || *file == "" || strings.HasPrefix(*file, "~") {
+		return errValue
+	}
+	if !filepath.IsAbs(*file) && !strings.HasPrefix(*file, scheme) {
+		*file = filepath.Join(dir, *file)
+	}
+	return nil
+}
+
+func decodeList(n *yaml.Node, list *[]string, valid func(string) bool) error {
+	if n.Kind == yaml.ScalarNode {
+		*list = []string{n.Value}
+	} else if err := n.Decode(list); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(*list, func(item string) bool { return !valid(item) }) {
+		return errValue
+	}
+	return nil
+}
+
+// decodeBool sets flag if the value is when. The value may be in quotes.
+func decodeBool(n *yaml.Node, flag *bool, when bool) error {
+	value, err := strconv.ParseBool(n.Value)
+	if err != nil {
+		err = n.Decode(&value)
+	}
+	*flag = value == when
+	return err
+}
+
+func decodeEither(n *yaml.Node, flag *bool, set, unset string) error {
+	var word string
+	if err := n.Decode(&word); err != nil || word != set && word != unset {
+		return errValue
+	}
+	*flag = word == set
+	return nil
+}
+
+// ExpandWatch fills in the ~, ${home} or ${workspace} that a watched path begins with.
+func ExpandWatch(p, home, workspace string) string {
+	switch first, rest, _ := strings.Cut(p, "/"); first {
+	case "~", "${home}":
+		return path.Join(home, rest)
+	case "${workspace}":
+		return path.Join(workspace, rest)
+	}
+	return p
+}

@@ -1,0 +1,116 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// MaxFileSize is the size in bytes of the largest config.yaml.
+const MaxFileSize = 256 << 10
+
+// Settings is what config.yaml says, and what flags add to it. Only the wrapper
+// reads it: no verdict depends on the verifier's own machine.
+type Settings struct {
+	Key, SealKey  string
+	Labels        map[string]string
+	RevealEnv     []string
+	RevealCommand bool
+	Watch         []string
+	// Profiles must all accept a sandbox before it may start.
+	Profiles     []string
+	NoLog, Trace bool
+	// RunOnError lets the command run when no receipt can be written.
+	RunOnError bool
+	// RefuseNested makes the drop-in refuse to run inside a sandbox.
+	RefuseNested bool
+}
+
+// Load reads config.yaml in the state directory. It need not exist.
+func Load(stateDir string) (Settings, error) {
+	name := filepath.Join(stateDir, "config.yaml")
+	data, err := text.ReadFile(name, MaxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Settings{}, nil
+	}
+	if err != nil {
+		return Settings{}, err
+	}
+	s, err := parseSettings(data, stateDir)
+	if err != nil {
+		return Settings{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return s, nil
+}
+
+func parseSettings(data []byte, dir string) (s Settings, err error) {
+	top, err := parseMapping(data)
+	if err != nil {
+		return s, err
+	}
+	fields := s.fields(dir)
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.name
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(top, 2) {
+		key, value := pair[0], pair[1]
+		i := slices.Index(names, key.Value)
+		switch {
+		case i < 0:
+			err = unknownKey(key.Value, names)
+		case seen[key.Value]:
+			err = fmt.Errorf("%s is given twice", key.Value)
+		case value.ShortTag() == "!!null":
+			// A list whose items are all commented out is empty.
+		case fields[i].decode(value) != nil:
+			err = fmt.Errorf("%s takes %s", key.Value, fields[i].takes)
+		}
+		if seen[key.Value] = true; err != nil {
+			return Settings{}, fmt.Errorf("line %d: %w", key.Line, err)
+		}
+	}
+	return s, nil
+}
+
+// parseMapping returns the keys and values of the file's one mapping, in turn.
+func parseMapping(data []byte) ([]*yaml.Node, error) {
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var top []*yaml.Node
+	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		switch err := dec.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return top, nil
+		case err != nil:
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		case doc.Content[0].ShortTag() == "!!null":
+		case top != nil:
+			return nil, fmt.Errorf("line %d: a second document begins: remove the ---", doc.Line)
+		case doc.Content[0].Kind != yaml.MappingNode:
+			return nil, fmt.Errorf("line %d: expected lines of the form `key: value`", doc.Content[0].Line)
+		default:
+			top = doc.Content[0].Content
+		}
+	}
+}
+
+func unknownKey(key string, names []string) error {
+	if guess := text.Closest(key, names); guess != "" {
+		return fmt.Errorf("unknown key %.60q: did you mean %s?", key, guess)
+	}
+	return fmt.Errorf("unknown key %.60q: the keys are %s", key, strings.Join(names, ", "))
+}

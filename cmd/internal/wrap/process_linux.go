@@ -1,0 +1,107 @@
+package wrap
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+)
+
+// fatalSignals are those that callers send and that would end bwrap. Stop
+// signals need no forwarding: the command runs on under a stopped bwrap too.
+var fatalSignals = []os.Signal{
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTERM,
+}
+
+// Run runs the job in place of bwrap. The caller reports on the result, and then
+// calls [Exit].
+func (j *Job) Run() (*run.Result, error) {
+	c, err := j.config()
+	if err != nil {
+		return nil, err
+	}
+	signals := make(chan os.Signal, len(fatalSignals))
+	c.Signals = signals
+	// bwrap closes these too, so that a reader sees the end when the command does.
+	c.Spawned = func() {
+		for fd, f := range c.Files {
+			if fd > 2 {
+				f.Close()
+			}
+		}
+	}
+	plan, err := run.Prepare(*c)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(plan.Launch().Sandbox.Flags, canon.DieWithParent) {
+		if err := dieWith(j.parent); err != nil {
+			return nil, err
+		}
+	}
+	// What the caller ignores, as under nohup, stays ignored in the command.
+	signal.Notify(signals, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
+	return plan.Run()
+}
+
+// dieWith makes the wrapper, which is now bwrap's parent, die with its own.
+func dieWith(parent int) error {
+	// The setting belongs to a thread, so this one must last.
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot honour --die-with-parent: %w", err)
+	}
+	if os.Getppid() != parent {
+		die(unix.SIGKILL)
+	}
+	return nil
+}
+
+// Exit ends this process as bwrap ended, unless the receipt is not as asked.
+func (j *Job) Exit(r *run.Result) {
+	status := r.Status
+	if r.LogError != nil {
+		j.warn(fmt.Sprintf("the receipt is not in the log yet: %v\n`receipt log submit` catches it up", r.LogError))
+	}
+	switch {
+	case r.RecordError != nil && j.RunOnError:
+		j.warn(fmt.Sprintf("the command ran without a final receipt: %v", r.RecordError))
+	case r.RecordError != nil:
+		fail(fmt.Errorf("the run is over (%s), but its final receipt could not be written: %w", r.Execution.Outcome, r.RecordError))
+	case r.SubjectError != nil && status == 0:
+		fail(r.SubjectError)
+	case r.SubjectError != nil:
+		// A build that failed is expected to lack its artifact.
+		j.warn(r.SubjectError.Error())
+	}
+	if status.Signaled() {
+		die(status.Signal())
+	}
+	os.Exit(status.ExitStatus())
+}
+
+func fail(err error) { os.Exit(ui.Report(err, ui.Refused)) }
+
+// die ends this process by sig. Go's runtime would catch most signals, and has
+// no call that restores the default.
+func die(sig syscall.Signal) {
+	// A core dump would hold the key.
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	var defaultAction [8]uint64
+	const sigsetSize = 8
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, sigsetSize, 0, 0)
+	runtime.LockOSThread()
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
+	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
+	// The first process of a pid namespace cannot signal itself to death.
+	os.Exit(128 + int(sig))
+}

@@ -1,0 +1,137 @@
+// Package wrap makes this process stand in for bwrap: what `receipt run` and the
+// drop-in share beyond the library. It takes over the process's descriptors,
+// signals and exit.
+package wrap
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+)
+
+// A Job is one run, as flags and config.yaml describe it.
+type Job struct {
+	config.Settings
+	Store *store.Store
+	Bwrap *run.Bwrap
+	Args  []string
+
+	Workspace, Output string
+	Subjects          []string
+	// CloseFDs keeps from the command every descriptor above 2 that no option uses.
+	CloseFDs bool
+	// Warn gets each warning. The drop-in has none: it is silent.
+	Warn func(message string)
+
+	// parent is the process that started this one.
+	parent int
+}
+
+// Prepare works out the sandbox. The key must exist by now.
+func (j *Job) Prepare() (*run.Plan, error) {
+	c, err := j.config()
+	if err != nil {
+		return nil, err
+	}
+	return run.Prepare(*c)
+}
+
+func (j *Job) config() (*run.Config, error) {
+	j.parent = os.Getppid()
+	c := &run.Config{
+		Bwrap: j.Bwrap, Args: j.Args, Store: j.Store, Workspace: j.Workspace, Output: j.Output, Subjects: j.Subjects,
+		RevealEnv: j.RevealEnv, RevealCommand: j.RevealCommand, NoLog: j.NoLog, Trace: j.Trace, CloseFDs: j.CloseFDs,
+		RefuseNested: j.RefuseNested, BestEffort: j.RunOnError, Labels: config.CILabels(os.Getenv),
+	}
+	maps.Copy(c.Labels, j.Labels)
+	var err error
+	if c.Files, err = run.Inherited(); err != nil {
+		return nil, err
+	}
+	// os.Environ would hide a name that is there twice.
+	if c.Env, err = hostfs.ReadList("/proc/self/environ"); err != nil {
+		return nil, err
+	}
+	if err := j.loadKeys(c); err != nil {
+		return nil, err
+	}
+	j.addWatched(c)
+	return c, j.addProfiles(c)
+}
+
+func (j *Job) loadKeys(c *run.Config) error {
+	signing, err := j.signingKey()
+	if err != nil && !j.RunOnError {
+		return err
+	}
+	if err != nil {
+		j.warn(err.Error())
+	}
+	c.Key = signing.Key
+	j.withhold(c, j.Key, signing)
+	if j.SealKey == "" {
+		return nil
+	}
+	seal, err := config.LoadPrivateKey(j.SealKey)
+	c.SealKey = seal.Key
+	j.withhold(c, j.SealKey, seal)
+	return err
+}
+
+func (j *Job) signingKey() (config.PrivateKey, error) {
+	if j.Key != "" {
+		return config.LoadPrivateKey(j.Key)
+	}
+	key, err := j.Store.Key()
+	if errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("there is no key in %s: `receipt keygen` makes one", j.Store.Dir())
+	}
+	return config.PrivateKey{Key: key, File: j.Store.KeyPath()}, err
+}
+
+// withhold keeps a key's source from the command, even if the key did not load.
+func (j *Job) withhold(c *run.Config, source string, key config.PrivateKey) {
+	if name, inEnv := config.KeyVariable(source); inEnv {
+		c.Env = slices.DeleteFunc(c.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	} else if source != "" {
+		c.KeyFiles = append(c.KeyFiles, source)
+	}
+	if warning := key.Warning(); warning != "" {
+		j.warn(warning)
+	}
+}
+
+func (j *Job) warn(message string) {
+	if j.Warn != nil {
+		j.Warn(message)
+	}
+}
+
+func (j *Job) addWatched(c *run.Config) {
+	var variable []string
+	for _, p := range j.Watch {
+		if config.ExpandWatch(p, "/", "/") == p {
+			c.Watch = append(c.Watch, p)
+		} else {
+			variable = append(variable, canon.Escape(p))
+		}
+	}
+	c.WatchFor = func(l *receipt.Launch) (paths []string) {
+		for _, p := range variable {
+			for _, home := range l.User.Homes() {
+				paths = append(paths, config.ExpandWatch(p, home, l.Workspace))
+			}
+		}
+		return paths
+	}
+}

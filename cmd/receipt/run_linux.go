@@ -1,0 +1,57 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- bwrap OPTIONS COMMAND",
+		Short: "Run a command in bubblewrap, and sign a receipt",
+		Long: `Run bubblewrap as it would run by itself, and sign a receipt of the sandbox that
+the command got. The receipt is kept in the state directory and added to its log.
+
+The receipt holds no output. The command's arguments and the values of variables
+are sealed, unless you reveal them. The signing key is masked inside the sandbox.
+
+The exit status is the command's own, or 125 if the wrapper refused or failed.`,
+		Example: `  receipt run -o run.json -- bwrap --ro-bind / / --dev /dev --proc /proc \
+      --unshare-all --cap-drop ALL --new-session --die-with-parent sh -c 'echo hi'
+  receipt run --preset strict -- make test
+  receipt run --key env://RECEIPT_KEY --subject app -o app.receipt.json --preset strict -- make app`,
+	}
+	// Whatever follows the first word that is no flag belongs to bwrap.
+	cmd.Flags().SetInterspersed(false)
+	f, flags := addLaunchFlags(cmd), cmd.Flags()
+	output := flags.StringP("output", "o", "", "write a copy of the receipt to `FILE`, or into a directory")
+	subjects := flags.StringArray("subject", nil, "tie `FILE` to this run, by its hash afterwards")
+	flags.Var((*pairs)(&f.settings.Labels), "label", "sign a label")
+	flags.StringArrayVar(&f.settings.Profiles, "profile", nil, "refuse to launch a sandbox that `PROFILE` would fail")
+	flags.BoolVar(&f.settings.RevealCommand, "reveal-command", false, "record the command's arguments in clear")
+	flags.BoolVar(&f.settings.NoLog, "no-log", false, "leave the receipt out of the embedded log")
+	flags.BoolVar(&f.settings.Trace, "trace", false, "record every program that the command executes")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		j, err := f.job(cmd, args)
+		if err != nil {
+			return err
+		}
+		j.Output, j.Subjects = *output, *subjects
+		if !j.NoLog {
+			// If this fails, so does the append, which is then reported.
+			_, _ = local.Create(j.Store.LogDir())
+		}
+		result, err := j.Run()
+		if err != nil {
+			return err
+		}
+		if result.SetupError != nil {
+			ui.Say("the command did not start: " + result.SetupError.Error())
+		}
+		j.Exit(result)
+		return nil
+	}
+	return cmd
+}

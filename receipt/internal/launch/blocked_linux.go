@@ -1,0 +1,140 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+)
+
+const (
+	pollInterval = 200 * time.Microsecond
+	// deniedPatience outlasts the moments during setup when bwrap's child is not
+	// dumpable, and its files in /proc are root's.
+	deniedPatience = time.Second
+)
+
+// runBlocked holds bwrap at --block-fd. End of file releases that, so the
+// wrapper's death would too: hence it waits for Ready before it starts anything.
+func runBlocked(spec *Spec, why error) (*Result, error) {
+	if err := spec.Ready(); err != nil {
+		return nil, err
+	}
+	t, err := newTable(spec)
+	if err != nil {
+		return nil, err
+	}
+	g, err := newGate(spec, t)
+	if err != nil {
+		t.close()
+		return nil, err
+	}
+	p, err := spawn(spec, t, false)
+	if err != nil {
+		g.close()
+		return nil, err
+	}
+	p.commit(spec)
+	unheld := make(chan error, 1)
+	go func() {
+		err := g.await(p)
+		if err == nil {
+			spec.Held(p.status.info.ChildPID, why)
+		}
+		unheld <- err
+		g.release()
+	}()
+	e, err := wait(p.pid, 0)
+	p.finish()
+	if err != nil {
+		return nil, fmt.Errorf("waiting for bwrap: %w", err)
+	}
+	r := &Result{Status: e.status, Info: p.status.info, Started: p.status.exited}
+	r.NeverStarted = !r.Started && e.status.Exited()
+	if err := <-unheld; err != nil {
+		r.Unheld = fmt.Errorf("%w, and %w", why, err)
+	}
+	// bwrap does not wait for the reaper of a pid namespace, so its own usage lacks the command's.
+	if r.Info.PID == 0 {
+		r.Usage = &e.usage
+	}
+	return r, nil
+}
+
+// A gate is the wrapper's --block-fd.
+type gate struct {
+	// fd is its number in bwrap, own the end to write, and theirs the caller's
+	// own --block-fd or -1.
+	fd, own, theirs int
+}
+
+func newGate(spec *Spec, t *table) (*gate, error) {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+		return nil, os.NewSyscallError("pipe", err)
+	}
+	g := &gate{own: pipe[1]}
+	var err error
+	if g.theirs, err = t.intercept("--block-fd", spec.BlockFD, pipe[0]); err != nil {
+		g.close()
+		return nil, os.NewSyscallError("fcntl", err)
+	}
+	for fd, own := range t.files {
+		if own == pipe[0] {
+			g.fd = fd
+		}
+	}
+	return g, nil
+}
+
+var errSetupEnded = errors.New("bwrap did not wait at --block-fd")
+
+// await returns once bwrap's child is reading the gate. bwrap reports the child
+// before it has made any mount, so only this shows that setup is over.
+func (g *gate) await(p *process) error {
+	select {
+	case <-p.status.started:
+	case <-p.status.done:
+		return errSetupEnded
+	}
+	file := fmt.Sprintf("/proc/%d/syscall", p.status.info.ChildPID)
+	reading := fmt.Sprintf("%d %#x ", unix.SYS_READ, g.fd)
+	for allowed := time.Now(); ; {
+		call, err := hostfs.ReadProc(file)
+		switch {
+		case strings.HasPrefix(call, reading):
+			return nil
+		case err == nil:
+			allowed = time.Now()
+		case !errors.Is(err, unix.EACCES) || time.Since(allowed) > deniedPatience:
+			return fmt.Errorf("the sandbox's /proc/PID/syscall cannot be read: %w", errors.Unwrap(err))
+		}
+		select {
+		case <-p.done:
+			return errSetupEnded
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// release opens the gate, once the caller has opened theirs.
+func (g *gate) release() {
+	for g.theirs >= 0 {
+		if _, err := unix.Read(g.theirs, make([]byte, 1)); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	g.close()
+}
+
+func (g *gate) close() {
+	unix.Close(g.own)
+	if g.theirs >= 0 {
+		unix.Close(g.theirs)
+	}
+}

@@ -1,0 +1,184 @@
+// Package launch starts bwrap, holds the command back until the caller lets it
+// go, and waits for the end. It knows nothing of receipts.
+//
+// It traces bwrap from its first instruction and stops the command at its exec.
+// Until then every process of the sandbox dies with the wrapper, so a killed
+// wrapper neither releases the command nor leaves anything behind. Where tracing
+// is not allowed, it falls back on --block-fd.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Spec says what to start.
+type Spec struct {
+	// Path is bwrap's. Options go in a sealed memfd, and Command on the command line.
+	Path             string
+	Options, Command []string
+	// Dir is the working directory, or "" for this process's.
+	Dir string
+	// Files maps each descriptor that bwrap inherits to one of this process.
+	Files map[int]int
+	// Content replaces a descriptor by a sealed memfd, or closes it if nil.
+	Content map[int][]byte
+	// StatusFD and BlockFD are the --json-status-fd and --block-fd among Options,
+	// or -1. bwrap takes only one of each, so they are relayed.
+	StatusFD, BlockFD int
+	// Signals are passed on to bwrap.
+	Signals <-chan os.Signal
+
+	// Spawned is called once Files are no longer needed.
+	Spawned func()
+	// Ready blocks until the command may start. If it fails, the command does not.
+	Ready func() error
+	// Held is called while process pid is held after setup. With a nil why it is
+	// the command, stopped at its exec. Otherwise it is bwrap's child at
+	// --block-fd, and why says why it cannot be traced.
+	Held func(pid int, why error)
+	// Exec, if set, is called for each program that the command and its
+	// descendants execute, while that is stopped. parent is the nearest ancestor
+	// that has executed one itself.
+	Exec func(pid, parent int)
+}
+
+// A Result is how bwrap ended.
+type Result struct {
+	Status syscall.WaitStatus
+	// Started says that the command surely executed, and NeverStarted that it
+	// surely did not.
+	Started, NeverStarted bool
+	// Info is the first document on --json-status-fd.
+	Info Info
+	// Usage covers the command, if that could be had.
+	Usage *syscall.Rusage
+	// Unheld says why Held was not called for a command that started.
+	Unheld error
+}
+
+// Run starts bwrap and waits for it. After an error the command has not started.
+func Run(spec *Spec) (result *Result, err error) {
+	onOwnThread(func() {
+		result, err = runTraced(spec)
+		if untraceable, ok := errors.AsType[*untraceableError](err); ok {
+			result, err = runBlocked(spec, untraceable)
+		}
+	})
+	return result, err
+}
+
+// An untraceableError says why bwrap cannot be traced. Nothing has happened yet.
+type untraceableError struct{ reason string }
+
+func (e *untraceableError) Error() string { return e.reason }
+
+// onOwnThread runs f on a thread that ends with it. A tracer is a thread, and so
+// is the parent that --die-with-parent follows. The thread's end detaches
+// whatever is still traced.
+func onOwnThread(f func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			f()
+			return
+		}
+		// The main thread never ends. Sit on it, so that f gets another.
+		onOwnThread(f)
+		runtime.UnlockOSThread()
+	}()
+	<-done
+}
+
+// A process is a running bwrap.
+type process struct {
+	pid    int
+	status *statusReader
+	done   chan struct{}
+}
+
+// spawn starts bwrap with t's descriptors and an empty environment.
+func spawn(spec *Spec, t *table, traced bool) (*process, error) {
+	defer t.close()
+	status, err := newStatusReader(spec, t)
+	if err != nil {
+		return nil, err
+	}
+	argv, files, err := t.finish(spec.Command)
+	if err != nil {
+		status.finish()
+		return nil, err
+	}
+	// If the wrapper is killed, so is bwrap: the caller takes them for one process.
+	sys := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Ptrace: traced}
+	pid, err := syscall.ForkExec(spec.Path, append([]string{spec.Path}, argv...), &syscall.ProcAttr{Dir: spec.Dir, Files: files, Sys: sys})
+	if err != nil {
+		t.close()
+		status.finish()
+		return nil, fmt.Errorf("cannot start %s: %w", spec.Path, err)
+	}
+	return &process{pid: pid, status: status, done: make(chan struct{})}, nil
+}
+
+// commit is called once this process is the one that will run the command.
+func (p *process) commit(spec *Spec) {
+	spec.Spawned()
+	pidfd, err := unix.PidfdOpen(p.pid, 0)
+	go func() {
+		if err == nil {
+			defer unix.Close(pidfd)
+		}
+		for {
+			select {
+			case <-p.done:
+				return
+			case s := <-spec.Signals:
+				// The signal is lost only if bwrap is gone already.
+				if sig, ok := s.(syscall.Signal); ok && err == nil {
+					_ = unix.PidfdSendSignal(pidfd, sig, nil, 0)
+				} else if ok {
+					_ = unix.Kill(p.pid, sig)
+				}
+			}
+		}
+	}()
+}
+
+// finish is called once bwrap has been waited for.
+func (p *process) finish() {
+	close(p.done)
+	p.status.finish()
+}
+
+// kill ends a bwrap that has not begun its work.
+func (p *process) kill() {
+	_ = unix.Kill(p.pid, unix.SIGKILL)
+	for {
+		if e, err := wait(p.pid, unix.WALL); err != nil || !e.status.Stopped() {
+			break
+		}
+	}
+	p.finish()
+}
+
+// An event is what wait4 reported.
+type event struct {
+	pid    int
+	status syscall.WaitStatus
+	usage  syscall.Rusage
+}
+
+func wait(pid, options int) (e event, err error) {
+	for {
+		if e.pid, err = syscall.Wait4(pid, &e.status, options, &e.usage); !errors.Is(err, unix.EINTR) {
+			return e, err
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package run
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"os"
+	"unicode/utf8"
+
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+)
+
+// Limits on a [Config].
+const (
+	MaxLabels     = 256
+	MaxLabelBytes = 4096
+	MaxWatched    = 10000
+)
+
+// A Config describes one run. Bwrap, Store and Key are required.
+type Config struct {
+	Bwrap *Bwrap
+	// Args are bwrap's arguments, with the command.
+	Args []string
+	// Env is the environment that bwrap would inherit. Nil is an empty one.
+	Env []string
+	// Dir is the directory that bwrap starts in, or "" for this process's.
+	Dir string
+	// Files holds every descriptor that bwrap inherits, by number, 0 to 2
+	// included. See [Inherited].
+	Files map[int]*os.File
+	// CloseFDs leaves out those of Files above 2 that no option uses.
+	CloseFDs bool
+
+	Store *store.Store
+	Key   ed25519.PrivateKey
+	// SealKey seals values in place of Key, so that signers can share hashes.
+	SealKey ed25519.PrivateKey
+	// KeyFiles are masked, as the state directory always is.
+	KeyFiles []string
+
+	// Workspace is the project's directory. By default it is the host directory
+	// behind the command's working directory, or else Dir.
+	Workspace string
+	// Watch holds further host paths to record facts about.
+	Watch []string
+	// WatchFor, if set, returns still more, once the workspace and homes are known.
+	WatchFor func(*receipt.Launch) []string
+	// RevealEnv holds patterns of variables whose values stay in clear.
+	RevealEnv []string
+	// RevealCommand records the command's arguments in clear.
+	RevealCommand bool
+	Labels        map[string]string
+	// Subjects are files to hash after the run, such as what a build made.
+	Subjects []string
+	// Output gets a copy of the receipt. If it is a directory, the copy has the
+	// name that the store gave it.
+	Output string
+	// NoLog leaves the receipt out of the store's embedded log.
+	NoLog bool
+	// Trace records every program that the command and its descendants execute.
+	Trace bool
+	// RefuseNested tells a wrapper inside the sandbox not to run. See [Nested].
+	RefuseNested bool
+	// BestEffort lets the command run, masked as ever, when no receipt can be
+	// written. Key may then be nil.
+	BestEffort bool
+
+	// Gate, if set, sees the receipt before anything starts, and refuses the run
+	// by returning an error.
+	Gate func(*receipt.Execution) error
+	// Signals are passed on to bwrap.
+	Signals <-chan os.Signal
+	// Spawned, if set, is called once bwrap has its own copies of Files. A caller
+	// that waits for the end of a pipe closes its own copy here.
+	Spawned func()
+}
+
+func (c *Config) validate() error {
+	switch {
+	case c.Bwrap == nil || c.Store == nil || len(c.Key) != ed25519.PrivateKeySize && (c.Key != nil || !c.BestEffort):
+		return errors.New("run: a Config needs Bwrap, Store and Key")
+	case c.SealKey != nil && len(c.SealKey) != ed25519.PrivateKeySize:
+		return errors.New("run: SealKey is not an Ed25519 key")
+	case len(c.Subjects) >= receipt.MaxSubjects:
+		return fmt.Errorf("a receipt takes at most %d subjects: name a file of checksums instead", receipt.MaxSubjects-1)
+	case len(c.Labels) > MaxLabels:
+		return fmt.Errorf("a receipt takes at most %d labels", MaxLabels)
+	}
+	for name, value := range c.Labels {
+		if name == "" || len(name)+len(value) > MaxLabelBytes || !utf8.ValidString(name) || !utf8.ValidString(value) {
+			return fmt.Errorf("the label %.60q must have a name, and be at most %d bytes of UTF-8", name, MaxLabelBytes)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,219 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+)
+
+// maxInterfaces bounds the list of interfaces. A container host has thousands.
+const maxInterfaces = 64
+
+// An observer asks the kernel about a sandbox while its command is held.
+type observer struct {
+	plan  *Plan
+	began time.Time
+	// self is the wrapper, which the sandbox is compared with.
+	self  func() (*process, error)
+	seen  *receipt.Observation
+	trace *traceRecorder
+}
+
+func newObserver(p *Plan) *observer {
+	o := &observer{plan: p, began: time.Now(), self: onceSelf()}
+	o.trace = &traceRecorder{self: o.self, reveal: p.config.RevealCommand}
+	return o
+}
+
+func (o *observer) held(pid int, untraced error) {
+	seen, err := o.observe(pid, untraced == nil)
+	switch {
+	case err != nil:
+		seen = &receipt.Observation{Method: receipt.NotObserved, Reason: "the sandbox cannot be read in /proc: " + cause(err)}
+	case untraced != nil:
+		seen.Method, seen.Reason = receipt.ByBlockFD, untraced.Error()
+	}
+	o.seen = seen
+}
+
+// cause leaves out the path in /proc, whose pid means nothing later.
+func cause(err error) string {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno.Error()
+	}
+	return canon.Escape(err.Error())
+}
+
+func (o *observer) finish(ended *launch.Result) (*receipt.Observation, *receipt.Trace) {
+	seen := o.seen
+	if seen == nil {
+		seen = &receipt.Observation{Method: receipt.NotObserved, Reason: fmt.Sprint(ended.Unheld)}
+	} else if seen.Method != receipt.NotObserved {
+		seen.Info = receipt.BwrapInfo(ended.Info)
+	}
+	if !o.plan.config.Trace {
+		return seen, nil
+	}
+	if o.trace.Total == 0 {
+		o.trace.Reason = seen.Reason
+	}
+	return seen, &o.trace.Trace
+}
+
+func (o *observer) observe(pid int, atExec bool) (*receipt.Observation, error) {
+	self, err := o.self()
+	if err != nil {
+		return nil, err
+	}
+	p, err := readProcess("/proc/" + strconv.Itoa(pid))
+	if err != nil {
+		return nil, err
+	}
+	seen := &receipt.Observation{
+		Method:     receipt.ByPtrace,
+		Namespaces: p.namespacesBeside(self),
+		PIDDepth:   p.depthBelow(self),
+		NoNewPrivs: p.field("NoNewPrivs") == "1",
+	}
+	if err := seen.Capabilities.UnmarshalText([]byte(p.field("CapPrm"))); err != nil {
+		return nil, err
+	}
+	if seen.Interfaces, err = interfaces(p.dir); err != nil {
+		return nil, err
+	}
+	mounts, err := hostfs.ReadMounts(p.dir + "/mountinfo")
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range mounts {
+		seen.Mounts = append(seen.Mounts, receipt.ObservedMount{Mount: m.Mount, Covered: m.Covered})
+	}
+	if seen.Paths, err = o.paths(p.dir); err != nil || !atExec {
+		return seen, err
+	}
+	seen.Exec, err = o.exec(p, self)
+	return seen, err
+}
+
+func interfaces(procDir string) ([]string, error) {
+	table, err := hostfs.ReadProc(procDir + "/net/dev")
+	var names []string
+	for line := range strings.Lines(table) {
+		if name, _, found := strings.Cut(line, ":"); found && len(names) < maxInterfaces {
+			names = append(names, canon.Escape(strings.TrimSpace(name)))
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// paths looks up, inside, each watched path that exists on the host.
+func (o *observer) paths(procDir string) ([]receipt.ObservedPath, error) {
+	root, err := unix.Open(procDir+"/root", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(root)
+	var paths []receipt.ObservedPath
+	for _, p := range o.plan.watched {
+		if file := canon.Resolve(&o.plan.launch.Watched, p); !slices.Contains([]canon.FileType{canon.Absent, canon.Denied, canon.Unknown}, file.Type) {
+			paths = append(paths, receipt.ObservedPath{Path: file.Path, Inside: lookInside(root, canon.Unescape(file.Path))})
+		}
+	}
+	slices.SortFunc(paths, func(a, b receipt.ObservedPath) int { return cmp.Compare(a.Path, b.Path) })
+	return slices.Compact(paths), nil
+}
+
+func lookInside(root int, name string) receipt.Sight {
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	fd, err := unix.Openat2(root, name, how)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return receipt.SeenAbsent
+	}
+	if err != nil {
+		return receipt.SeenUnknown
+	}
+	defer unix.Close(fd)
+	var inside, host unix.Stat_t
+	var mount unix.Statfs_t
+	switch {
+	case unix.Fstat(fd, &inside) != nil || unix.Stat(name, &host) != nil || unix.Fstatfs(fd, &mount) != nil:
+		return receipt.SeenUnknown
+	case inside.Dev != host.Dev || inside.Ino != host.Ino:
+		return receipt.SeenOther
+	case mount.Flags&unix.ST_RDONLY != 0:
+		return receipt.SeenReadOnly
+	}
+	return receipt.SeenWritable
+}
+
+func (o *observer) exec(p, self *process) (*receipt.ObservedExec, error) {
+	program, programErr := os.Readlink(p.dir + "/exe")
+	cwd, cwdErr := os.Readlink(p.dir + "/cwd")
+	env, envErr := hostfs.ReadList(p.dir + "/environ")
+	descriptors, fdErr := heldDescriptors(p.dir)
+	seen := &receipt.ObservedExec{
+		Program:     canon.Escape(program),
+		Cwd:         canon.Escape(cwd),
+		NewSession:  p.session() != self.session(),
+		SeccompMode: p.number("Seccomp"),
+		EnvDiffers:  countDifferences(env, o.plan.request.Env),
+		Descriptors: descriptors,
+	}
+	if p.field("Seccomp_filters") != "" {
+		seen.SeccompFilters = new(p.number("Seccomp_filters") - self.number("Seccomp_filters"))
+	}
+	return seen, cmp.Or(programErr, cwdErr, envErr, fdErr)
+}
+
+func heldDescriptors(procDir string) ([]canon.Descriptor, error) {
+	open, err := hostfs.Descriptors(procDir)
+	if err != nil {
+		return nil, err
+	}
+	var held []canon.Descriptor
+	for _, fd := range open {
+		if fd <= 2 {
+			if info, err := os.Stat(fmt.Sprintf("%s/fd/%d", procDir, fd)); err == nil && !info.IsDir() {
+				continue
+			}
+		}
+		file, err := hostfs.Describe(procDir, fd)
+		if err != nil {
+			return nil, err
+		}
+		held = append(held, file.Descriptor)
+	}
+	slices.SortFunc(held, canon.Descriptor.Compare)
+	return held, nil
+}
+
+// countDifferences counts the names whose entries differ. PWD is bwrap's to set.
+func countDifferences(got, want []string) int {
+	balance := map[string]int{}
+	for _, entry := range got {
+		balance[entry]++
+	}
+	for _, entry := range want {
+		balance[entry]--
+	}
+	names := map[string]bool{}
+	for entry, n := range balance {
+		if name, _, _ := strings.Cut(entry, "="); n != 0 && name != "PWD" {
+			names[name] = true
+		}
+	}
+	return len(names)
+}

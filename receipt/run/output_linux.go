@@ -1,0 +1,128 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/durable"
+)
+
+// An output is where a copy of the receipt goes. The command may leave a symlink
+// anywhere it can write, so the directory is opened before it starts.
+type output struct {
+	spelled string
+	// resolved is the directory's path before launch, with no symlinks.
+	resolved string
+	dir      *os.Root
+	// name is "" if the output is the directory.
+	name string
+}
+
+func openOutput(name string, protected []string) (*output, error) {
+	o := &output{spelled: name}
+	if err := o.open(protected); err != nil {
+		return nil, o.wrap(err)
+	}
+	return o, nil
+}
+
+func (o *output) wrap(err error) error {
+	return fmt.Errorf("cannot write the receipt to %s: %w", o.spelled, durable.Cause(err))
+}
+
+func (o *output) open(protected []string) (err error) {
+	dir := o.spelled
+	switch info, err := os.Lstat(o.spelled); {
+	case o.spelled == "-":
+		return errors.New("standard output belongs to the command: name a file")
+	case err == nil && info.IsDir():
+	case err == nil && !info.Mode().IsRegular():
+		return errors.New("it is not a regular file, and would be replaced: name a file or a directory")
+	default:
+		dir, o.name = filepath.Split(o.spelled)
+	}
+	if o.resolved, err = filepath.EvalSymlinks(canon.Unescape(absolute(dir))); errors.Is(err, fs.ErrNotExist) {
+		return errors.New("its directory does not exist: create it first")
+	} else if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(protected, func(p string) bool {
+		resolved, _ := filepath.EvalSymlinks(canon.Unescape(p))
+		return resolved != "" && canon.Within(filepath.Join(o.resolved, o.name), resolved)
+	}) {
+		return errors.New("it is a key or lies in the state directory: name another file")
+	}
+	if err := unix.Access(o.resolved, unix.W_OK|unix.X_OK); err != nil {
+		return err
+	}
+	o.dir, err = os.OpenRoot(o.resolved)
+	return err
+}
+
+func (o *output) write(storeName string, data []byte) error {
+	name := cmp.Or(o.name, storeName)
+	err := durable.Replace(o.dir, name, data, 0o644)
+	if errors.Is(err, fs.ErrNotExist) {
+		// The command has removed the directory, as `make clean` does, and may have made it anew.
+		if err = o.reopen(); err == nil {
+			err = durable.Replace(o.dir, name, data, 0o644)
+		}
+	}
+	if err != nil {
+		return o.wrap(err)
+	}
+	return nil
+}
+
+func (o *output) reopen() error {
+	fd, err := openNoSymlinks(o.resolved)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if info, err := os.Stat(procFD(fd)); err != nil || !info.IsDir() {
+		return unix.ENOTDIR
+	}
+	dir, err := os.OpenRoot(procFD(fd))
+	if err != nil {
+		return err
+	}
+	o.dir, dir = dir, o.dir
+	return dir.Close()
+}
+
+func procFD(fd int) string { return fmt.Sprintf("/proc/self/fd/%d", fd) }
+
+var errSymlink = errors.New("there is a symlink on its path that was not followed, since the command may have left it")
+
+// openNoSymlinks opens an absolute path with O_PATH, which neither blocks on a
+// FIFO nor wakes a device.
+func openNoSymlinks(name string) (int, error) {
+	fd, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
+		next, err := unix.Openat(fd, part, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		unix.Close(fd)
+		if err != nil {
+			return -1, err
+		}
+		fd = next
+		var st unix.Stat_t
+		if err := unix.Fstat(fd, &st); err != nil || st.Mode&unix.S_IFMT == unix.S_IFLNK {
+			unix.Close(fd)
+			return -1, cmp.Or(err, errSymlink)
+		}
+	}
+	return fd, nil
+}

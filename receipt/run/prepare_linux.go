@@ -1,0 +1,264 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// A Plan is a sandbox that has been worked out and not yet started.
+type Plan struct {
+	config  Config
+	inv     *canon.Invocation
+	request *canon.Request
+	seal    canon.SealKey
+	files   map[int]int
+	host    *hostfs.Recorder
+	// dir is where bwrap starts, escaped.
+	dir    string
+	launch receipt.Launch
+	// watched holds the paths whose fate inside is observed.
+	watched []string
+}
+
+// A QueryError reports that the arguments ask for bwrap's help or version, and
+// so for no sandbox.
+type QueryError struct {
+	// Option is "--help" or "--version".
+	Option string
+}
+
+func (e *QueryError) Error() string { return "bwrap " + e.Option + " builds no sandbox" }
+
+// Prepare canonicalizes the sandbox and records facts about the host. It starts
+// nothing and writes nothing, but it uses up the descriptors that options read.
+func Prepare(c Config) (*Plan, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	p := &Plan{config: c}
+	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.protect, p.watch} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// Launch returns what the receipt will say of the sandbox and the host.
+func (p *Plan) Launch() *receipt.Launch { return &p.launch }
+
+func (p *Plan) canonicalize() (err error) {
+	c := &p.config
+	if p.inv, err = canon.Parse(c.Args, readerOf(c.Files)); err != nil {
+		return err
+	}
+	if p.inv.Query != "" {
+		return &QueryError{p.inv.Query}
+	}
+	ctx, err := p.context()
+	if err != nil {
+		return err
+	}
+	if p.request, err = p.inv.Canonicalize(ctx); err != nil {
+		return err
+	}
+	l := &p.launch
+	l.Sandbox.Sandbox, l.Spelling, l.Bwrap = p.request.Sandbox, p.request.Spelling, c.Bwrap.record
+	if l.Hash, err = p.request.Sandbox.Hash(); err != nil {
+		return err
+	}
+	return p.checkKeyStaysOut()
+}
+
+func (p *Plan) context() (ctx canon.Context, err error) {
+	c := &p.config
+	if ctx, p.host, err = hostfs.Context(); err != nil {
+		return ctx, err
+	}
+	p.dir = canon.Escape(ctx.Dir)
+	if c.Dir != "" {
+		if p.dir, err = p.resolveDir(c.Dir); err != nil {
+			return ctx, err
+		}
+		ctx.Dir = canon.Unescape(p.dir)
+	}
+	if p.files, err = numbers(c.Files); err != nil {
+		return ctx, err
+	}
+	if c.CloseFDs {
+		maps.DeleteFunc(p.files, func(fd, _ int) bool { return fd > 2 && !p.inv.Uses(fd) })
+	}
+	if ctx.Files, err = describe(p.files); err != nil {
+		return ctx, err
+	}
+	var seed []byte // With no key there will be no receipt, and nothing to keep secret.
+	if c.SealKey != nil {
+		seed = c.SealKey.Seed()
+	} else if c.Key != nil {
+		seed = c.Key.Seed()
+	}
+	p.seal, err = canon.NewSealKey(seed)
+	ctx.Env, ctx.Reveal, ctx.Seal = c.Env, c.RevealEnv, p.seal
+	return ctx, err
+}
+
+// checkKeyStaysOut refuses to hand the command a copy of the signing key, which
+// no mask would stop.
+func (p *Plan) checkKeyStaysOut() error {
+	isKey := func(data []byte) bool {
+		if !bytes.Contains(data, []byte("PRIVATE KEY-----")) {
+			return false
+		}
+		key, err := receipt.ParsePrivateKey(data)
+		return err == nil && slices.ContainsFunc([]ed25519.PrivateKey{p.config.Key, p.config.SealKey},
+			func(ours ed25519.PrivateKey) bool { return key.Equal(ours) })
+	}
+	for _, entry := range p.request.Env {
+		if name, value, _ := strings.Cut(entry, "="); isKey([]byte(value)) {
+			return fmt.Errorf("the variable %s holds the signing key, with which the command could forge receipts: "+
+				"add --unsetenv %[1]s, or name the key as --key env://%[1]s", name)
+		}
+	}
+	for fd, data := range p.inv.Content {
+		if isKey(data) {
+			return fmt.Errorf("descriptor %d holds the signing key, with which the command could forge receipts: leave it out", fd)
+		}
+	}
+	return nil
+}
+
+// absolute returns a path of this process's as an escaped absolute one. It does
+// not clean it: what ".." means depends on symlinks.
+func absolute(name string) string {
+	if !filepath.IsAbs(name) {
+		dir, _ := unix.Getwd()
+		name = dir + "/" + name
+	}
+	return canon.Escape(name)
+}
+
+func (p *Plan) resolveDir(name string) (string, error) {
+	dir := canon.Resolve(p.host, absolute(name))
+	if dir.Type != canon.Directory {
+		return "", fmt.Errorf("%s is not a directory", name)
+	}
+	return dir.Path, nil
+}
+
+func (p *Plan) describeCaller() error {
+	groups, err := os.Getgroups()
+	if err != nil {
+		return err
+	}
+	u := &p.launch.User
+	u.UID, u.GID = uint32(os.Getuid()), uint32(os.Getgid())
+	for _, gid := range groups {
+		u.Groups = append(u.Groups, uint32(gid))
+	}
+	homes := Homes(p.config.Env)
+	for i, field := range []*string{&u.Home, &u.AccountHome}[:len(homes)] {
+		if home := canon.Resolve(p.host, canon.Escape(homes[i])).Path; home != u.Home {
+			*field = home
+		}
+	}
+	var name unix.Utsname
+	if err := unix.Uname(&name); err != nil {
+		return err
+	}
+	field := func(b []byte) string { return canon.Escape(unix.ByteSliceToString(b)) }
+	p.launch.Machine = receipt.Machine{Name: field(name.Nodename[:]), Kernel: field(name.Release[:]), Arch: field(name.Machine[:])}
+	return nil
+}
+
+// Homes returns $HOME from env and then the account's home, as far as they are
+// known and absolute.
+func Homes(env []string) []string {
+	var homes []string
+	if i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "HOME=") }); i >= 0 {
+		homes = append(homes, strings.TrimPrefix(env[i], "HOME="))
+	}
+	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
+		homes = append(homes, account.HomeDir)
+	}
+	return slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) })
+}
+
+// protect masks the state directory and the key files.
+func (p *Plan) protect() error {
+	l := &p.launch
+	l.Protected = []string{canon.Escape(p.config.Store.Dir())}
+	state := canon.Resolve(p.host, l.Protected[0]).Path
+	for _, name := range append([]string{p.config.Store.KeyPath()}, p.config.KeyFiles...) {
+		// A key that came through a pipe leaves nothing to mask.
+		if file := canon.Resolve(p.host, absolute(name)); file.Type == canon.Regular && !canon.Within(file.Path, state) &&
+			!slices.Contains(l.Protected, file.Path) {
+			l.Protected = append(l.Protected, file.Path)
+		}
+	}
+	in := reach.Input{Sandbox: l.Sandbox.Sandbox, Host: p.host, Stdio: l.Spelling.Stdio}
+	l.Masks = reach.Protect(in, l.Protected)
+	if p.config.RefuseNested {
+		markRefusal(l.Masks)
+	}
+	if err := p.findWorkspace(in); err != nil {
+		return err
+	}
+	if len(l.Masks) > 0 && slices.ContainsFunc(append(l.User.Homes(), l.Workspace), func(dir string) bool { return canon.Within(dir, state) }) {
+		return fmt.Errorf("the state directory %s holds the workspace or the home directory, which its mask would hide: "+
+			"give --state a directory of its own", p.config.Store.Dir())
+	}
+	return nil
+}
+
+func (p *Plan) findWorkspace(in reach.Input) (err error) {
+	if p.config.Workspace != "" {
+		if p.launch.Workspace, err = p.resolveDir(p.config.Workspace); err != nil {
+			return fmt.Errorf("the workspace %w", err)
+		}
+		return nil
+	}
+	behind, _ := reach.New(in).WorkDir()
+	if p.launch.Workspace = cmp.Or(behind, p.dir); p.launch.Workspace == "" {
+		return errors.New("the working directory no longer exists: change to one that does, or give --workspace")
+	}
+	return nil
+}
+
+// watch asks the host everything that a verifier may want to know.
+func (p *Plan) watch() error {
+	l := &p.launch
+	for _, name := range p.config.Watch {
+		l.Watch = append(l.Watch, absolute(name))
+	}
+	if p.config.WatchFor != nil {
+		l.Watch = append(l.Watch, p.config.WatchFor(l)...)
+	}
+	slices.Sort(l.Watch)
+	if l.Watch = slices.Compact(l.Watch); len(l.Watch) > MaxWatched {
+		return fmt.Errorf("at most %d paths can be watched: watch their directories instead", MaxWatched)
+	}
+	p.watched = slices.Concat(l.Watch, l.Protected, l.User.Homes(), []string{l.Workspace})
+	for _, s := range l.Sensitive() {
+		p.watched = append(p.watched, s.Path)
+	}
+	l.Survey(p.host)
+	l.Watched = p.host.Facts()
+	return nil
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+)
+
+// A subject is a file to hash after the run. The symlinks above it are resolved
+// before launch, and none is followed afterwards. Its directory need not exist
+// yet, and a build may remove it and make it anew.
+type subject struct{ spelled, resolved string }
+
+func planSubjects(names []string) ([]subject, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	host, err := hostfs.New()
+	if err != nil {
+		return nil, err
+	}
+	var subjects []subject
+	for _, name := range names {
+		dir, base := path.Split(absolute(name))
+		resolved := path.Join(canon.Resolve(host, dir).Path, base)
+		if base == "" || host.Lstat(resolved).Type == canon.Directory {
+			return nil, fmt.Errorf("the subject %s is a directory: name each file, or an archive of them", name)
+		}
+		subjects = append(subjects, subject{name, canon.Unescape(resolved)})
+	}
+	return subjects, nil
+}
+
+// hashSubjects returns those that could be hashed, and what became of the others.
+func hashSubjects(subjects []subject, ended *launch.Result) (hashed []receipt.Subject, failed error) {
+	if ended.NeverStarted {
+		return nil, nil // Whatever is there, this sandbox did not make it.
+	}
+	for _, s := range subjects {
+		digest, err := hashRegular(s.resolved)
+		if err != nil {
+			failed = errors.Join(failed, fmt.Errorf("the receipt lacks the subject %s: %w", s.spelled, durable.Cause(err)))
+			continue
+		}
+		hashed = append(hashed, receipt.Subject{Name: canon.Escape(filepath.Clean(s.spelled)), Digest: digest})
+	}
+	return hashed, failed
+}
+
+func hashRegular(name string) (canon.Digest, error) {
+	fd, err := openNoSymlinks(name)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	if info, err := os.Stat(procFD(fd)); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	f, err := os.Open(procFD(fd))
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	h := sha256.New()
+	if _, err := io.Copy(h, f); err != nil {
+		return "", err
+	}
+	return canon.ParseDigest(fmt.Sprintf("%x", h.Sum(nil)))
+}
