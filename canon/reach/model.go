@@ -59,7 +59,9 @@ type Model struct {
 
 	root   *node
 	mounts []*mount // in order of creation, covered ones included
-	views  []view   // sorted by location
+	// detached counts the first mounts, which a later one at / has taken out of the table.
+	detached int
+	views    []view // sorted by location
 	// pinned holds each mount point, which cannot be renamed or removed.
 	pinned map[location]*mount
 	// made holds what bwrap creates, and written what it fills in on the host.
@@ -124,7 +126,9 @@ func (m *Model) AsMounted() *Model {
 // descriptors and the working directory.
 func (m *Model) Watch(paths ...string) {
 	for _, p := range slices.Concat(paths, m.in.Watched) {
-		m.Places(p)
+		if len(m.Places(p)) > 0 {
+			m.Follow(m.resolve(p).file.Path)
+		}
 	}
 	for i := range m.steps {
 		op := m.steps[i].Op

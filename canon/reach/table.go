@@ -21,8 +21,8 @@ type Mount struct {
 // leaves out those that depend on the moment: /dev/console, the covers that
 // bwrap may put on parts of /proc, and host mounts that are covered on the host.
 func (m *Model) Mounts() []Mount {
-	table := make([]Mount, len(m.mounts))
-	for i, mt := range m.mounts {
+	table := make([]Mount, len(m.mounts)-m.detached)
+	for i, mt := range m.mounts[m.detached:] {
 		table[i] = Mount{
 			Mount: canon.Mount{Point: mt.point, Type: mt.fstype, Root: mt.root.path, ReadOnly: mt.readOnly(), NoDev: mt.noDev},
 			Step:  mt.step, Source: mt.source, Submount: mt.submount, Covered: mt.coveredBy != nil,

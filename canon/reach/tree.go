@@ -76,6 +76,11 @@ func (m *Model) newMount(step *Step, point, fstype string) *mount {
 func (m *Model) attach(mt *mount) *mount {
 	mt.over = m.top(mt.point)
 	m.pinned[mt.over.locate(mt.point)] = mt
+	if mt.point == "/" {
+		// bwrap pivots to the topmost root, and detaches what is under it.
+		m.detached = len(m.mounts) - 1
+		clear(m.pinned)
+	}
 	n := m.root
 	for rest := mt.point[1:]; rest != ""; {
 		var name string

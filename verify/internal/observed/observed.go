@@ -1,0 +1,61 @@
+// Package observed holds what the kernel showed of a sandbox against what was
+// declared. The rules are in spec/reach.md.
+package observed
+
+import (
+	"fmt"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// A Contradiction is one thing that is not as the receipt declares. Its strings
+// are safe to print.
+type Contradiction struct {
+	// Subject is what they differ about, such as "the mount at /usr".
+	Subject  string `json:"subject"`
+	Declared string `json:"declared"`
+	Observed string `json:"observed"`
+}
+
+// String returns c on one line.
+func (c Contradiction) String() string {
+	return fmt.Sprintf("%s: declared %s, observed %s", c.Subject, c.Declared, c.Observed)
+}
+
+// Check returns what in e contradicts its canonical sandbox. With no
+// observation, only the wrapper's masks can.
+func Check(e *receipt.Execution) []Contradiction {
+	observed := e.Observation != nil && e.Observation.Method != receipt.NotObserved
+	if !observed && len(e.Masks) == 0 {
+		return nil
+	}
+	c := &checker{Execution: e, model: e.Reach().AsMounted()}
+	if mask := c.model.Widening(); mask != nil {
+		c.differs("the masks", "only to hide and pin", mask.String()+", which widens or rearranges the sandbox")
+	}
+	if !observed {
+		return c.found
+	}
+	c.namespaces()
+	c.privileges()
+	c.interfaces()
+	c.mounts()
+	c.paths()
+	if exec := e.Observation.Exec; exec != nil {
+		c.exec(exec)
+	} else if e.Observation.Method == receipt.ByPtrace && e.Outcome.Kind == receipt.Exited {
+		c.differs("the command", "to have run", "no program being executed")
+	}
+	return c.found
+}
+
+type checker struct {
+	*receipt.Execution
+	model *reach.Model
+	found []Contradiction
+}
+
+func (c *checker) differs(subject, declared, observed string) {
+	c.found = append(c.found, Contradiction{subject, declared, observed})
+}
