@@ -6,6 +6,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/verify/lint"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
@@ -64,6 +65,7 @@ type Verdict struct {
 
 	policy          *Policy
 	profileCoverage profile.Coverage
+	assessment      *profile.Assessment
 }
 
 func notAuthentic(cause Cause) *Verdict {
@@ -73,6 +75,13 @@ func notAuthentic(cause Cause) *Verdict {
 // Direction says whether the sandbox was wider or narrower than the profile's.
 // It is empty if no cause is about the sandbox.
 func (v *Verdict) Direction() canon.Direction { return profile.Direction(v.Causes) }
+
+// Findings returns what is unsafe about the sandbox of an authentic receipt,
+// whether or not that failed it. They must not be changed.
+func (v *Verdict) Findings() []lint.Finding { return v.assessment.Findings() }
+
+// Reach returns what the sandbox of an authentic receipt could reach.
+func (v *Verdict) Reach() lint.Summary { return v.assessment.Summary() }
 
 // Coverage says what the verdict rests on, and what it leaves out.
 func (v *Verdict) Coverage() (c profile.Coverage) {

@@ -84,7 +84,8 @@ func (v *Verifier) VerifyBundle(bundle *receipt.Bundle) *Verdict {
 
 func (v *Verifier) judge(verdict *Verdict) {
 	e := verdict.Execution
-	result := v.launches.assess(v.policy.Profile, &e.Launch).Match(e)
+	verdict.assessment = v.launches.assess(v.policy.Profile, &e.Launch)
+	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
 	verdict.Causes = slices.Concat(verdict.Causes, result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/lint"
 )
 
 // conditions are what a variant asks beyond the shape of the sandbox. A nil
@@ -18,8 +19,8 @@ type conditions struct {
 	ignoreAccountHome bool
 
 	seccomp, bwrap []canon.Digest
-	failOn         string
-	allowFindings  []string
+	failOn         lint.Severity
+	allowFindings  []lint.ID
 
 	outcomes    []receipt.OutcomeKind
 	programs    []template
@@ -44,7 +45,7 @@ const (
 )
 
 func defaultConditions() conditions {
-	return conditions{outcomes: []receipt.OutcomeKind{receipt.Exited}, observation: observationOptional, failOn: "critical"}
+	return conditions{outcomes: []receipt.OutcomeKind{receipt.Exited}, observation: observationOptional, failOn: lint.Critical}
 }
 
 // conditionFields reads the conditions of the current variant. They mean the
@@ -58,9 +59,9 @@ func (l *loader) conditionFields() fields {
 		"seccomp":      func(n *yaml.Node) { l.variant.seccomp = someOf(r, n, l.digest) },
 		"bwrap":        func(n *yaml.Node) { l.variant.bwrap = someOf(r, n, l.digest) },
 		"fail_on": func(n *yaml.Node) {
-			l.variant.failOn = choice(r, n, "severity", "info", "low", "medium", "high", "critical")
+			l.variant.failOn = l.severity(n)
 		},
-		"allow_findings": func(n *yaml.Node) { l.variant.allowFindings = listOf(r, n, l.word) },
+		"allow_findings": func(n *yaml.Node) { l.variant.allowFindings = listOf(r, n, l.findingID) },
 		"outcomes":       func(n *yaml.Node) { l.variant.outcomes = someOf(r, n, l.outcome) },
 		"command":        l.command,
 		"labels":         l.labels,

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
 )
 
 // bookkeepingNames are set by terminals, logins and CI systems, and tell no
@@ -39,16 +41,11 @@ var bookkeeping = sync.OnceValues(func() (names map[string]bool, prefixes []stri
 
 func isBookkeeping(name string) bool {
 	names, prefixes := bookkeeping()
-	return names[name] || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) && !suggestsSecret(name)
+	return names[name] || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) && !reach.SecretName(name)
 }
 
 // isLoaderVariable reports whether name can make the dynamic loader or the C
 // library run other code.
 func isLoaderVariable(name string) bool {
 	return strings.HasPrefix(name, "LD_") || name == "GCONV_PATH" || name == "GLIBC_TUNABLES"
-}
-
-func suggestsSecret(name string) bool {
-	upper := strings.ToUpper(name)
-	return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "_KEY", "JWT"}, func(w string) bool { return strings.Contains(upper, w) })
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/lint"
 )
 
 // Any returns the profile that approves every sandbox and trusts nobody. Its
@@ -18,6 +19,8 @@ func Any() *Profile {
 // concurrent use, and serves every run that has an identical launch.
 type Assessment struct {
 	variants []func() *judgement
+	findings func() []lint.Finding
+	summary  func() lint.Summary
 }
 
 // A judgement is what one variant makes of a launch.
@@ -43,12 +46,21 @@ type Result struct {
 // Assess judges l, which must not change afterwards. The work is done when it
 // is first needed.
 func (p *Profile) Assess(l *receipt.Launch) *Assessment {
-	a := new(Assessment)
+	a := &Assessment{
+		findings: sync.OnceValue(func() []lint.Finding { return lint.Check(l) }),
+		summary:  sync.OnceValue(func() lint.Summary { return lint.Summarize(l) }),
+	}
 	for _, v := range p.variants {
 		a.variants = append(a.variants, sync.OnceValue(func() *judgement { return p.judge(v, l) }))
 	}
 	return a
 }
+
+// Findings returns [lint.Check] of the launch. They must not be changed.
+func (a *Assessment) Findings() []lint.Finding { return a.findings() }
+
+// Summary returns [lint.Summarize] of the launch.
+func (a *Assessment) Summary() lint.Summary { return a.summary() }
 
 func (p *Profile) judge(v *variant, l *receipt.Launch) *judgement {
 	s, causes := p.bind(v, l)
@@ -78,14 +90,16 @@ func (p *Profile) judge(v *variant, l *receipt.Launch) *judgement {
 // Match judges a finished run of the assessed launch.
 func (a *Assessment) Match(e *receipt.Execution) Result {
 	return a.best(func(j *judgement) []Cause {
-		return append(j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e)...)
+		return slices.Concat(j.checkFindings(a.findings()), j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e))
 	})
 }
 
 // Admit judges the assessed launch before it runs, leaving out the outcome and
 // the observation. command is as the final receipt would have it.
 func (a *Assessment) Admit(command receipt.Command, labels map[string]string) Result {
-	return a.best(func(j *judgement) []Cause { return j.checkRequest(j.scope, command, labels) })
+	return a.best(func(j *judgement) []Cause {
+		return append(j.checkFindings(a.findings()), j.checkRequest(j.scope, command, labels)...)
+	})
 }
 
 // best returns the first variant that matches. Failing that, it returns the one

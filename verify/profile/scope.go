@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
@@ -58,9 +59,8 @@ func (p *Profile) bind(v *variant, l *receipt.Launch) (s *scope, causes []Cause)
 	if _, pinned := p.pinned[varHome]; !pinned && !v.ignoreAccountHome {
 		s.otherHome = l.User.AccountHome
 	}
-	if why := refuseHome(l); v.uses[varHome] && why != "" {
-		causes = append(causes, Cause{ID: HomeRefused, Direction: canon.Different,
-			Text: fmt.Sprintf("${home} cannot stand for %s, which %s", text.Quote(l.User.Home), why), Hint: "set HOME to the user's own directory"})
+	if v.uses[varHome] {
+		causes = append(causes, checkHome(l)...)
 	}
 	if v.uses[varWorkspace] {
 		causes = append(causes, v.checkWorkspace(s)...)
@@ -77,6 +77,15 @@ func (s *scope) homes() []map[string]string {
 	other := maps.Clone(s.vars)
 	other[varHome] = s.otherHome
 	return []map[string]string{s.vars, other}
+}
+
+func checkHome(l *receipt.Launch) []Cause {
+	why := refuseHome(l)
+	if why == "" {
+		return nil
+	}
+	return []Cause{{ID: HomeRefused, Direction: canon.Different,
+		Text: fmt.Sprintf("${home} cannot stand for %s, which %s", text.Quote(l.User.Home), why), Hint: "set HOME to the user's own directory"}}
 }
 
 func (v *variant) checkWorkspace(s *scope) []Cause {
@@ -134,7 +143,6 @@ func refuseDirectory(l *receipt.Launch, dir string) string {
 	within := func(p string) bool {
 		return canon.Within(dir, p) || canon.Within(dir, canon.Resolve(&l.Watched, p).Path)
 	}
-	named := func(store string) bool { return strings.Contains(dir+"/", "/"+store+"/") }
 	switch {
 	case !path.IsAbs(dir) || path.Clean(dir) != dir:
 		return "is not a clean absolute path"
@@ -142,7 +150,7 @@ func refuseDirectory(l *receipt.Launch, dir string) string {
 		return "is the whole host"
 	case isSystemDirectory(dir):
 		return "is a system directory"
-	case slices.ContainsFunc(credentialStores, named), slices.ContainsFunc(credentialPaths(l), within):
+	case slices.ContainsFunc(strings.Split(dir, "/"), isKeyDirectory), slices.ContainsFunc(credentialPaths(l), within):
 		return "is a credential store"
 	case slices.ContainsFunc(l.Protected, within):
 		return "is in the signer's state directory"
@@ -150,20 +158,19 @@ func refuseDirectory(l *receipt.Launch, dir string) string {
 	return ""
 }
 
-// credentialStores are directories in a home.
-var credentialStores = []string{
-	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".config/gh", ".config/gcloud",
-	".local/share/keyrings", ".local/state/receipt",
-}
-
 // credentialPaths returns where the credential stores of l's homes resolve to.
 func credentialPaths(l *receipt.Launch) (paths []string) {
-	for _, home := range l.User.Homes() {
-		for _, store := range credentialStores {
-			paths = append(paths, canon.Resolve(&l.Watched, path.Join(home, store)).Path)
+	for _, s := range reach.Sensitive(l.User.Homes(), "", l.User.UID) {
+		if s.Kind == reach.Credential {
+			paths = append(paths, canon.Resolve(&l.Watched, s.Path).Path)
 		}
 	}
 	return paths
+}
+
+// isKeyDirectory finds the best-known credential stores by name, in any home.
+func isKeyDirectory(name string) bool {
+	return name == ".ssh" || name == ".gnupg" || name == ".aws" || name == ".password-store"
 }
 
 // Projects live beneath systemRoots, and never in systemTrees but for those roots.
