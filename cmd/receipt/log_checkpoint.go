@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +48,7 @@ replaced without --since showing it.`,
 			return logFailure(err)
 		}
 		if output != "" {
-			err = durable.ReplaceFile(output, []byte(c.Note), 0o644)
+			err = writeCheckpoint(output, c)
 		}
 		switch {
 		case err != nil:
@@ -58,4 +60,11 @@ replaced without --since showing it.`,
 		return err
 	}
 	return cmd
+}
+
+func writeCheckpoint(name string, c transparency.Checkpoint) error {
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: leave out -o to print the checkpoint", name)
+	}
+	return durable.ReplaceFile(name, []byte(c.Note), 0o644)
 }
