@@ -1,0 +1,67 @@
+// Package period reads the times that people give on a command line.
+package period
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Period runs from Since, inclusive, to Until, exclusive. The zero time is no bound.
+type Period struct{ Since, Until time.Time }
+
+// Forms describes what [Parse] accepts.
+const Forms = "2026-03-31, 2026-03, 2026-Q1, 2026-03-31T12:00:00Z, or an age such as 90m, 24h or 7d"
+
+// Parse reads a period from its two ends, either of which may be empty. A day,
+// month or quarter is in UTC, and is included whole at either end.
+func Parse(since, until string, now time.Time) (p Period, err error) {
+	if p.Since, _, err = parseSpan(since, now); err != nil {
+		return p, err
+	}
+	if _, p.Until, err = parseSpan(until, now); err != nil {
+		return p, err
+	}
+	if !p.Until.IsZero() && !p.Since.Before(p.Until) {
+		return p, errors.New("the period ends before it begins: swap its ends")
+	}
+	return p, nil
+}
+
+// Contains reports whether t lies in p.
+func (p Period) Contains(t time.Time) bool {
+	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
+}
+
+const maxDays = 36500
+
+func parseSpan(s string, now time.Time) (start, end time.Time, err error) {
+	if s == "" {
+		return start, end, nil
+	}
+	if t, err := time.Parse(time.RFC3339, s); err == nil {
+		return t, t, nil
+	}
+	if t, err := time.Parse(time.DateOnly, s); err == nil {
+		return t, t.AddDate(0, 0, 1), nil
+	}
+	if t, err := time.Parse("2006-01", s); err == nil {
+		return t, t.AddDate(0, 1, 0), nil
+	}
+	year, quarter, _ := strings.Cut(strings.ToUpper(s), "-Q")
+	if t, err := time.Parse("2006", year); err == nil && len(quarter) == 1 && "1" <= quarter && quarter <= "4" {
+		t = t.AddDate(0, 3*int(quarter[0]-'1'), 0)
+		return t, t.AddDate(0, 3, 0), nil
+	}
+	if digits, isDays := strings.CutSuffix(s, "d"); isDays {
+		if days, err := strconv.ParseUint(digits, 10, 32); err == nil && days <= maxDays {
+			s = fmt.Sprintf("%dh", 24*days)
+		}
+	}
+	if age, err := time.ParseDuration(s); err == nil && age >= 0 {
+		return now.Add(-age), now.Add(-age), nil
+	}
+	return start, end, fmt.Errorf("%q is not a time: write %s", s, Forms)
+}
