@@ -117,9 +117,9 @@ func SecretName(name string) bool {
 		}
 	}
 	for word := range strings.SplitSeq(name, "_") {
-		if strings.HasSuffix(word, "TOKEN") || word == "KEY" || word == "PASS" || word == "PAT" {
+		if strings.HasSuffix(word, "TOKEN") || word == "KEY" || word == "PASS" || word == "PAT" || word == "JWT" {
 			return true
 		}
 	}
-	return strings.HasSuffix(name, "_AUTH") || strings.HasSuffix(name, "_PWD") || name == "DATABASE_URL"
+	return strings.HasSuffix(name, "_AUTH") || strings.HasSuffix(name, "_PWD") || name == "DATABASE_URL" || name == "CI_REPOSITORY_URL"
 }

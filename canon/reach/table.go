@@ -55,7 +55,7 @@ func (m *Model) Widening() *Step {
 			return last
 		case !s.Mask:
 			continue
-		case s == m.lost, kind != canon.Tmpfs && kind != canon.RemountRO && !kind.IsBind():
+		case s == m.lost && kind.IsBind() && s.Op.Source != devNull, kind != canon.Tmpfs && kind != canon.RemountRO && !kind.IsBind():
 			return s
 		}
 		last = s

@@ -1,0 +1,263 @@
+package modeltest
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/internal/observed"
+)
+
+const ownMounts = "MODELTEST_OWN_MOUNTS"
+
+func number(t *testing.T, variable string, fallback int) int {
+	value := os.Getenv(variable)
+	if value == "" {
+		return fallback
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return n
+}
+
+// A tally counts answers, and how they stood to what the kernel did.
+type tally struct{ cases, failedSetups, answers, allowed, unknown, overcautious, masked int }
+
+func TestModelAgainstKernel(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		if os.Getuid() == 0 && os.Getenv(ownMounts) == "" {
+			inOwnMounts(t)
+			return
+		}
+		var sum tally
+		first := number(t, "RECEIPT_MODEL_SEED", 0)
+		for seed := first; sum.cases < number(t, "RECEIPT_MODEL_CASES", 150) && !t.Failed(); seed++ {
+			c := &scoped{TB: t}
+			tryScene(c, seed, &sum)
+			c.finish()
+			if sum.failedSetups > 100+10*sum.cases {
+				t.Fatal("hardly any sandbox starts")
+			}
+		}
+		t.Logf("%+v", sum)
+		if sum.unknown*50 >= sum.answers {
+			t.Errorf("%d of %d answers are unknown, which is not under 2%%", sum.unknown, sum.answers)
+		}
+		if sum.cases >= 100 && (sum.allowed*10 < sum.answers || sum.masked*4 < sum.cases) {
+			t.Errorf("the sandboxes exercise too little: %+v", sum)
+		}
+	})
+}
+
+// inOwnMounts runs t again in a mount namespace of its own, so that it can add
+// mounts to its host.
+func inOwnMounts(t *testing.T) {
+	cmd := exec.Command(self(), "-test.v", "-test.timeout=0", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+	cmd.Env = append(os.Environ(), ownMounts+"=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	out, err := cmd.CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "cases:") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	t.Log(strings.ReplaceAll(string(out), "\n", "\n| "))
+}
+
+// scoped cleans up after each case, with no subtest to print.
+type scoped struct {
+	testing.TB
+	cleanups []func()
+}
+
+func (s *scoped) Cleanup(f func()) { s.cleanups = append(s.cleanups, f) }
+
+func (s *scoped) finish() {
+	for _, f := range slices.Backward(s.cleanups) {
+		f()
+	}
+}
+
+// A target is a host path, held open so that it can be found after any rename.
+type target struct {
+	path string
+	file *os.File
+	id   string // a file's first line
+}
+
+func tryScene(t testing.TB, seed int, sum *tally) {
+	s := &scene{World: runtest.New(t), rand: rand.New(rand.NewPCG(uint64(seed), uint64(min(os.Getuid(), 1))))}
+	s.tree, s.spare = s.Root+"/tree", s.Root+"/spare"
+	s.plant()
+	defer s.unmount()
+	for os.Getuid() == 0 && s.chance(35) {
+		s.mountOnHost()
+	}
+	state := s.tree + pick(s.rand, treeDirs)
+	if unix.Access(state, unix.W_OK) != nil {
+		state = s.tree
+	}
+	s.UseState(state + "/state")
+	s.compose()
+	files, dirs := s.targets(t)
+
+	e, output := s.Run(append(slices.Clone(s.options), self(), intrude, s.tree, s.spare), nil)
+	if e.Outcome.Kind != receipt.Exited {
+		sum.failedSetups++
+		s.checkFailsBare(t, seed, e, output)
+		return
+	}
+	sum.cases++
+	sum.masked += min(len(e.Masks), 1)
+	j := judge{scene: s, t: t, sum: sum, model: e.Reach(), output: output}
+	for _, f := range files {
+		j.file(f)
+	}
+	for _, d := range dirs {
+		j.dir(d)
+	}
+	j.masks(e, files)
+	for _, c := range observed.Check(e) {
+		t.Errorf("an honest run is contradicted: %s", c)
+	}
+	if e.Observation == nil || e.Observation.Method != receipt.ByPtrace {
+		t.Errorf("the run was not observed: %+v", e.Observation)
+	}
+	if t.Failed() {
+		t.Log(s.describe(seed, e))
+	}
+}
+
+func (s *scene) describe(seed int, e *receipt.Execution) string {
+	return strings.ReplaceAll(fmt.Sprintf("RECEIPT_MODEL_SEED=%d\nbwrap %s\nstate %s\nmasks %v\nhost mounts %v",
+		seed, strings.Join(s.options, " "), e.Protected, e.Masks, s.hostMounts), s.Root, "")
+}
+
+// checkFailsBare makes sure that it was not a mask that broke the setup.
+func (s *scene) checkFailsBare(t testing.TB, seed int, e *receipt.Execution, output string) {
+	if len(e.Masks) > 0 && exec.Command("bwrap", append(s.options, "/usr/bin/true")...).Run() == nil {
+		t.Errorf("the sandbox starts only without the masks: %s\n%s", output, s.describe(seed, e))
+	}
+}
+
+func (s *scene) unmount() {
+	for _, fd := range slices.Backward(s.mountFDs) {
+		s.Must(unix.Unmount(fmt.Sprintf("/proc/self/fd/%d", fd), unix.MNT_DETACH))
+		s.Must(unix.Close(fd))
+	}
+}
+
+func (s *scene) targets(t testing.TB) (files, dirs []target) {
+	open := func(name string) target {
+		f, err := os.Open(name)
+		s.Must(err)
+		t.Cleanup(func() { f.Close() })
+		s.Config.Watch = append(s.Config.Watch, name)
+		return target{path: name, file: f}
+	}
+	for _, dir := range treeDirs {
+		dirs = append(dirs, open(s.tree+dir))
+		s.Config.Watch = append(s.Config.Watch, s.tree+dir+"/"+newName)
+		for _, name := range []string{"/f", "/l/f"} {
+			if content := s.Read(s.tree + dir + name); content != "" {
+				f := open(s.tree + dir + name)
+				f.id = content
+				files = append(files, f)
+			}
+		}
+	}
+	return files, dirs
+}
+
+type judge struct {
+	*scene
+	t      testing.TB
+	sum    *tally
+	model  *reach.Model
+	output string
+}
+
+// hold fails if the model denied what the kernel allowed. It also fails the other
+// way round, but for overlays, where the model takes no layer to shadow another.
+func (j judge) hold(what, path string, a reach.Answer, allowed bool) {
+	j.sum.answers++
+	if allowed {
+		j.sum.allowed++
+	}
+	switch {
+	case a.Verdict == reach.Unknown:
+		j.sum.unknown++
+		return
+	case a.Verdict == reach.Yes && !allowed:
+		if j.sum.overcautious++; j.overlays > 0 {
+			return
+		}
+	case a.Verdict == reach.Yes == allowed:
+		return
+	}
+	j.t.Errorf("%s %s: the kernel says %t, the model %s (%s)", what, strings.TrimPrefix(path, j.Root), allowed, a.Verdict, a.Why())
+}
+
+func (j judge) file(f target) {
+	a := j.model.Path(f.path)
+	content, err := io.ReadAll(f.file)
+	j.Must(err)
+	j.hold("read", f.path, a.Read, strings.Contains(j.output, "read "+f.id))
+	j.hold("write", f.path, a.Write, string(content) != f.id)
+	j.hold("replace", f.path, a.Replace, j.replaced(f))
+}
+
+func (j judge) replaced(f target) bool {
+	was, err := f.file.Stat()
+	j.Must(err)
+	now, err := os.Stat(f.path)
+	return err != nil || !os.SameFile(was, now)
+}
+
+func (j judge) dir(d target) {
+	// The mount point of a mask is empty, and not the command's doing.
+	created := j.Read(fmt.Sprintf("/proc/self/fd/%d/%s", d.file.Fd(), newName)) != ""
+	j.hold("create", d.path+"/"+newName, j.model.Path(d.path+"/"+newName).Create, created)
+	j.hold("replace", d.path, j.model.Path(d.path).Replace, j.replaced(d))
+}
+
+// masks checks that the key stayed out of reach, and that nothing else changed.
+func (j judge) masks(e *receipt.Execution, files []target) {
+	state := e.Protected[0]
+	a := j.model.Beneath(state)
+	if strings.Contains(j.output, "PRIVATE KEY") {
+		j.t.Error("the command read the key")
+	}
+	if j.model.Lost() != nil {
+		return // it reports the key as exposed, which errs on the safe side
+	}
+	if a.Read.Verdict != reach.No || a.Write.Verdict != reach.No {
+		j.t.Errorf("the key is exposed: %s; %s", a.Read.Why(), a.Write.Why())
+	}
+	_, err := os.Stat(state + "/receipt.key")
+	j.hold("replace", state, a.Replace, err != nil)
+	if a.Replace.Verdict != reach.No && j.overlays == 0 {
+		j.t.Errorf("the state directory can be replaced: %s", a.Replace.Why())
+	}
+	bare := e.Launch
+	bare.Masks = nil
+	for _, f := range files {
+		with, without := j.model.Path(f.path), bare.Reach().Path(f.path)
+		if with.Read.Verdict != without.Read.Verdict || with.Write.Verdict != without.Write.Verdict {
+			j.t.Errorf("the masks change access to %s", f.path)
+		}
+	}
+}
