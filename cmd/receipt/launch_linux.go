@@ -20,6 +20,7 @@ type launchFlags struct {
 	settings  config.Settings
 	workspace string
 	closeFDs  bool
+	preset    *presetFlags
 }
 
 func addLaunchFlags(cmd *cobra.Command) *launchFlags {
@@ -30,17 +31,23 @@ func addLaunchFlags(cmd *cobra.Command) *launchFlags {
 	flags.StringArrayVar(&f.settings.Watch, "watch", nil, "record facts about the host `PATH`, for rules and explain")
 	flags.StringVar(&f.workspace, "workspace", "", "the project's `DIR` (default: the command's working directory)")
 	flags.BoolVar(&f.closeFDs, "close-fds", false, "keep descriptors above 2 from the command, unless an option uses them")
+	f.preset = addPresetFlags(cmd)
 	return f
 }
+
+func (f *launchFlags) hasPreset() bool { return *f.preset.name != "" }
 
 // job returns the run that args describe, with config.yaml beneath the flags. It
 // makes the state directory and its key on first use.
 func (f *launchFlags) job(cmd *cobra.Command, args []string) (*wrap.Job, error) {
-	j := &wrap.Job{Workspace: f.workspace, CloseFDs: f.closeFDs, Warn: ui.Warn}
+	j := &wrap.Job{Workspace: f.workspace, CloseFDs: f.closeFDs || f.hasPreset(), Warn: ui.Warn}
+	args, err := f.preset.bwrapArgs(args, f.workspace)
+	if err != nil {
+		return nil, err
+	}
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return nil, usageError(cmd, "give bwrap and its options after --, as in `"+cmd.CommandPath()+" -- bwrap OPTIONS COMMAND`")
 	}
-	var err error
 	if j.Bwrap, err = run.FindBwrap(args[0], os.Getenv("PATH")); err != nil {
 		return nil, err
 	}

@@ -37,6 +37,8 @@ a known-good profile.
 
 		newKeygenCommand(),
 
+		newListCommand(),
+
 		newLogCommand(),
 	)
 	return root

@@ -7,5 +7,7 @@ func linuxCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newRunCommand(),
 		newHashCommand(),
+		newInstallCommand(),
+		newDoctorCommand(),
 	}
 }

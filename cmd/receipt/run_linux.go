@@ -1,9 +1,15 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/cmd/internal/wrap"
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
@@ -33,25 +39,54 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 	flags.BoolVar(&f.settings.RevealCommand, "reveal-command", false, "record the command's arguments in clear")
 	flags.BoolVar(&f.settings.NoLog, "no-log", false, "leave the receipt out of the embedded log")
 	flags.BoolVar(&f.settings.Trace, "trace", false, "record every program that the command executes")
+	printOnly := flags.Bool("print-options", false, "with --preset: print bwrap's command line, and run nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *printOnly {
+			return printOptions(cmd, f, args)
+		}
 		j, err := f.job(cmd, args)
 		if err != nil {
 			return err
 		}
 		j.Output, j.Subjects = *output, *subjects
-		if !j.NoLog {
-			// If this fails, so does the append, which is then reported.
-			_, _ = local.Create(j.Store.LogDir())
-		}
-		result, err := j.Run()
-		if err != nil {
-			return err
-		}
-		if result.SetupError != nil {
-			ui.Say("the command did not start: " + result.SetupError.Error())
-		}
-		j.Exit(result)
-		return nil
+		return runJob(j)
 	}
 	return cmd
+}
+
+// runJob returns only if the wrapper refuses.
+func runJob(j *wrap.Job) error {
+	if _, err := os.Stat(j.Store.LogDir()); err != nil && !j.NoLog {
+		// If this fails, so does the append, which is then reported.
+		_, _ = local.Create(j.Store.LogDir())
+	}
+	result, err := j.Run()
+	if err != nil {
+		return err
+	}
+	if result.SetupError != nil {
+		ui.Say("the command did not start: " + result.SetupError.Error())
+	}
+	j.Exit(result)
+	return nil
+}
+
+// printOptions prints a preset as a shell command, one option to a line.
+func printOptions(cmd *cobra.Command, f *launchFlags, command []string) error {
+	if !f.hasPreset() {
+		return usageError(cmd, "--print-options needs --preset")
+	}
+	words, err := f.preset.bwrapArgs(command, f.workspace)
+	if err != nil {
+		return err
+	}
+	var line strings.Builder
+	for i, word := range words {
+		if i < len(words)-len(command) && strings.HasPrefix(word, "--") {
+			line.WriteString(" \\\n ")
+		}
+		line.WriteString(" " + text.Quote(word))
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(line.String()))
+	return err
 }

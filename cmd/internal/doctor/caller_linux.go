@@ -1,0 +1,116 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/dropin"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+)
+
+const installFix = "`receipt install DIR`, and put DIR first on PATH as it says"
+
+// firstOnPath returns the bwrap that a caller would find, and its tie if that is the drop-in.
+func firstOnPath() (path string, tie dropin.Tie, installed bool) {
+	path, _ = exec.LookPath("bwrap")
+	tie, err := dropin.ReadTie(path)
+	return path, tie, err == nil
+}
+
+func dropIn(state string) Check {
+	const name = "drop-in"
+	switch path, tie, installed := firstOnPath(); {
+	case !installed:
+		return Check{Name: name, Status: OK, Detail: "not first on PATH, so only `receipt run` leaves receipts"}
+	case tie.State != state:
+		return Check{name, Warn, fmt.Sprintf("%s keeps its receipts in %s", path, tie.State), "give --state " + text.Quote(tie.State) + " to read them"}
+	default:
+		return Check{Name: name, Status: OK, Detail: path}
+	}
+}
+
+// Caller runs a program that should call bwrap, and says whether a receipt
+// appeared meanwhile. The program's output goes to out.
+func Caller(state string, argv []string, out io.Writer) (Check, error) {
+	path, tie, installed := firstOnPath()
+	if installed {
+		state = tie.State
+	}
+	before := lastReceipt(state)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, out, os.Stderr
+	runErr := cmd.Run()
+	if _, ran := errors.AsType[*exec.ExitError](runErr); runErr != nil && !ran {
+		return Check{}, fmt.Errorf("cannot run the caller: %w", runErr)
+	}
+	if after := lastReceipt(state); after > before {
+		return appeared(state, before+1, after)
+	}
+	c := Check{Name: "caller", Status: Fail}
+	c.Detail, c.Fix = likelyReason(path, state, installed, runErr)
+	c.Detail = "no receipt appeared: " + c.Detail
+	return c, nil
+}
+
+func lastReceipt(state string) uint64 {
+	s, err := store.Open(state)
+	if err != nil {
+		return 0
+	}
+	last, _ := s.Last()
+	return last
+}
+
+func appeared(state string, first, last uint64) (Check, error) {
+	s, err := store.Open(state)
+	if err != nil {
+		return Check{}, err
+	}
+	b, err := s.Read(last)
+	if err != nil {
+		return Check{}, err
+	}
+	statement, err := b.Unverified()
+	if err != nil {
+		return Check{}, err
+	}
+	c := Check{Name: "caller", Status: OK, Detail: fmt.Sprintf("%s appeared; the last is %s", text.Count(int(last-first+1), "receipt"), s.Path(last))}
+	if e, ok := statement.Predicate.(*receipt.Execution); ok && e.Outcome.Kind == receipt.NotStarted {
+		c.Status, c.Fix = Fail, "its command did not start, so the caller may have gone on without a sandbox: see bwrap's message, and `receipt doctor`"
+	}
+	return c, nil
+}
+
+func likelyReason(path, state string, installed bool, runErr error) (reason, fix string) {
+	if !installed && path == "" {
+		return "there is no bwrap on PATH", installFix
+	}
+	if !installed {
+		return "the first bwrap on PATH is " + path + ", which is not the drop-in", installFix
+	}
+	if c := stateCheck(state); c.Status == Fail {
+		return "the drop-in refuses to run: " + c.Detail, c.Fix
+	}
+	if _, err := os.Stat(filepath.Join(state, "receipts")); err != nil {
+		return "the drop-in's state directory " + state + " is gone or hidden", installFix
+	}
+	dir, _ := os.Getwd()
+	dir, _ = filepath.EvalSymlinks(dir)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil && dir != "" && canon.Within(resolved, dir) {
+		return "the drop-in lies beneath the working directory, and some callers, such as Codex, pass over such a bwrap",
+			"start the caller in a project directory, or install the drop-in outside the home directory"
+	}
+	if runErr != nil {
+		return fmt.Sprintf("the caller failed (%v), before it called bwrap or because the drop-in refused", runErr), "see its message above"
+	}
+	return "the caller did not call the bwrap on PATH, or went on after the drop-in refused",
+		"check that its sandbox is switched on, that it keeps PATH, that it does not use /usr/bin/bwrap or a bundled copy, " +
+			"and that the profile in config.yaml accepts it"
+}

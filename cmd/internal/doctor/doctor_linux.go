@@ -1,0 +1,204 @@
+// Package doctor checks whether this machine can make receipts, and whether a
+// given caller of bwrap leaves them.
+package doctor
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// Status is how a check came out.
+type Status string
+
+// The statuses. Only Fail keeps receipts from being made.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "fail"
+)
+
+// A Check is one finding about the machine.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Machine checks this machine and the state directory. It creates nothing there.
+func Machine(state string) []Check {
+	bwrap, err := run.FindBwrap("bwrap", os.Getenv("PATH"))
+	if err != nil {
+		return append([]Check{failed("bwrap", err)}, appArmor(), yama(), stateCheck(state))
+	}
+	checks := append([]Check{version(bwrap)}, trial(bwrap)...)
+	return append(checks, appArmor(), yama(), stateCheck(state), dropIn(state))
+}
+
+// failed splits an error that ends in its next step.
+func failed(name string, err error) Check {
+	detail, fix, _ := strings.Cut(err.Error(), ": ")
+	return Check{name, Fail, detail, fix}
+}
+
+func version(bwrap *run.Bwrap) Check {
+	c := Check{Name: "bwrap", Status: OK, Detail: fmt.Sprintf("%s, version %s", bwrap.Path(), cmp.Or(bwrap.Version(), "unknown"))}
+	var major, minor int
+	switch n, _ := fmt.Sscanf(bwrap.Version(), "%d.%d", &major, &minor); {
+	case n < 2:
+		c.Status, c.Fix = Warn, "this may not be bubblewrap: check what comes first on PATH"
+	case major == 0 && minor < 12:
+		c.Status, c.Fix = Warn, "upgrade to 0.12.0 if you can: older versions may mount through a symlink at a destination, which fails verification"
+	case major > 0 || minor > 12:
+		c.Status, c.Fix = Warn, "receipt knows the options of 0.12.0, and refuses newer ones: upgrade receipt if a caller uses them"
+	}
+	return c
+}
+
+// trial runs a real sandbox, since no reading of settings is as sure.
+func trial(bwrap *run.Bwrap) []Check {
+	const name = "user namespaces"
+	result, stderr, err := runTrue(bwrap)
+	if err != nil {
+		return []Check{{name, Fail, "a trial sandbox could not be run: " + err.Error(), "check that $TMPDIR is writable"}}
+	}
+	if result.Status != 0 {
+		c := Check{name, Fail, "a trial sandbox failed: " + stderr, "in a container, allow user namespaces and mounts in its seccomp and AppArmor profiles"}
+		if err := run.UserNamespaceBlock(bwrap); err != nil {
+			c.Fix = err.Error()
+		}
+		return []Check{c}
+	}
+	return []Check{{Name: name, Status: OK, Detail: "a trial sandbox with every namespace private ran"}, observation(result.Execution.Observation)}
+}
+
+func runTrue(bwrap *run.Bwrap) (*run.Result, string, error) {
+	dir, err := os.MkdirTemp("", "receipt-doctor-")
+	if err != nil {
+		return nil, "", err
+	}
+	defer os.RemoveAll(dir)
+	c := run.Config{Bwrap: bwrap, NoLog: true, Dir: "/", Env: []string{"PATH=" + cmp.Or(os.Getenv("PATH"), "/bin") + ":/usr/bin:/bin"}}
+	c.Args = strings.Fields("--ro-bind / / --dev /dev --proc /proc --unshare-all --unshare-user --cap-drop ALL --die-with-parent true")
+	stderr, err := os.Create(filepath.Join(dir, "stderr"))
+	if err != nil {
+		return nil, "", err
+	}
+	defer stderr.Close()
+	c.Files = map[int]*os.File{0: stderr, 1: stderr, 2: stderr}
+	if c.Store, err = store.Create(filepath.Join(dir, "state")); err != nil {
+		return nil, "", err
+	}
+	if _, c.Key, err = ed25519.GenerateKey(nil); err != nil {
+		return nil, "", err
+	}
+	plan, err := run.Prepare(c)
+	if err != nil {
+		return nil, "", err
+	}
+	result, err := plan.Run()
+	said, _ := os.ReadFile(stderr.Name())
+	return result, strings.TrimSpace(string(said)), err
+}
+
+func observation(seen *receipt.Observation) Check {
+	const name, fix = "observation", "do not run under a debugger or strace -f; see the line for Yama; in a container, allow ptrace"
+	switch seen.Method {
+	case receipt.ByPtrace:
+		return Check{Name: name, Status: OK, Detail: "full, by ptrace; --trace and probe work too"}
+	case receipt.ByBlockFD:
+		return Check{name, Warn, "partial, by --block-fd, since " + seen.Reason, fix}
+	}
+	return Check{name, Warn, "none, since " + seen.Reason, fix}
+}
+
+func sysctl(name string) string {
+	value, _ := hostfs.ReadProc("/proc/sys/" + name)
+	return strings.TrimSpace(value)
+}
+
+func appArmor() Check {
+	c := Check{Name: "AppArmor", Status: OK, Detail: "does not restrict user namespaces"}
+	if sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1" {
+		c.Detail = "allows user namespaces only to programs with a profile; the trial sandbox shows whether bwrap has one"
+	}
+	return c
+}
+
+func yama() Check { return yamaAt(sysctl("kernel/yama/ptrace_scope")) }
+
+func yamaAt(scope string) Check {
+	c := Check{Name: "Yama", Status: OK, Detail: "ptrace_scope is " + scope}
+	switch scope {
+	case "":
+		c.Detail = "not in this kernel"
+	case "2":
+		c.Status, c.Fix = Warn, "only root can observe sandboxes: `sudo sysctl kernel.yama.ptrace_scope=1` lets users observe their own"
+	case "3":
+		c.Status, c.Fix = Warn, "nobody can observe sandboxes: set kernel.yama.ptrace_scope=1 in /etc/sysctl.d, and reboot"
+	}
+	return c
+}
+
+// stateCheck loads what a run would load.
+func stateCheck(dir string) Check {
+	const name = "key and state"
+	if nested, _ := run.Nested(dir); nested {
+		return Check{name, Warn, dir + " is masked: this is inside a sandbox that has a receipt", "run doctor outside the sandbox"}
+	}
+	s, err := store.Open(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Check{Name: name, Status: OK, Detail: "none yet; the first run makes them in " + dir}
+	}
+	var key config.PrivateKey
+	if err == nil {
+		key, err = loadState(s)
+	}
+	if err != nil {
+		return Check{Name: name, Status: Fail, Detail: err.Error()}
+	}
+	if warning := key.Warning(); warning != "" {
+		c := failed(name, errors.New(warning))
+		c.Status = Warn
+		return c
+	}
+	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o077 != 0 {
+		return Check{name, Warn, "other users can enter " + dir, "chmod 700 " + text.Quote(dir)}
+	}
+	if key.Key == nil {
+		return Check{Name: name, Status: OK, Detail: dir + " has no key of its own yet; `receipt keygen` or a run makes one"}
+	}
+	return Check{Name: name, Status: OK, Detail: fmt.Sprintf("%s, key %s", dir, receipt.Fingerprint(receipt.PublicKey(key.Key)))}
+}
+
+func loadState(s *store.Store) (key config.PrivateKey, err error) {
+	settings, err := config.Load(s.Dir())
+	if err != nil {
+		return key, err
+	}
+	if _, err := local.Open(s.LogDir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if settings.Key != "" {
+		return config.LoadPrivateKey(settings.Key)
+	}
+	if key.Key, err = s.Key(); errors.Is(err, fs.ErrNotExist) {
+		return key, nil
+	}
+	key.File = s.KeyPath()
+	return key, err
+}

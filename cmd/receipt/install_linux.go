@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/dropin"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+func newInstallCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install DIR",
+		Short: "Put a drop-in bwrap in DIR, so that any caller leaves receipts",
+		Long: `Copy the drop-in to DIR/bwrap and tie it to the state directory. With DIR first on
+PATH, every program that calls bwrap leaves a receipt, with no change to it.
+
+Choose a DIR that no sandbox can write. A real bwrap is never overwritten. Run
+this again after upgrading receipt. Only the PATH line goes to standard output.`,
+		Example: `  eval "$(receipt install ~/.local/lib/receipt)"
+  receipt doctor -- srt echo hi
+  receipt install --undo ~/.local/lib/receipt`,
+		Args: takes(1, 1, "one directory"),
+	}
+	undo := cmd.Flags().Bool("undo", false, "remove the drop-in from DIR; the key and the receipts stay")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err := filepath.Abs(args[0])
+		if err != nil {
+			return err
+		}
+		if !*undo {
+			return install(cmd, dir)
+		}
+		if err := dropin.Uninstall(dir); err != nil {
+			return err
+		}
+		ui.Say(fmt.Sprintf("removed %s; take its directory off PATH", dropin.Path(dir)))
+		return nil
+	}
+	return cmd
+}
+
+func install(cmd *cobra.Command, dir string) error {
+	if strings.Contains(dir, ":") {
+		return fmt.Errorf("%s cannot be on PATH, since it holds a colon: choose another directory", dir)
+	}
+	program, err := dropin.FindProgram()
+	if err != nil {
+		return err
+	}
+	bwrap, err := run.FindBwrap("bwrap", os.Getenv("PATH"))
+	if err != nil {
+		return err
+	}
+	state, err := setUpState(stateFlag(cmd))
+	if err != nil {
+		return err
+	}
+	if canon.Within(dir, state) {
+		return fmt.Errorf("%s is in the state directory, which sandboxes cannot see: choose another directory", dir)
+	}
+	if err := dropin.Install(program, dir, dropin.Tie{State: state, Bwrap: bwrap.Path()}); err != nil {
+		return err
+	}
+	ui.Say(fmt.Sprintf("installed %s\nit runs %s, and keeps receipts in %s\nput this line in your shell's profile:", dropin.Path(dir), bwrap.Path(), state))
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "export PATH=%s:\"$PATH\"\n", text.Quote(dir))
+	return err
+}
+
+// setUpState makes all that the drop-in will not make itself.
+func setUpState(flag string) (dir string, err error) {
+	s, err := config.CreateStore(flag)
+	if err != nil {
+		return "", err
+	}
+	settings, err := config.Load(s.Dir())
+	if err != nil {
+		return "", err
+	}
+	key, err := config.SigningKey(settings.Key, s)
+	if err != nil {
+		return "", err
+	}
+	if warning := key.Warning(); warning != "" {
+		ui.Warn(warning)
+	}
+	_, err = local.Create(s.LogDir())
+	return s.Dir(), err
+}
