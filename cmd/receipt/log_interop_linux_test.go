@@ -47,9 +47,9 @@ func TestInteropCosignWithTheLogIgnored(t *testing.T) {
 		u.expect(u.wrap("--no-log -o run.json", "true"), 0)
 		u.expect(u.cosign("run.json", "--insecure-ignore-tlog"), 0, "Verified OK")
 		u.expect(u.wrap("-o weaker.json", "--share-net true"), 0)
-		u.expect(u.cosign("weaker.json", "--insecure-ignore-tlog"), 1, "digest")
+		u.expect(u.cosign("weaker.json", "--insecure-ignore-tlog"), 1, "does not match any digest")
 		u.expect(u.wrap("--state elsewhere -o foreign.json", "true"), 0)
-		u.expect(u.cosign("foreign.json", "--insecure-ignore-tlog"), 1, "signature")
+		u.expect(u.cosign("foreign.json", "--insecure-ignore-tlog"), 1, "could not verify envelope")
 	})
 }
 
@@ -64,13 +64,13 @@ func TestInteropCosignWithTheEmbeddedLog(t *testing.T) {
 		for _, file := range []string{"first.json", "run.json"} {
 			u.expect(u.cosign(file, "--trusted-root root.json"), 0, "Verified OK")
 		}
-		u.expect(u.cosign("run.json", "--trusted-root other-root.json"), 1, "log")
+		u.expect(u.cosign("run.json", "--trusted-root other-root.json"), 1, "failed to verify log inclusion")
 		for _, change := range []func(*receipt.Bundle){
 			func(b *receipt.Bundle) { b.LogEntries = nil },
 			func(b *receipt.Bundle) { b.LogEntries = u.bundle("second.json").LogEntries },
 			func(b *receipt.Bundle) { b.LogEntries[0].InclusionProof.Hashes[0][0] ^= 1 },
 		} {
-			u.expect(u.cosign(u.tamper(change), "--trusted-root root.json"), 1, "log")
+			u.expect(u.cosign(u.tamper(change), "--trusted-root root.json"), 1, "failed to verify log inclusion")
 		}
 	})
 }
@@ -105,7 +105,7 @@ func TestInteropRekor(t *testing.T) {
 		u.expect(u.cosign(all, "--trusted-root embedded.json"), 0, "Verified OK")
 		u.expect(u.cosign(all, "--trusted-root v1.json"), 0, "Verified OK")
 		u.expect(u.cosign("run.json", "--trusted-root v1.json"), 0, "Verified OK")
-		u.expect(u.cosign("run.json", "--trusted-root embedded.json"), 1, "log")
+		u.expect(u.cosign("run.json", "--trusted-root embedded.json"), 1, "failed to verify log inclusion")
 		u.expect(u.cosign("run.json", "--insecure-ignore-tlog"), 0, "Verified OK")
 	})
 }

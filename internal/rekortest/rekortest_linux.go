@@ -136,7 +136,7 @@ func (s *Server) start(network, address, program string, args ...string) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(s.t, cmd.Start())
-	exited := make(chan error)
+	exited := make(chan struct{})
 	go func() { _ = cmd.Wait(); close(exited) }()
 	s.stops = append(s.stops, sync.OnceFunc(func() { _ = cmd.Process.Kill(); <-exited }))
 	for deadline := time.After(startTimeout); ; {

@@ -15,7 +15,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/sandbox-receipt/receipt/transparency"
@@ -77,11 +76,6 @@ func Open(dir string) (*Log, error) {
 // Public returns the log as a verifier trusts it.
 func (l *Log) Public() transparency.Log {
 	return transparency.Log{Name: "embedded", Key: l.public}
-}
-
-// Issued reports whether e claims to come from an embedded log, any at all.
-func Issued(e transparency.Entry) bool {
-	return e.InclusionPromise == nil && strings.HasPrefix(e.InclusionProof.Checkpoint.Envelope, signerName+" - ")
 }
 
 func (l *Log) sign(t *tree) transparency.Checkpoint {

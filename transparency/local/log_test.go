@@ -80,7 +80,7 @@ func TestEverySizeAgreesWithTheReferenceTree(t *testing.T) {
 		e := must(l.Append(s))
 		in := included(t, l, e, s)
 		reference.Add(e.CanonicalizedBody)
-		if in.Index != int64(i) || in.Checkpoint.Root != reference.Root() || !in.Time.IsZero() || !Issued(e) {
+		if in.Index != int64(i) || in.Checkpoint.Root != reference.Root() || !in.Time.IsZero() {
 			t.Fatalf("append %d: %+v", i, in)
 		}
 		checkpoints, leaves = append(checkpoints, in.Checkpoint), append(leaves, in.Leaf)
