@@ -98,6 +98,8 @@ func (v *Verdict) Coverage() (c profile.Coverage) {
 	c.Checked = []string{"signature", "recomputed hash", "outcome"}
 	note(v.policy.Profile.Digest != "", "", "the sandbox (no profile was given)")
 	c.Add(v.profileCoverage)
+	o := v.Execution.Observation
+	note(o != nil && (o.Method == receipt.ByPtrace || o.Method == receipt.ByBlockFD), "observed against declared", "the sandbox that the kernel built (not observed)")
 	note(len(v.policy.Labels) > 0, "labels", "")
 	note(len(v.policy.Subjects) > 0, "the given files' digests", "")
 	note(len(v.Inclusions) > 0, "log proof", "")

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/internal/observed"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
@@ -87,7 +88,15 @@ func (v *Verifier) judge(verdict *Verdict) {
 	verdict.assessment = v.launches.assess(v.policy.Profile, &e.Launch)
 	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
-	verdict.Causes = slices.Concat(verdict.Causes, result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+	verdict.Causes = slices.Concat(checkObservation(e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+}
+
+func checkObservation(e *receipt.Execution) (causes []Cause) {
+	for _, c := range observed.Check(e) {
+		causes = append(causes, Cause{ID: Contradiction, Subject: c.Subject,
+			Text: "what was observed contradicts what was declared about " + c.Subject, Want: c.Declared, Got: c.Observed})
+	}
+	return causes
 }
 
 func (v *Verifier) checkLabels(e *receipt.Execution) (causes []Cause) {

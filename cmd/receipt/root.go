@@ -37,6 +37,11 @@ a known-good profile.
 
 		newKeygenCommand(),
 
+		newDiffCommand(),
+		newProfileCommand(),
+		newShowCommand(),
+		newVerifyCommand(),
+
 		newListCommand(),
 
 		newLogCommand(),

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/transparency"
 )
@@ -145,19 +146,12 @@ func (l *loader) signer(n *yaml.Node) (s Signer) {
 	return s
 }
 
-// instant reads a time. A date stands for the start or the end of that day in UTC.
 func (l *loader) instant(n *yaml.Node, endOfDay bool) time.Time {
-	s := l.text(n)
-	t, err := time.Parse(time.DateOnly, s)
+	t, err := text.ParseTime(l.text(n), endOfDay)
 	if err != nil {
-		t, err = time.Parse(time.RFC3339, s)
-	} else if endOfDay {
-		t = t.Add(24*time.Hour - time.Nanosecond)
+		l.fail(n, "%v", err)
 	}
-	if err != nil || t.Unix() <= 0 {
-		l.fail(n, "%.80q is not a time after 1970: write 2027-03-31, or 2027-03-31T18:00:00Z", s)
-	}
-	return t.UTC()
+	return t
 }
 
 func (l *loader) log(n *yaml.Node) (log transparency.Log) {

@@ -65,10 +65,10 @@ func (w *writer) signer(s Signer) {
 			w.line("%s", key)
 		}
 		if !s.NotBefore.IsZero() {
-			w.line("not_before: %s", s.NotBefore.Format(time.RFC3339))
+			w.line("not_before: %s", s.NotBefore.Format(time.RFC3339Nano))
 		}
 		if !s.NotAfter.IsZero() {
-			w.line("not_after: %s", s.NotAfter.Format(time.RFC3339))
+			w.line("not_after: %s", s.NotAfter.Format(time.RFC3339Nano))
 		}
 	})
 }

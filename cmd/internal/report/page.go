@@ -1,0 +1,77 @@
+// Package report lays out verdicts, receipts and diffs. Each report is a value
+// that is also its JSON form, and has a method for every other format.
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// Meaning says what [receipt.Notice] means.
+const Meaning = "A receipt is the signer's word on which sandbox was asked for and what the kernel reported. " +
+	"It cannot show that the signer was honest, that the kernel held, or that nothing ran without a receipt."
+
+// The width of a page does not follow the terminal, so that a report is the same
+// wherever it is made.
+const (
+	pageWidth  = 100
+	labelWidth = 14
+)
+
+// A page is text for a terminal. Whatever is put on it is made safe to print.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) {
+	p.WriteString(text.Safe(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (p *page) blank() { p.WriteString("\n") }
+
+// wrap writes s after lead, broken at spaces, with later lines under its start.
+func (p *page) wrap(lead, s string) {
+	line, indent := lead, strings.Repeat(" ", utf8.RuneCountInString(lead))
+	for i, word := range strings.Split(text.Safe(s), " ") {
+		if i > 0 && utf8.RuneCountInString(line)+1+utf8.RuneCountInString(word) > pageWidth {
+			p.line("%s", line)
+			line = indent
+		} else if i > 0 {
+			line += " "
+		}
+		line += word
+	}
+	p.line("%s", line)
+}
+
+// row writes values under a label, one to a line, and nothing if there are none.
+func (p *page) row(label string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			p.wrap(fmt.Sprintf("  %-*s", labelWidth-1, label)+" ", value)
+			label = ""
+		}
+	}
+}
+
+func (p *page) notice() {
+	p.blank()
+	p.line("%s", receipt.Notice)
+	p.wrap("", Meaning)
+}
+
+func (p *page) flush(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// some joins the first few of words, and counts the rest.
+func some(words []string, few int) string {
+	if len(words) > few+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:few], ", "), len(words)-few)
+	}
+	return strings.Join(words, ", ")
+}

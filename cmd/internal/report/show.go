@@ -1,0 +1,128 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/lint"
+)
+
+const unverified = "No signature was checked, so anyone could have written this: `receipt verify` checks it."
+
+// A Show is the report of `receipt show`.
+type Show struct {
+	// Verified is always false.
+	Verified bool   `json:"signature_checked"`
+	Notice   string `json:"notice"`
+	Name     string `json:"name"`
+	// Digest is that of the signed payload. KeyID and Proofs are only claims.
+	Digest    canon.Digest       `json:"digest"`
+	KeyID     string             `json:"claimed_signer"`
+	Proofs    int                `json:"log_proofs"`
+	Files     []File             `json:"files"`
+	Reach     lint.Summary       `json:"reach"`
+	Findings  []lint.Finding     `json:"findings"`
+	Predicate *receipt.Execution `json:"predicate"`
+}
+
+// NewShow reports on a receipt whose signature has not been checked.
+func NewShow(name string, b *receipt.Bundle, subjects []receipt.Subject, e *receipt.Execution) *Show {
+	return &Show{
+		Notice: receipt.Notice, Name: name, Digest: b.Digest(), KeyID: b.KeyID(), Proofs: len(b.LogEntries),
+		Files: newFiles(subjects[1:]), Reach: lint.Summarize(&e.Launch), Findings: lint.CheckRun(e), Predicate: e,
+	}
+}
+
+// WriteText writes all that a person would want of the receipt.
+func (r *Show) WriteText(w io.Writer) error {
+	p, e := new(page), r.Predicate
+	p.line("%s", unverified)
+	p.blank()
+	r.writeRun(p)
+	p.blank()
+	p.line("Declared: what was asked of bwrap")
+	p.declared(&e.Launch)
+	p.blank()
+	p.line("Observed: what the kernel reported")
+	p.observed(e)
+	p.blank()
+	p.line("Reach: what that lets through")
+	p.reach(r.Reach)
+	p.warnings(r.Findings)
+	if e.Trace != nil {
+		p.blank()
+		p.line("Trace: the programs that ran")
+		p.trace(e.Trace)
+	}
+	p.notice()
+	return p.flush(w)
+}
+
+func (r *Show) writeRun(p *page) {
+	e := r.Predicate
+	p.row("receipt", r.Name)
+	p.row("run", describeRun(e))
+	p.row("run id", fmt.Sprintf("%s, number %d of store %s", e.RunID, e.Sequence, e.StoreID))
+	p.row("claims", fmt.Sprintf("the signer %s and %s", cmp.Or(r.KeyID, "(unnamed)"), text.Count(r.Proofs, "log proof")))
+	p.row("user", fmt.Sprintf("uid %d, gid %d, home %s", e.User.UID, e.User.GID, text.Join(e.User.Homes())))
+	p.row("workspace", text.Quote(e.Workspace))
+	p.row("machine", fmt.Sprintf("Linux %s on %s", e.Machine.Kernel, e.Machine.Arch))
+	p.row("bwrap", strings.TrimSpace(text.Quote(e.Bwrap.Path)+" "+e.Bwrap.Version)+" "+string(e.Bwrap.Digest))
+	p.row("labels", describeLabels(e.Labels))
+	p.row("files", each(r.Files, func(f File) string { return text.Quote(f.Name) + " " + string(f.Digest) })...)
+}
+
+func each[T any](list []T, describe func(T) string) (lines []string) {
+	for _, v := range list {
+		lines = append(lines, describe(v))
+	}
+	return lines
+}
+
+func (p *page) declared(l *receipt.Launch) {
+	s := l.Sandbox
+	p.row("sandbox", string(l.Hash))
+	p.row("isolation", describeDeclared(s.Sandbox))
+	p.row("flags", strings.Join(each(s.Flags, func(f canon.Flag) string { return "--" + string(f) }), " "))
+	p.row("filesystem", each(s.Filesystem, describeOp)...)
+	p.row("key masks", each(l.Masks, func(m canon.Mask) string { return m.Op.String() })...)
+	p.row("directory", text.Quote(s.Cwd))
+	p.row("descriptors", each(s.Descriptors, func(d canon.Descriptor) string {
+		return strings.Join(slices.DeleteFunc([]string{string(d.Kind), string(d.Mode), d.Path}, func(s string) bool { return s == "" }), " ")
+	})...)
+	p.row("variables", each(slices.Sorted(maps.Keys(s.Env)), func(name string) string { return text.Quote(name) + "=" + text.Quote(s.Env[name]) })...)
+	p.row("sealed", text.Join(slices.Sorted(maps.Keys(s.SealedEnv))))
+}
+
+func describeOp(op canon.Op) string {
+	switch {
+	case op.Absent:
+		return op.String() + " (skipped: the source did not exist)"
+	case op.Missing:
+		return op.String() + " (failed: the source did not exist)"
+	}
+	return op.String()
+}
+
+func (p *page) observed(e *receipt.Execution) {
+	p.row("isolation", describeObserved(e.Observation))
+	if o := e.Observation; o != nil {
+		p.row("interfaces", text.Join(o.Interfaces))
+		if o.Exec != nil {
+			p.row("program", text.Quote(o.Exec.Program)+" in "+text.Quote(o.Exec.Cwd))
+		}
+	}
+	p.row("limits", strings.Join(each(e.Resources.Limits, func(l receipt.Limit) string { return fmt.Sprintf("%s=%d", l.Name, l.Value) }), " "))
+	if !e.Finished.IsZero() {
+		p.row("used", fmt.Sprintf("%s in all, %.3fs of CPU, %.1f MiB at most",
+			e.Finished.Sub(e.Started).Round(time.Millisecond), float64(e.Resources.CPUMicros)/1e6, float64(e.Resources.PeakMemory)/(1<<20)))
+	}
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/report"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+)
+
+func newDiffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff A B",
+		Short: "Say how the sandboxes of two receipts differ",
+		Long: `Say how the sandbox of receipt B differs from that of A, and whether it is wider,
+narrower or just different. No signature is checked.
+
+Like diff(1), it exits 0 if they are the same and 1 if they differ.`,
+		Example: `  receipt diff good.json run.json
+  receipt diff good.json run.json --format json | jq -r .direction`,
+		Args: takes(2, 2, "two receipts"),
+	}
+	format := addFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a, err := readUnverified(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		b, err := readUnverified(cmd, args[1])
+		if err != nil {
+			return err
+		}
+		err = writeReport(cmd, *format, report.NewDiff(args[0], &a.Launch, args[1], &b.Launch))
+		if err == nil && a.Hash != b.Hash {
+			return &ui.ExitError{Code: ui.Failed}
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// readReceipt returns the bytes of a file, or of standard input for "-". It
+// reads one byte past the limit, for [receipt.Parse] to refuse.
+func readReceipt(cmd *cobra.Command, name string) ([]byte, error) {
+	in := cmd.InOrStdin()
+	if name != "-" {
+		f, err := os.Open(name)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the receipt %s: %w", name, durable.Cause(err))
+		}
+		defer f.Close()
+		in = f
+	}
+	data, err := io.ReadAll(io.LimitReader(in, receipt.MaxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the receipt %s: %w", name, durable.Cause(err))
+	}
+	return data, nil
+}
+
+// An unverifiedRun is a receipt whose signature has not been checked.
+type unverifiedRun struct {
+	*receipt.Execution
+	bundle   *receipt.Bundle
+	subjects []receipt.Subject
+}
+
+func readUnverified(cmd *cobra.Command, name string) (*unverifiedRun, error) {
+	data, err := readReceipt(cmd, name)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := receipt.Parse(data)
+	if err != nil {
+		return nil, notAuthentic(name, err)
+	}
+	statement, err := bundle.Unverified()
+	if err != nil {
+		return nil, notAuthentic(name, err)
+	}
+	e, ok := statement.Predicate.(*receipt.Execution)
+	if !ok {
+		return nil, fmt.Errorf("%s is not the receipt of a run: `receipt verify` reads it", name)
+	}
+	return &unverifiedRun{e, bundle, statement.Subjects}, nil
+}
+
+func notAuthentic(name string, err error) error {
+	return &ui.ExitError{Code: ui.NotAuthentic, Err: fmt.Errorf("%s: %w", name, err)}
+}
+
+// writeReport prints a report as --format says.
+func writeReport[R interface{ WriteText(io.Writer) error }](cmd *cobra.Command, format string, r R) error {
+	if format == "json" {
+		return writeJSON(cmd.OutOrStdout(), r)
+	}
+	return r.WriteText(cmd.OutOrStdout())
+}
