@@ -103,7 +103,7 @@ func (v *Verdict) Coverage() (c profile.Coverage) {
 	note(len(v.policy.Labels) > 0, "labels", "")
 	note(len(v.policy.Subjects) > 0, "the given files' digests", "")
 	note(len(v.Inclusions) > 0, "log proof", "")
-	note(v.UncheckedProofs == 0, "", "proofs from logs that the profile does not name")
+	note(v.UncheckedProofs == 0, "", "proofs from logs not in the profile")
 	note(len(v.Inclusions)+v.UncheckedProofs > 0, "", "that a log holds the receipt")
 
 	timed := slices.ContainsFunc(v.Inclusions, func(in transparency.Inclusion) bool { return !in.Time.IsZero() })

@@ -196,9 +196,9 @@ func (c *conditions) coverage() (cov Coverage) {
 		cov.note(true, "the program")
 		cov.note(false, "the command's arguments")
 	default:
-		cov.note(false, "which command ran")
+		cov.note(false, "the command")
 	}
-	cov.note(c.bwrap != nil, "which bwrap built the sandbox")
+	cov.note(c.bwrap != nil, "bwrap's digest")
 	if c.seccomp != nil {
 		cov.note(true, "system-call filters")
 	}

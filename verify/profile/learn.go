@@ -54,7 +54,7 @@ func Learn(runs []*receipt.Execution, opts LearnOptions) (*Learned, error) {
 		return nil, err
 	}
 	learned, w := new(Learned), new(writer)
-	w.comment(fmt.Sprintf("Learned from %s. It approves what those runs did, so review it as you would code.", text.Count(len(runs), "receipt")))
+	w.comment(fmt.Sprintf("Learned from %s. It approves all that the sandbox allowed: review it as you would code.", text.Count(len(runs), "receipt")))
 	if err := w.trust(opts); err != nil {
 		return nil, err
 	}

@@ -57,12 +57,15 @@ func describeNamespaces(states map[string]canon.Sharing) (parts []string) {
 	for _, group := range []struct {
 		state canon.Sharing
 		label string
-	}{{canon.Shared, "the host's "}, {canon.Private, "private "}, {canon.Try, "if possible, private "}} {
+	}{{canon.Shared, "the host's "}, {canon.Private, "private "}, {canon.Try, "private if possible: "}} {
 		var nouns []string
 		for _, ns := range namespaceNouns {
 			if states[ns.name] == group.state {
 				nouns = append(nouns, ns.noun)
 			}
+		}
+		if len(nouns) == len(namespaceNouns) {
+			nouns = []string{"network, processes and all other namespaces"}
 		}
 		if nouns != nil {
 			parts = append(parts, group.label+strings.Join(nouns, ", "))
@@ -104,7 +107,7 @@ func describeObserved(o *receipt.Observation) string {
 			states[ns.Name] = canon.Private
 		}
 	}
-	parts := append(describeNamespaces(states), describePrivileges(o.Capabilities.Names()), text.Count(len(o.Mounts), "mount"))
+	parts := append(describeNamespaces(states), describePrivileges(o.Capabilities.Names()))
 	if o.Exec == nil {
 		parts = append(parts, "seen just before the command started")
 	}
@@ -117,22 +120,18 @@ func (p *page) reach(s lint.Summary) {
 	}
 }
 
-// maxWarnings is how many findings get a sentence of their own.
+// maxWarnings is how many findings a verdict names.
 const maxWarnings = 3
 
-// warnings lists the findings above information level, which come gravest first.
+// warnings names the findings above information level, which come gravest first.
 func (p *page) warnings(findings []lint.Finding) {
-	var lines, rest []string
+	var names []string
 	for _, f := range findings {
-		switch {
-		case f.Severity == lint.Info:
-		case f.Severity >= lint.High && len(lines) < maxWarnings:
-			lines = append(lines, fmt.Sprintf("%s (%s): %s", f.ID, f.Severity, f.Message))
-		default:
-			rest = append(rest, fmt.Sprintf("%s (%s)", f.ID, f.Severity))
+		if f.Severity > lint.Info {
+			names = append(names, fmt.Sprintf("%s (%s)", f.ID, f.Severity))
 		}
 	}
-	if len(lines)+len(rest) > 0 {
-		p.row("warnings", append(lines, strings.Join(append(rest, "see `receipt lint`"), ", "))...)
+	if names != nil {
+		p.row("warnings", some(names, maxWarnings)+": see `receipt lint`")
 	}
 }
