@@ -1,0 +1,52 @@
+# Everything here needs only Go and make, and installs what else it uses.
+
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+# Outside the home directory, since the tests also run these as another user.
+TOOLS ?= /var/tmp/receipt-tools-$(shell id -u)
+setup = TOOLS='$(TOOLS)' sh scripts/setup.sh
+export PATH := $(TOOLS)/bin:$(TOOLS)/npm/node_modules/.bin:$(PATH):/usr/sbin:/sbin
+
+.PHONY: build install demo test test-race test-interop lint fuzz bench release clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/receipt ./cmd/receipt-bwrap
+
+install: build
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' bin/receipt bin/receipt-bwrap
+
+demo: build
+	@$(setup) bwrap
+	@sh scripts/demo.sh
+
+test:
+	@$(setup) test
+	go test -timeout 30m ./...
+
+test-race:
+	@$(setup) test
+	go test -race -short -timeout 30m ./...
+
+test-interop:
+	@$(setup) interop
+	go test -tags interop -run Interop -p 1 -timeout 60m ./...
+
+lint:
+	@$(setup) lint
+	go vet -tags interop ./...
+	GOOS=darwin go vet ./...
+	GOOS=windows go vet ./...
+	golangci-lint run ./...
+
+FUZZTIME ?= 10m
+fuzz:
+	sh scripts/fuzz.sh $(FUZZTIME)
+
+bench: build
+	@$(setup) bench
+	go run ./internal/bench $(BENCHFLAGS)
+
+release:
+	go run ./internal/release -o dist
+
+clean:
+	rm -rf bin dist
