@@ -90,7 +90,7 @@ func (p *Profile) judge(v *variant, l *receipt.Launch) *judgement {
 // Match judges a finished run of the assessed launch.
 func (a *Assessment) Match(e *receipt.Execution) Result {
 	return a.best(func(j *judgement) []Cause {
-		return slices.Concat(j.checkFindings(a.findings()), j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e))
+		return slices.Concat(j.checkFindings(a.findings()), j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e), j.checkTried(e))
 	})
 }
 

@@ -1,8 +1,141 @@
 package profile
 
-import "go.yaml.in/yaml/v3"
+import (
+	"path"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// The ways in which a run can break rules. Each but the last two is named after
+// the rule's key.
+const (
+	BrokeNamespaces   CauseID = "namespaces"
+	BrokeRequire      CauseID = "require"
+	BrokeCapabilities CauseID = "capabilities"
+	BrokeReadable     CauseID = "readable"
+	BrokeWritable     CauseID = "writable"
+	BrokeSockets      CauseID = "sockets"
+	BrokeDevices      CauseID = "devices"
+	BrokeDescriptors  CauseID = "descriptors"
+	BrokeHidden       CauseID = "hidden"
+	BrokeReadOnly     CauseID = "read-only"
+	BrokeEnv          CauseID = "env"
+	// MountsBypassed stands for every rule that the mounts keep, and that the
+	// command can break by going around them.
+	MountsBypassed CauseID = "mounts-bypassed"
+	// Undecided is a rule that needs a fact that the receipt lacks.
+	Undecided CauseID = "undecided"
+)
+
+// A rulesForm approves sandboxes by their outcomes. It is specified in spec/rules.md.
+type rulesForm struct {
+	namespaces   []string
+	require      []string
+	capabilities canon.Capabilities
+
+	readable, writable, sockets, devices []template
+	// descriptors holds paths, and kinds of descriptor that have no path.
+	descriptors []template
+
+	hidden, readOnly, readOnlyIfPresent []template
+	// env is nil if the environment is not checked.
+	env *envRules
+}
 
 func (l *loader) rules(n *yaml.Node) form {
-	l.fail(n, "this version cannot judge `rules`: use `sandbox`")
+	f, r := new(rulesForm), &l.reader
+	paths := func(list *[]template) func(*yaml.Node) {
+		return func(n *yaml.Node) { *list = listOf(r, n, l.pathPattern) }
+	}
+	l.mapping(n, fields{
+		"namespaces":           func(n *yaml.Node) { f.namespaces = listOf(r, n, l.namespace) },
+		"require":              func(n *yaml.Node) { f.require = listOf(r, n, l.requirement) },
+		"capabilities":         func(n *yaml.Node) { f.capabilities = l.capabilitySet(n) },
+		"readable":             paths(&f.readable),
+		"writable":             paths(&f.writable),
+		"sockets":              paths(&f.sockets),
+		"devices":              paths(&f.devices),
+		"descriptors":          func(n *yaml.Node) { f.descriptors = listOf(r, n, l.descriptorPattern) },
+		"hidden":               paths(&f.hidden),
+		"read_only":            paths(&f.readOnly),
+		"read_only_if_present": paths(&f.readOnlyIfPresent),
+		"env":                  func(n *yaml.Node) { f.env = l.envRules(n) },
+	}.and(l.conditionFields()))
+	return f
+}
+
+func (f *rulesForm) holds(s *scope) bool {
+	return len(f.checkProcess(s)) == 0 && len(f.env.check(s)) == 0 && len(f.checkPaths(s, s.Reach())) == 0
+}
+
+func (f *rulesForm) explain(s *scope) []Cause {
+	return slices.Concat(f.checkProcess(s), f.explainPaths(s), f.env.check(s))
+}
+
+func (f *rulesForm) coverage() (cov Coverage) {
+	cov.note(len(f.namespaces) > 0, "private namespaces")
+	cov.note(true, "capabilities and inherited descriptors")
+	cov.note(true, "what of the host is readable and writable")
+	if n := len(f.hidden); n > 0 {
+		cov.note(true, text.Count(n, "hidden path"))
+	}
+	if n := len(f.readOnly) + len(f.readOnlyIfPresent); n > 0 {
+		cov.note(true, text.Count(n, "read-only path"))
+	}
+	cov.note(false, "sockets and links that were not watched")
+	cov.Add(f.env.coverage())
+	return cov
+}
+
+// Watch returns the host paths that p's rules name, for a launch whose
+// workspace and user are known. A receipt that watches them has every fact that
+// the rules need.
+func (p *Profile) Watch(l *receipt.Launch) (paths []string) {
+	for _, v := range p.variants {
+		f := v.rules()
+		if f == nil {
+			continue
+		}
+		s, _ := p.bind(v, l)
+		for _, t := range slices.Concat(f.hidden, f.readOnly, f.readOnlyIfPresent) {
+			for _, vars := range s.homes() {
+				paths = append(paths, t.stem(vars))
+			}
+		}
+		for _, t := range slices.Concat(f.readable, f.writable, f.sockets, f.devices, f.descriptors) {
+			paths = append(paths, t.stem(s.vars))
+		}
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(p string) bool { return !path.IsAbs(p) })
+}
+
+// rules returns v's rules, or nil.
+func (v *variant) rules() *rulesForm {
+	for _, f := range v.forms {
+		if rules, ok := f.(*rulesForm); ok {
+			return rules
+		}
+	}
 	return nil
+}
+
+// stem returns the path that t names or, if it has a wildcard, the directory
+// that holds all that it matches.
+func (t template) stem(vars map[string]string) string {
+	runs := t.runs(vars)
+	if len(runs) == 1 {
+		return runs[0]
+	}
+	return path.Dir(runs[0] + "*")
+}
+
+// wider returns a cause for which the sandbox may reach more than the rules allow.
+func wider(id CauseID, subject, sentence, hint string) Cause {
+	return Cause{ID: id, Subject: subject, Direction: canon.Wider, Text: sentence, Hint: hint}
 }

@@ -1,0 +1,119 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// envRules are the rules about the command's environment.
+type envRules struct {
+	allow, deny []template
+	values      []label
+	other       otherEnv
+}
+
+var anyName = template{{wildcard: true}}
+
+func (l *loader) envRules(n *yaml.Node) *envRules {
+	e, r := &envRules{other: otherNone}, &l.reader
+	name := func(n *yaml.Node) template {
+		if strings.Contains(l.word(n), "=") {
+			l.fail(n, "a variable's name has no =: give its value under `values`")
+		}
+		return l.pattern(n)
+	}
+	var closed bool
+	l.mapping(n, fields{
+		"allow": func(n *yaml.Node) { e.allow, closed = listOf(r, n, name), true },
+		"deny":  func(n *yaml.Node) { e.deny = listOf(r, n, name) },
+		"other": func(n *yaml.Node) {
+			e.other, closed = choice(r, n, "value", otherNone, otherBookkeeping, otherInherited), true
+		},
+		"values": func(n *yaml.Node) {
+			for _, entry := range l.entries(n) {
+				e.values = append(e.values, label{l.word(entry.key), l.pattern(entry.value)})
+			}
+		},
+	})
+	if !closed {
+		if e.allow = []template{anyName}; e.deny == nil && e.values == nil {
+			l.fail(n, "`env` needs `allow`, `deny` or `values`: `allow: []` is an empty environment")
+		}
+	}
+	return e
+}
+
+func (e *envRules) check(s *scope) (causes []Cause) {
+	if e == nil {
+		return nil
+	}
+	for _, name := range s.Sandbox.EnvNames() {
+		got, unset := "the command gets the variable "+text.Quote(name), "add --unsetenv "+text.Quote(name)
+		switch {
+		case slices.ContainsFunc(e.deny, func(t template) bool { return t.matchesName(name, s.vars) }):
+			causes = append(causes, wider(BrokeEnv, name, got+", which the profile denies", unset))
+		case e.allows(name, s):
+		case isLoaderVariable(name):
+			causes = append(causes, wider(BrokeEnv, name, got+", which makes programs load other code", unset+", or allow it by name: * does not"))
+		default:
+			causes = append(causes, wider(BrokeEnv, name, got+", which the profile does not allow", unset))
+		}
+	}
+	for _, want := range e.values {
+		if c, broken := checkValue(want, s); broken {
+			causes = append(causes, c)
+		}
+	}
+	return causes
+}
+
+func (e *envRules) allows(name string, s *scope) bool {
+	admits := func(t template) bool {
+		// The text before the first wildcard must show that a loader's variable is meant.
+		return t.matchesName(name, s.vars) && (!isLoaderVariable(name) || isLoaderVariable(t.runs(s.vars)[0]))
+	}
+	return slices.ContainsFunc(e.allow, admits) || e.other.admits(name, s.Spelling) ||
+		slices.ContainsFunc(e.values, func(v label) bool { return v.name == name })
+}
+
+// matchesName is matches for text that has no segments.
+func (t template) matchesName(name string, vars map[string]string) bool {
+	return t.matches(name, vars) || strings.Contains(name, "/") && t.matches(strings.ReplaceAll(name, "/", "\x00"), vars)
+}
+
+func checkValue(want label, s *scope) (c Cause, broken bool) {
+	name := text.Quote(want.name)
+	c = Cause{ID: BrokeEnv, Subject: want.name, Direction: canon.Different, Want: text.Quote(want.value.expand(s.vars))}
+	switch got, inClear := s.Sandbox.Env[want.name]; {
+	case inClear && want.value.matches(got, s.vars):
+		return Cause{}, false
+	case inClear:
+		c.Text, c.Got = "the variable "+name+" has another value", text.Quote(got)
+	case s.Sandbox.SealedEnv[want.name] != "":
+		c.ID, c.Direction = Undecided, canon.NotComparable
+		c.Text, c.Hint = "cannot tell the value of "+name+", which is sealed", "if it is no secret, run with --reveal-env "+name
+	default:
+		c.Text = "the variable " + name + " is not set"
+	}
+	return c, true
+}
+
+func (e *envRules) coverage() (cov Coverage) {
+	if e == nil {
+		cov.note(false, "the environment (the rules have no `env`)")
+		return cov
+	}
+	cov.note(true, "the names of variables")
+	if len(e.values) == 0 {
+		cov.note(false, "the values of variables")
+	} else {
+		cov.note(true, "the values of "+text.Count(len(e.values), "variable"))
+		cov.note(false, "the values of other variables")
+	}
+	return cov
+}

@@ -1,0 +1,120 @@
+package profile
+
+import (
+	"path"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// A restriction is what a rule denies of one host path.
+type restriction int
+
+const (
+	hidden restriction = iota
+	readOnly
+	readOnlyIfPresent
+)
+
+const sysctls = "/proc/sys"
+
+func (r restriction) String() string {
+	if r == hidden {
+		return "hidden"
+	}
+	return "read-only"
+}
+
+// breach returns the file that p resolves to, and whether the sandbox can do to
+// it what r denies.
+func (r restriction) breach(s *canon.Sandbox, m *reach.Model, p string) (canon.File, reach.Answer) {
+	a := m.Beneath(p)
+	answer := a.Change()
+	switch {
+	case r == hidden:
+		answer = a.Read
+	case r == readOnlyIfPresent && a.File.Type == canon.Absent:
+		return a.File, reach.Answer{Verdict: reach.No}
+	}
+	// A new /proc is no host mount, yet it shows much the same.
+	freshProc := slices.ContainsFunc(s.Filesystem, func(op canon.Op) bool { return op.Kind == canon.Proc })
+	switch {
+	case answer.Verdict != reach.No || !freshProc || !canon.Within(a.File.Path, "/proc"):
+	case r == hidden || !canon.Within(a.File.Path, sysctls):
+		answer = reach.Answer{Reason: "--proc may show it anew"}
+	case s.Caller == canon.Root:
+		answer = m.Sysctls()
+	}
+	return a.File, answer
+}
+
+func (f *rulesForm) checkRestrictions(s *scope, m *reach.Model) (causes []Cause) {
+	for r, list := range [][]template{hidden: f.hidden, readOnly: f.readOnly, readOnlyIfPresent: f.readOnlyIfPresent} {
+		for _, t := range list {
+			for i, vars := range s.homes() {
+				if i > 0 && !t.mentions(varHome) {
+					break
+				}
+				if c, broken := restriction(r).check(s, m, t, vars); broken {
+					if i > 0 {
+						c.Text += " (a rule about ${home} covers the account's home as well as $HOME)"
+					}
+					causes = append(causes, c)
+				}
+			}
+		}
+	}
+	return causes
+}
+
+// check judges one rule. A receipt lists no directory, so a pattern holds only if
+// the rule holds for the whole directory above its first wildcard.
+func (r restriction) check(s *scope, m *reach.Model, t template, vars map[string]string) (c Cause, broken bool) {
+	p := t.stem(vars)
+	file, answer := r.breach(s.Sandbox.Sandbox, m, p)
+	switch {
+	case answer.Verdict == reach.No:
+		return c, false
+	case answer.Unwatched != "":
+		return r.unwatched(m, p, answer.Unwatched), true
+	case t.hasWildcard():
+		pattern := t.expand(vars)
+		return wider(Undecided, pattern, "cannot tell whether all of "+text.Quote(pattern)+" is "+r.String()+
+			": a receipt lists no directory, and "+text.Quote(p)+" as a whole is not: "+answer.Why(), "name each path in the profile"), true
+	}
+	name := text.Quote(p)
+	if file.Path != p {
+		name += " (which resolves to " + text.Quote(file.Path) + ")"
+	}
+	switch {
+	case answer.Verdict == reach.Unknown:
+		return wider(Undecided, p, "cannot tell whether "+name+" is "+r.String()+": "+answer.Why(), ""), true
+	case r == hidden:
+		return wider(BrokeHidden, p, name+" must be hidden, and is readable: "+answer.Why(), ""), true
+	case file.Type == canon.Absent:
+		return wider(BrokeReadOnly, p, name+" must be read-only, and can be created: "+answer.Why(),
+			"create it before the run, or list it under read_only_if_present"), true
+	}
+	return wider(BrokeReadOnly, p, name+" must be read-only, and can be changed: "+answer.Why(), ""), true
+}
+
+// unwatched explains a rule about a path that the receipt says nothing of. That is
+// how a dropped mask looks, since a receipt describes the paths of its own mounts.
+func (r restriction) unwatched(m *reach.Model, p, missing string) Cause {
+	sentence := "cannot tell whether " + text.Quote(p) + " is " + r.String() + ": no mount names it, and it was not watched"
+	dir := m.Path(path.Dir(p))
+	for above := path.Dir(p); dir.File.Type == canon.Unknown && above != path.Dir(above); {
+		above = path.Dir(above)
+		dir = m.Path(above)
+	}
+	answer, state := dir.Write, "writable"
+	if r == hidden {
+		answer, state = dir.Read, "readable"
+	}
+	if answer.Verdict == reach.Yes {
+		sentence += "; if it existed, it was probably " + state + ": " + answer.Why()
+	}
+	return wider(Undecided, p, sentence, "run with --watch "+text.Quote(missing)+", or with this profile as --profile or in config.yaml")
+}
