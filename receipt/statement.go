@@ -103,6 +103,8 @@ func newPredicate(predicateType string) Predicate {
 	switch predicateType {
 	case ExecutionType:
 		return new(Execution)
+	case ExportType:
+		return new(Export)
 	case ProbeType:
 		return new(Probe)
 	}

@@ -53,6 +53,18 @@ func OpenCheckpoint(signed string, logs []Log) (Checkpoint, error) {
 	return c, nil
 }
 
+// UnverifiedCheckpoint reads a checkpoint and checks no signature, for a caller
+// that has some other reason to believe it. Its Log is zero.
+func UnverifiedCheckpoint(signed string) (Checkpoint, error) {
+	text, signatures, _ := strings.Cut(signed, "\n\n")
+	c, ok := parseCheckpoint(text + "\n")
+	if !ok || signatures == "" || len(signed) > MaxCheckpointSize {
+		return Checkpoint{}, errors.New("this is not a log's checkpoint")
+	}
+	c.Note = signed
+	return c, nil
+}
+
 func noteError(err error) error {
 	if _, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
 		return ErrUnknownLog

@@ -16,7 +16,11 @@ const TempPrefix = ".receipt-tmp-"
 
 // Replace makes data the content of name in dir, whatever was there.
 func Replace(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
-	temp, err := writeTemp(dir, data, perm)
+	return replace(dir, name, perm, writeAll(data))
+}
+
+func replace(dir *os.Root, name string, perm fs.FileMode, write func(*os.File) error) error {
+	temp, err := writeTemp(dir, perm, write)
 	if err != nil {
 		return err
 	}
@@ -29,7 +33,7 @@ func Replace(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
 // Create makes name in dir with data as its content. It fails with
 // [fs.ErrExist] if anything is there.
 func Create(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
-	temp, err := writeTemp(dir, data, perm)
+	temp, err := writeTemp(dir, perm, writeAll(data))
 	if err != nil {
 		return err
 	}
@@ -75,13 +79,13 @@ func Cause(err error) error {
 	return err
 }
 
-func writeTemp(dir *os.Root, data []byte, perm fs.FileMode) (string, error) {
+func writeTemp(dir *os.Root, perm fs.FileMode, write func(*os.File) error) (string, error) {
 	temp := TempPrefix + rand.Text()
 	f, err := dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return "", err
 	}
-	if _, err = f.Write(data); err == nil {
+	if err = write(f); err == nil {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err != nil {

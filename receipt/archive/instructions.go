@@ -1,0 +1,83 @@
+package archive
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+const instructionsText = `SANDBOX RECEIPTS
+
+Each receipt is a signed record of one command that ran in a sandbox.
+%s
+
+  Runs:       %d
+  Period:     %s
+  Exported:   %s, by the exporter's clock
+  Signed by:  %s
+
+HOW TO CHECK THEM
+
+You need two things that are not in this archive, on purpose: the program
+"receipt", and the profile that names the approved sandboxes and the trusted
+keys. Get both from a source that you trust. Whoever could change this archive
+could change a key, a profile or this page inside it.
+
+There is no need to unpack anything, or for a network. With this archive saved
+as audit.zip:
+
+  receipt verify audit.zip --profile good.yaml
+  receipt verify audit.zip --profile good.yaml --format html -o report.html
+
+The exit status is 0 if every run is authentic and approved and none is missing,
+1 if a run is not approved or is missing, 3 if something is not authentic, and
+2 if the command itself was wrong.
+%s
+TO LOOK AT ONE RECEIPT
+
+The files under receipts/ are text with one receipt on each line. A report names
+a receipt by its file and line. Save that line as run.json, with any editor or:
+
+  unzip -p audit.zip receipts/NAME.jsonl | sed -n 17p > run.json
+  receipt show run.json
+
+WHAT THIS CANNOT SHOW
+
+A command that ran without a receipt, or a machine or CI job whose receipts were
+all left out. Compare the number of runs with a record kept somewhere else.
+`
+
+const logText = `
+KEEP checkpoint.txt
+
+It fixes the history up to this export. Give it when you check the next archive,
+and you will be told if that history has been rewritten:
+
+  receipt verify next.zip --profile good.yaml --since checkpoint.txt
+`
+
+func instructions(x *receipt.Export, key ed25519.PublicKey) string {
+	var runs uint64
+	for _, r := range x.Runs {
+		runs += r.Last - r.First + 1
+	}
+	var period []string
+	if !x.Since.IsZero() {
+		period = append(period, "from "+x.Since.Format(time.RFC3339))
+	}
+	if !x.Until.IsZero() {
+		period = append(period, "before "+x.Until.Format(time.RFC3339))
+	}
+	if period == nil {
+		period = []string{"no limit"}
+	}
+	var log string
+	if x.Store != nil {
+		log = logText
+	}
+	return fmt.Sprintf(instructionsText, receipt.Notice, runs, strings.Join(period, ", "),
+		x.Created.Format(time.RFC3339), receipt.Fingerprint(key), log)
+}
