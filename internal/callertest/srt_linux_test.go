@@ -1,0 +1,9 @@
+//go:build interop
+
+package callertest
+
+import "testing"
+
+func TestInteropSrtPassesThrough(t *testing.T) {
+	WithAccount(t, func(_ *testing.T, a *Account) { a.passesThrough(a.Project("project"), a.Srt(SrtSettings)) })
+}
