@@ -98,6 +98,14 @@ func TestInteropRekor(t *testing.T) {
 			u.wantProof(b, b.LogEntries[1], v1, true)
 			u.wantProof(b, b.LogEntries[2], v2, false)
 		}
+		for name, server := range map[string]*rekortest.Server{"v1.yaml": v1, "v2.yaml": v2} {
+			u.expect(u.command("receipt profile learn run.json -o "+name+" --log-key "+server.KeyFile), 0)
+			for n := range uint64(10) {
+				u.expect(u.command("receipt verify "+s.Path(n+1)+" --profile "+name), 0)
+			}
+		}
+		u.expect(u.command("receipt verify run.json --profile v1.yaml"), 0, "the time of logging")
+		u.expect(u.command("receipt verify run.json --profile v2.yaml"), 0, "the signer's word")
 		u.expect(u.command("receipt log check"), 0, "10 with a valid proof")
 		u.write("embedded.json", u.expect(u.command("receipt log trusted-root"), 0))
 		u.write("v1.json", u.expect(u.command("receipt log trusted-root --rekor-key "+v1.KeyFile), 0))

@@ -270,13 +270,17 @@ func TestLogSubmitLeavesTheReceiptAsItWas(t *testing.T) {
 		"not Rekor's":            func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
 		"not about this receipt": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(anothers) },
 		"1 failed":               func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) },
-		"no answer within 2s": func(_ http.ResponseWriter, r *http.Request) {
+		"no answer within 100ms": func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
 		},
 	} {
 		server := httptest.NewServer(handler)
-		u.expect(u.command("receipt log submit run.json --rekor-version 2 --timeout 2s --rekor-key state/log.pub --rekor "+server.URL), 1, want)
+		cmd := u.command("receipt log submit run.json --rekor-version 2 --rekor-key state/log.pub --rekor " + server.URL)
+		if timeout, slow := strings.CutPrefix(want, "no answer within "); slow {
+			cmd.Args = append(cmd.Args, "--timeout", timeout)
+		}
+		u.expect(cmd, 1, want)
 		server.Close()
 		if !bytes.Equal(u.read("run.json"), before) {
 			t.Errorf("%s: the receipt was changed", want)
