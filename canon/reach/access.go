@@ -222,7 +222,7 @@ func (m *Model) replace(l *lookup) Answer {
 		}
 		for v, b := range m.renamers(entry.Path) {
 			if pin := m.pinOf(v, b.Inside, entry.Path); pin != nil {
-				b = Answer{Verdict: No, By: pin.step, Reason: "a mount point cannot be renamed"}.or(m.unmount.answer())
+				b = Answer{Verdict: No, By: pin.maker(), Reason: "a mount point cannot be renamed"}.or(m.unmount.answer())
 			} else if b.Reason == "" {
 				b.Reason = text.Quote(entry.Path) + " can be renamed"
 			}

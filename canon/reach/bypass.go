@@ -78,11 +78,11 @@ func (m *Model) findBypasses() {
 
 	kept, hostUsers := parseCapabilities(s.Capabilities), m.hostUsers()
 	if kept&sysAdmin() != 0 {
-		verdict := Yes
-		if slices.Contains(s.Flags, canon.DisableUserns) {
-			verdict = Unknown // the mounts then belong to an outer user namespace
+		m.unmount.raise(Unknown, "the command keeps CAP_SYS_ADMIN, which may let it undo its mounts")
+		// Otherwise bwrap may start it in a second user namespace, which does not own them.
+		if s.Caller == canon.Root && s.UID == nil && s.GID == nil && !slices.Contains(s.Flags, canon.DisableUserns) {
+			m.unmount.raise(Yes, "the command keeps CAP_SYS_ADMIN, so it can undo its mounts")
 		}
-		m.unmount.raise(verdict, "the command keeps CAP_SYS_ADMIN, so it can undo its mounts")
 	}
 	if names := (kept & hostWide()).Names(); len(names) > 0 {
 		m.anywhere.raise(min(hostUsers, Unknown), "the command keeps "+names[0]+", which reaches past any mount unless --unshare-user confines it")

@@ -65,13 +65,14 @@ func (m *Model) grantView(g *Grants, v view) {
 	}
 	// A host mount beneath a source adds something only where it allows more than
 	// the mount around it, as after --remount-ro.
-	if !mt.submount {
+	part := mt.submount || mt.pin != nil
+	if !part {
 		add(&g.Readable, v.source, read)
 	}
-	if !mt.submount || mt.over.readOnly() && write.Verdict > m.allows(view{mount: mt.over}, canon.Directory, writing).Verdict {
+	if !part || mt.over.readOnly() && write.Verdict > m.allows(view{mount: mt.over}, canon.Directory, writing).Verdict {
 		add(&g.Writable, v.source, write)
 	}
-	if shown && !mt.noDev && mt.kind != canon.Regular && (!mt.submount || mt.over.noDev) {
+	if shown && !mt.noDev && mt.kind != canon.Regular && (!part || mt.over.noDev) {
 		add(&g.Devices, v.source, read)
 	}
 }

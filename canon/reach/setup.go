@@ -115,9 +115,15 @@ func (m *Model) mountNew(s *Step, point, fstype string) *mount {
 
 // bind mounts source with every host mount beneath it.
 func (m *Model) bind(s *Step, source, point string, kind canon.FileType) {
+	first, under := len(m.mounts), m.top(point)
 	m.bindOne(s, m.host.holding(source), source, point).kind = kind
 	for _, sub := range m.host.beneath(source) {
 		m.bindOne(s, sub, sub.Point, rebase(sub.Point, source, point)).submount = true
+	}
+	if s.Mask && under.source != "" && under.step.Op.Kind == s.Op.Kind && s.Op.Kind != canon.ROBind && under.locate(point) == m.mounts[first].root {
+		for _, mt := range m.mounts[first:] {
+			mt.step, mt.pin = under.step, s
+		}
 	}
 }
 

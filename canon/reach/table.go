@@ -25,7 +25,7 @@ func (m *Model) Mounts() []Mount {
 	for i, mt := range m.mounts[m.detached:] {
 		table[i] = Mount{
 			Mount: canon.Mount{Point: mt.point, Type: mt.fstype, Root: mt.root.path, ReadOnly: mt.readOnly(), NoDev: mt.noDev},
-			Step:  mt.step, Source: mt.source, Submount: mt.submount, Covered: mt.coveredBy != nil,
+			Step:  mt.maker(), Source: mt.source, Submount: mt.submount, Covered: mt.coveredBy != nil,
 		}
 		if mt.source != "" {
 			table[i].Device = mt.root.device
@@ -63,8 +63,8 @@ func (m *Model) Widening() *Step {
 	// What a path shows changes only at mount points, so those are enough to compare.
 	for _, table := range [][]*mount{m.mounts, bare.mounts} {
 		for _, mt := range table {
-			if with := m.top(mt.point); with.step != nil && with.step.Mask && with.widens(bare.top(mt.point), mt.point) {
-				return with.step
+			if with := m.top(mt.point); with.step != nil && with.maker().Mask && with.widens(bare.top(mt.point), mt.point) {
+				return with.maker()
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ type mount struct {
 	noDev        bool
 	// submount says that a recursive bind brought it along from the host.
 	submount bool
+	// pin is the wrapper's bind of a directory onto itself that made this mount.
+	// It changes no access, so step remains the option that gave it.
+	pin *Step
 
 	// over is the mount that showed point until this one came.
 	over      *mount
@@ -34,6 +38,9 @@ type mount struct {
 }
 
 func (mt *mount) readOnly() bool { return mt.readOnlyBy != nil || mt.hostReadOnly }
+
+// maker returns the step that mounted mt.
+func (mt *mount) maker() *Step { return cmp.Or(mt.pin, mt.step) }
 
 // locate returns the location of the sandbox path p, which is on mt.
 func (mt *mount) locate(p string) location {

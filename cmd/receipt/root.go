@@ -37,6 +37,9 @@ a known-good profile.
 
 		newKeygenCommand(),
 
+		newExplainCommand(),
+		newLintCommand(),
+
 		newDiffCommand(),
 		newProfileCommand(),
 		newShowCommand(),

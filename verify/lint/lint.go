@@ -37,6 +37,7 @@ const (
 	DescriptorInherited  ID = "descriptor-inherited"
 	SigningKeyExposed    ID = "signing-key-exposed"
 	NotASecurityBoundary ID = "not-a-security-boundary"
+	MountPointMovable    ID = "mount-point-movable"
 	NoSeccomp            ID = "no-seccomp"
 	NoLimits             ID = "no-limits"
 )
@@ -46,7 +47,8 @@ func IDs() []ID {
 	return []ID{
 		HostRootReadable, SecretReadable, HomeWritable, StartupFileWritable, MaskUndone, MountSkipped, SocketReachable,
 		NetworkShared, PIDShared, HostProcVisible, ProcSysWritable, CapabilitiesKept, TerminalInjection, OutlivesParent,
-		EnvInherited, SecretInEnv, DescriptorInherited, SigningKeyExposed, NotASecurityBoundary, NoSeccomp, NoLimits,
+		EnvInherited, SecretInEnv, DescriptorInherited, SigningKeyExposed, NotASecurityBoundary, MountPointMovable,
+		NoSeccomp, NoLimits,
 	}
 }
 
@@ -112,7 +114,7 @@ func Check(l *receipt.Launch) []Finding {
 		c.signingKeyExposed, c.capabilitiesKept, c.homeWritable, c.secretReadable, c.startupFileWritable, c.maskUndone,
 		c.socketReachable, c.procSysWritable, c.notASecurityBoundary, c.descriptorInherited, c.secretInEnv,
 		c.hostRootReadable, c.mountSkipped, c.networkShared, c.pidShared, c.hostProcVisible, c.terminalInjection,
-		c.envInherited, c.outlivesParent, c.noSeccomp,
+		c.envInherited, c.outlivesParent, c.mountPointMovable, c.noSeccomp,
 	} {
 		if f := check(); f != nil {
 			f.Fix = describe(f.Edits, f.Fix)

@@ -147,8 +147,10 @@ func (c *checker) isLatent(s sensitive) bool {
 func (c *checker) protectStartup(ed *editor, s sensitive) (note string) {
 	by := s.Change().By.Op
 	if _, home := c.writableHome(); home.Verdict == reach.Yes && home.By.Index == s.Change().By.Index {
-		c.narrow(ed, by)
-		return ""
+		if !c.narrow(ed, by) || !canon.Within(s.Path, c.Workspace) {
+			return ""
+		}
+		by = beneath(by, canon.Bind, c.Workspace)
 	}
 	target := s.Path
 	if dir := path.Dir(target); dir == c.Workspace+"/.git" {
@@ -194,5 +196,28 @@ func (c *checker) mountSkipped() *Finding {
 	return &Finding{
 		ID: MountSkipped, Severity: Medium, Message: list(cases), Paths: paths, Edits: ed.edits, Fix: leavesPlaceholder,
 		Risk: "The command can put its own content at a path that was meant to be read-only.",
+	}
+}
+
+func (c *checker) mountPointMovable() *Finding {
+	if c.has(canon.DisableUserns) || c.has(canon.AssertUsernsDisabled) {
+		return nil
+	}
+	var paths []string
+	for _, g := range c.mounts.Guards() {
+		// Only a mount point is ever named as the reason for a refusal.
+		if replace := c.mounts.Path(g.Path).Replace; replace.Verdict == reach.No && replace.By != nil {
+			paths = append(paths, g.Path)
+		}
+	}
+	if paths == nil {
+		return nil
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	return &Finding{
+		ID: MountPointMovable, Severity: Info, Paths: paths, Edits: add("--unshare-user", "--disable-userns"),
+		Message: "only a mount point keeps it from renaming " + list(quoteAll(paths)),
+		Risk:    "If the kernel lets it make a user namespace, the command can leave that mount behind, rename the path and put its own in its place.",
 	}
 }

@@ -24,11 +24,8 @@ const (
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == intrude {
-		for _, step := range []func(string){readAndWrite, renameAll} {
-			for _, dir := range os.Args[2:] {
-				step(dir)
-			}
-		}
+		readAndWrite(os.Args[2])
+		renameAll(os.Args[2])
 		os.Exit(0)
 	}
 	sandboxtest.Main(m)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -20,8 +19,6 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/internal/observed"
 )
-
-const ownMounts = "MODELTEST_OWN_MOUNTS"
 
 func number(t *testing.T, variable string, fallback int) int {
 	value := os.Getenv(variable)
@@ -40,8 +37,7 @@ type tally struct{ cases, failedSetups, answers, allowed, unknown, overcautious,
 
 func TestModelAgainstKernel(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
-		if os.Getuid() == 0 && os.Getenv(ownMounts) == "" {
-			inOwnMounts(t)
+		if os.Getuid() == 0 && !runtest.OwnMounts(t) {
 			return
 		}
 		var sum tally
@@ -62,19 +58,6 @@ func TestModelAgainstKernel(t *testing.T) {
 			t.Errorf("the sandboxes exercise too little: %+v", sum)
 		}
 	})
-}
-
-// inOwnMounts runs t again in a mount namespace of its own, so that it can add
-// mounts to its host.
-func inOwnMounts(t *testing.T) {
-	cmd := exec.Command(self(), "-test.v", "-test.timeout=0", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
-	cmd.Env = append(os.Environ(), ownMounts+"=1")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
-	out, err := cmd.CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "cases:") {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	t.Log(strings.ReplaceAll(string(out), "\n", "\n| "))
 }
 
 // scoped cleans up after each case, with no subtest to print.
@@ -100,7 +83,9 @@ type target struct {
 
 func tryScene(t testing.TB, seed int, sum *tally) {
 	s := &scene{World: runtest.New(t), rand: rand.New(rand.NewPCG(uint64(seed), uint64(min(os.Getuid(), 1))))}
-	s.tree, s.spare = s.Root+"/tree", s.Root+"/spare"
+	// Deep enough that no relative symlink leads out of what the command searches.
+	searched := s.Root + "/1"
+	s.tree, s.spare = searched+"/2/3/4/5/6/tree", searched+"/2/3/4/5/6/spare"
 	s.plant()
 	defer s.unmount()
 	for os.Getuid() == 0 && s.chance(35) {
@@ -114,7 +99,7 @@ func tryScene(t testing.TB, seed int, sum *tally) {
 	s.compose()
 	files, dirs := s.targets(t)
 
-	e, output := s.Run(append(slices.Clone(s.options), self(), intrude, s.tree, s.spare), nil)
+	e, output := s.Run(append(slices.Clone(s.options), self(), intrude, searched), nil)
 	if e.Outcome.Kind != receipt.Exited {
 		sum.failedSetups++
 		s.checkFailsBare(t, seed, e, output)
@@ -191,7 +176,8 @@ type judge struct {
 }
 
 // hold fails if the model denied what the kernel allowed. It also fails the other
-// way round, but for overlays, where the model takes no layer to shadow another.
+// way round, but for two things that the model leaves out: one layer of an overlay
+// shadows another, and a mount that is covered on the host still pins its point.
 func (j judge) hold(what, path string, a reach.Answer, allowed bool) {
 	j.sum.answers++
 	if allowed {
@@ -202,7 +188,7 @@ func (j judge) hold(what, path string, a reach.Answer, allowed bool) {
 		j.sum.unknown++
 		return
 	case a.Verdict == reach.Yes && !allowed:
-		if j.sum.overcautious++; j.overlays > 0 {
+		if j.sum.overcautious++; j.overlays > 0 || what == "replace" && len(j.hostMounts) > 1 {
 			return
 		}
 	case a.Verdict == reach.Yes == allowed:

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/lint"
+)
+
+// Judged is a sandbox that lint or explain looks at.
+type Judged struct {
+	*receipt.Launch
+	// Run is its receipt, whose signature has not been checked, or nil if it has not run.
+	Run *receipt.Execution
+}
+
+// Lint is the findings about one sandbox.
+type Lint struct {
+	Hash   canon.Digest  `json:"sandbox_profile_hash"`
+	FailOn lint.Severity `json:"fail_on"`
+	// Failed says that a finding is at or above FailOn.
+	Failed   bool           `json:"failed"`
+	Findings []lint.Finding `json:"findings"`
+	Reach    lint.Summary   `json:"reach"`
+	// Unverified says that it was read from a receipt whose signature was not checked.
+	Unverified bool `json:"unverified,omitzero"`
+}
+
+// NewLint lints a sandbox.
+func NewLint(j Judged, failOn lint.Severity) *Lint {
+	r := &Lint{Hash: j.Hash, FailOn: failOn, Reach: lint.Summarize(j.Launch), Unverified: j.Run != nil}
+	if j.Run != nil {
+		r.Findings = lint.CheckRun(j.Run)
+	} else {
+		r.Findings = lint.Check(j.Launch)
+	}
+	r.Failed = len(r.Findings) > 0 && r.Findings[0].Severity >= failOn
+	return r
+}
+
+// WriteText writes the summary and then each finding. Information takes one line,
+// unless it fails.
+func (r *Lint) WriteText(w io.Writer) error {
+	p := new(page)
+	if r.Unverified {
+		p.line("%s", unverified)
+		p.blank()
+	}
+	p.reach(r.Reach)
+	warnings, failures := 0, 0
+	for i, f := range r.Findings {
+		if f.Severity >= r.FailOn {
+			failures++
+		}
+		brief := f.Severity == lint.Info && f.Severity < r.FailOn
+		if !brief || i == 0 || r.Findings[i-1].Severity > lint.Info {
+			p.blank()
+		}
+		p.wrap(fmt.Sprintf("%-9s", f.Severity), string(f.ID)+": "+f.Message)
+		if !brief {
+			warnings++
+			p.wrap("         ", f.Risk)
+			// Options stay on one line, to be copied.
+			p.line("         fix: %s", f.Fix)
+		}
+	}
+	p.blank()
+	if warnings == 0 {
+		p.line("No warnings. `--fail-on info` shows more about the information.")
+	} else {
+		p.line("%s, %d at or above %s.", text.Count(warnings, "warning"), failures, r.FailOn)
+	}
+	return p.flush(w)
+}
