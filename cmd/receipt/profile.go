@@ -12,7 +12,7 @@ import (
 )
 
 func newProfileCommand() *cobra.Command {
-	return newGroup("profile", "Write and edit profiles", newLearnCommand(), newTrustCommand())
+	return newGroup("profile", "Write and edit profiles", newLearnCommand(), newTrustCommand(), newProfileShowCommand())
 }
 
 // saveProfile writes a profile whole or not at all. One that exists keeps its

@@ -36,6 +36,8 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 	subjects := flags.StringArray("subject", nil, "tie `FILE` to this run, by its hash afterwards")
 	flags.Var((*pairs)(&f.settings.Labels), "label", "sign a label")
 	flags.StringArrayVar(&f.settings.Profiles, "profile", nil, "refuse to launch a sandbox that `PROFILE` would fail")
+	var vars pairs
+	flags.Var(&vars, "var", "pin or define a variable of the last --profile")
 	flags.BoolVar(&f.settings.RevealCommand, "reveal-command", false, "record the command's arguments in clear")
 	flags.BoolVar(&f.settings.NoLog, "no-log", false, "leave the receipt out of the embedded log")
 	flags.BoolVar(&f.settings.Trace, "trace", false, "record every program that the command executes")
@@ -44,11 +46,14 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 		if *printOnly {
 			return printOptions(cmd, f, args)
 		}
+		if len(vars) > 0 && len(f.settings.Profiles) == 0 {
+			return usageError(cmd, "--var sets a variable of a profile: add --profile")
+		}
 		j, err := f.job(cmd, args)
 		if err != nil {
 			return err
 		}
-		j.Output, j.Subjects = *output, *subjects
+		j.Output, j.Subjects, j.Vars = *output, *subjects, vars
 		return runJob(j)
 	}
 	return cmd

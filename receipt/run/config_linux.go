@@ -68,7 +68,7 @@ type Config struct {
 	BestEffort bool
 
 	// Gate, if set, sees the receipt before anything starts, and refuses the run
-	// by returning an error.
+	// by returning an error. The command's program is filled in for it.
 	Gate func(*receipt.Execution) error
 	// Signals are passed on to bwrap.
 	Signals <-chan os.Signal

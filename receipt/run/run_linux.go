@@ -82,7 +82,10 @@ func (p *Plan) admit(e *receipt.Execution) ([]subject, error) {
 		return nil, errors.New("there is no command after bwrap's options")
 	}
 	if p.config.Gate != nil {
-		if err := p.config.Gate(e); err != nil {
+		// The receipt names the program only once it has executed.
+		ahead := *e
+		ahead.Command.Program = canon.Escape(p.inv.Command[0])
+		if err := p.config.Gate(&ahead); err != nil {
 			return nil, err
 		}
 	}

@@ -35,7 +35,7 @@ func (s *Settings) fields(dir string) []field {
 		}},
 		{"profile", "a file or preset:NAME", func(n *yaml.Node) error {
 			s.Profiles = make([]string, 1)
-			return decodeFile(n, dir, "preset:", &s.Profiles[0])
+			return decodeFile(n, dir, PresetScheme, &s.Profiles[0])
 		}},
 		{"log", boolean, func(n *yaml.Node) error { return decodeBool(n, &s.NoLog, false) }},
 		{"trace", boolean, func(n *yaml.Node) error { return decodeBool(n, &s.Trace, true) }},

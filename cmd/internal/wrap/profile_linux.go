@@ -1,15 +1,95 @@
 package wrap
 
 import (
+	"crypto/ed25519"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// addProfiles makes c refuse a sandbox that one of the job's profiles would fail.
-func (j *Job) addProfiles(*run.Config) error {
-	if len(j.Profiles) > 0 {
-		return errors.New("this version cannot enforce a profile")
+// maxCauses is how many causes a refusal spells out.
+const maxCauses = 10
+
+// addProfiles makes c watch every path that the job's profiles name, and refuse a
+// sandbox that one of them would fail.
+func (j *Job) addProfiles(c *run.Config) error {
+	profiles := make([]*profile.Profile, len(j.Profiles))
+	for i, source := range j.Profiles {
+		// No flag may loosen the profile of config.yaml, as pinning ${home} would.
+		vars := j.Vars
+		if i < len(j.Profiles)-1 {
+			vars = nil
+		}
+		var err error
+		if profiles[i], err = config.LoadProfile(source, vars); err != nil {
+			return err
+		}
+	}
+	watchFor := c.WatchFor
+	c.WatchFor = func(l *receipt.Launch) []string {
+		paths := watchFor(l)
+		for _, p := range profiles {
+			paths = append(paths, p.Watch(l)...)
+		}
+		return paths
+	}
+	c.Gate = func(e *receipt.Execution) error {
+		for i, p := range profiles {
+			result := p.Assess(&e.Launch).Admit(e.Command, e.Labels)
+			if result.Causes = append(checkSigner(p, c.Key, e), result.Causes...); len(result.Causes) > 0 {
+				return refusal(j.Profiles[i], result)
+			}
+		}
+		return nil
 	}
 	return nil
+}
+
+// checkSigner refuses a key whose receipt p would not trust. A profile without
+// signers leaves that to `verify --key`.
+func checkSigner(p *profile.Profile, key ed25519.PrivateKey, e *receipt.Execution) []profile.Cause {
+	if key == nil || len(p.Signers) == 0 {
+		return nil
+	}
+	public, _ := key.Public().(ed25519.PublicKey)
+	ours := slices.DeleteFunc(slices.Clone(p.Signers), func(s profile.Signer) bool { return !s.Key.Equal(public) })
+	name := "the signing key " + receipt.Fingerprint(public)
+	switch {
+	case len(ours) == 0:
+		return []profile.Cause{{Text: name + " is not among its signers", Hint: "sign with one that is, or add it with `receipt profile trust`"}}
+	case !slices.ContainsFunc(ours, func(s profile.Signer) bool { return s.ValidAt(e.Started) }):
+		return []profile.Cause{{Text: name + " is outside its validity period"}}
+	}
+	return nil
+}
+
+func refusal(source string, r profile.Result) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "the command was not started, since the profile %s would fail it", text.Quote(source))
+	if r.Variant != "" {
+		fmt.Fprintf(&b, " (nearest variant: %s)", text.Quote(r.Variant))
+	}
+	for _, c := range r.Causes[:min(len(r.Causes), maxCauses)] {
+		b.WriteString("\n- ")
+		if c.Direction != "" {
+			b.WriteString(string(c.Direction) + ": ")
+		}
+		b.WriteString(c.Text)
+		for _, detail := range [][2]string{{"profile", c.Want}, {"this run", c.Got}, {"hint", c.Hint}} {
+			if detail[1] != "" {
+				fmt.Fprintf(&b, "\n    %s: %s", detail[0], detail[1])
+			}
+		}
+	}
+	if more := len(r.Causes) - maxCauses; more > 0 {
+		fmt.Fprintf(&b, "\n- and %d more", more)
+	}
+	return errors.New(b.String())
 }

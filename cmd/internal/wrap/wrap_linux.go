@@ -28,6 +28,8 @@ type Job struct {
 
 	Workspace, Output string
 	Subjects          []string
+	// Vars holds variables of the last of the profiles.
+	Vars map[string]string
 	// CloseFDs keeps from the command every descriptor above 2 that no option uses.
 	CloseFDs bool
 	// Warn gets each warning. The drop-in has none: it is silent.
