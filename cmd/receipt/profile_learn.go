@@ -25,6 +25,7 @@ import (
 type learnFlags struct {
 	output            string
 	force, requireLog bool
+	rules             bool
 	keys, logKeys     []string
 	env               *string
 }
@@ -38,15 +39,20 @@ func newLearnCommand() *cobra.Command {
 directories. It accepts the same sandbox in another project, with another command
 and from a new terminal. Receipts of different sandboxes become variants.
 
+An agent never uses the same options twice. For one, give --rules and a few runs
+from at least two projects.
+
 The receipts must be signed by the local key or by a --key, which the profile then
 trusts. A profile that someone has edited is replaced only with --force.`,
 		Example: `  receipt profile learn run.json -o good.yaml
   receipt profile learn build.json test.json --key ci.pub --env any -o ci.yaml
+  receipt profile learn --rules ~/.local/state/receipt/receipts -o agent.yaml
   receipt profile learn run.json --require-log -o good.yaml`,
 		Args: takes(1, -1, "receipts to learn from"),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "-", "write the profile to `FILE`, or to standard output for -")
+	flags.BoolVar(&f.rules, "rules", false, "write rules about outcomes, for a caller whose options differ on every run")
 	flags.BoolVar(&f.force, "force", false, "replace FILE even if it was edited")
 	flags.StringArrayVar(&f.keys, "key", nil, "trust this `KEY` instead of the local one (repeatable)")
 	flags.BoolVar(&f.requireLog, "require-log", false, "require a proof from the local log")
@@ -116,7 +122,7 @@ func (f *learnFlags) learn(cmd *cobra.Command, args []string) (*learnReport, err
 }
 
 func (f *learnFlags) options(cmd *cobra.Command) (opts profile.LearnOptions, err error) {
-	opts.AnyEnv = *f.env == "any"
+	opts.AnyEnv, opts.Rules = *f.env == "any", f.rules
 	sources := f.keys
 	if sources == nil {
 		sources = []string{""}

@@ -22,6 +22,8 @@ type LearnOptions struct {
 	Logs []transparency.Log
 	// AnyEnv accepts whatever variables are inherited, but for the loader's.
 	AnyEnv bool
+	// Rules writes `rules`, which speak of outcomes, in place of `sandbox`.
+	Rules bool
 }
 
 // Learned is a profile that [Learn] wrote.
@@ -49,7 +51,11 @@ func Learn(runs []*receipt.Execution, opts LearnOptions) (*Learned, error) {
 	if len(runs) == 0 {
 		return nil, errors.New("there is no receipt to learn from")
 	}
-	drafts, err := sandboxDrafts(runs, opts)
+	makeDrafts := sandboxDrafts
+	if opts.Rules {
+		makeDrafts = rulesDrafts
+	}
+	drafts, err := makeDrafts(runs, opts)
 	if err != nil {
 		return nil, err
 	}

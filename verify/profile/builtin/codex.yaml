@@ -11,6 +11,7 @@ variants:
         namespaces: [ipc, net, pid, user]
         require: [new-session, die-with-parent]
         capabilities: []
+        descriptors: [fifo]  # pipes that the caller inherited itself
       readable: [/]
       writable: ["${workspace}", /tmp]  # and $TMPDIR, if you set it
       sockets: &daemons  # no mount hides these: see not_covered

@@ -8,6 +8,7 @@ rules:
   namespaces: [net, pid, user]
   require: [new-session, die-with-parent]
   capabilities: []
+  descriptors: [fifo]  # pipes that the caller inherited itself
   readable: [/]
   writable:
     - ${workspace}

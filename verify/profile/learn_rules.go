@@ -1,0 +1,230 @@
+package profile
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// An example is a run that rules are learned from.
+type example struct {
+	*generalizer
+	run   *receipt.Execution
+	model *reach.Model
+	given reach.Grants
+	// lists holds the closed lists that the run needs, as sorted patterns.
+	lists map[string][]string
+}
+
+// closedLists are the keys of the closed lists of paths, in the order written.
+var closedLists = []string{"readable", "writable", "sockets", "devices", "descriptors"}
+
+// rulesDrafts makes one variant of the runs that were given the same, random
+// names aside. It never unites grants, since that would approve a sandbox that
+// nobody saw.
+func rulesDrafts(runs []*receipt.Execution, opts LearnOptions) (drafts []draft, err error) {
+	examples, paths := make([]*example, len(runs)), make([][]string, len(runs))
+	for i, e := range runs {
+		if slices.Contains(e.Sandbox.Flags, canon.NotASecurityBoundary) {
+			return nil, fmt.Errorf("run %s had --not-a-security-boundary, under which no rule can be decided: leave it out", e.RunID)
+		}
+		examples[i] = newExample(e)
+		paths[i] = sortedSet(slices.Concat(slices.Collect(maps.Values(examples[i].lists))...))
+	}
+	random := randomNames(paths)
+	var heads []string
+	groups := map[string][]*example{}
+	for _, x := range examples {
+		w := &writer{indent: "  "}
+		x.writeGrants(w, random)
+		head := w.String()
+		if groups[head] == nil {
+			heads = append(heads, head)
+		}
+		groups[head] = append(groups[head], x)
+	}
+	if len(heads) > MaxVariants {
+		return nil, fmt.Errorf("the receipts hold more than %d unrelated sandboxes: choose fewer, as with `receipt list`", MaxVariants)
+	}
+	protected := findProtected(examples)
+	for _, head := range heads {
+		drafts = append(drafts, rulesDraft(head, groups[head], protected, opts))
+	}
+	return drafts, nil
+}
+
+func rulesDraft(head string, group []*example, protected []candidate, opts LearnOptions) (d draft) {
+	w := &writer{indent: "  "}
+	for _, x := range group {
+		d.runs, d.warnings = append(d.runs, x.run), append(d.warnings, x.warnings...)
+	}
+	d.warnings = append(sortedSet(d.warnings), writeRestrictions(w, group, protected)...)
+	writeEnvRules(w, group, opts.AnyEnv)
+	d.form = "rules:\n" + head + w.String()
+	return d
+}
+
+func newExample(e *receipt.Execution) *example {
+	x := &example{generalizer: newGeneralizer(&e.Launch), run: e, model: e.Reach()}
+	x.given = x.model.Grants(e.Watched.Files)
+	writable := outermost(grantPaths(x.given.Writable))
+	readable := slices.DeleteFunc(outermost(grantPaths(x.given.Readable)), func(p string) bool { return withinAny(p, writable) })
+	var descriptors []string
+	for _, d := range e.Sandbox.Descriptors {
+		if d.Path == "" {
+			descriptors = append(descriptors, string(d.Kind))
+		} else {
+			descriptors = append(descriptors, d.Path)
+		}
+	}
+	x.lists = map[string][]string{}
+	for i, list := range [][]string{readable, writable, grantPaths(x.given.Sockets), outermost(grantPaths(x.given.Devices)), descriptors} {
+		for _, p := range list {
+			x.lists[closedLists[i]] = append(x.lists[closedLists[i]], x.pattern(p))
+		}
+	}
+	if bypass := x.model.Bypass(); bypass.Verdict != reach.No {
+		x.warnings = append(x.warnings, "the rules can say little, since the command could get around its mounts: "+bypass.Why())
+	}
+	return x
+}
+
+// pattern returns the pattern for a host path, with the run's variables in it.
+func (x *example) pattern(p string) string {
+	pattern := x.pathWith(p, quotePattern)
+	if rest, ok := strings.CutSuffix(pattern, "-"+strconv.FormatUint(uint64(x.User.UID), 10)); ok && x.User.UID != 0 {
+		return rest + "-${uid}"
+	}
+	return pattern
+}
+
+// writeGrants writes all that sets x's variant apart from others.
+func (x *example) writeGrants(w *writer, random map[string]string) {
+	var private []string
+	for name := range x.Sandbox.Namespaces.All {
+		if s := sharing(x.Sandbox.Sandbox, name); s == canon.Private || s == canon.Try && seenPrivate(x.run, name) {
+			private = append(private, name)
+		}
+	}
+	w.line("namespaces: %s  # must be private", flow(private))
+	w.list("require", slices.DeleteFunc(slices.Clone(requirements), func(option string) bool {
+		return option == "seccomp" || !hasOption(x.Launch, option)
+	}))
+	w.list("seccomp", stringsOf(x.Sandbox.Seccomp))
+	w.line("capabilities: %s  # the most that may remain", flow(x.Sandbox.Capabilities))
+	w.comment("All that the sandbox may be given of the host. A list that is left out is empty.")
+	for _, key := range closedLists {
+		var patterns []string
+		for _, p := range x.lists[key] {
+			if wider, ok := random[p]; ok {
+				p = wider
+			}
+			patterns = append(patterns, p)
+		}
+		w.list(key, sortedSet(patterns))
+	}
+}
+
+// writeEnvRules allows the names that were seen. It pins the value of a loader's
+// variable, where that was the same throughout.
+func writeEnvRules(w *writer, group []*example, anyEnv bool) {
+	other, names := otherNone, map[string]bool{}
+	switch inherits := slices.ContainsFunc(group, func(x *example) bool { return !x.Spelling.ClearEnv }); {
+	case inherits && anyEnv:
+		other = otherInherited
+	case inherits:
+		other = otherBookkeeping
+	}
+	for _, x := range group {
+		for _, name := range x.Sandbox.EnvNames() {
+			names[name] = names[name] || !other.admits(name, x.Spelling)
+		}
+	}
+	var allow, pinned []string
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		value, inClear := group[0].Sandbox.Env[name]
+		varies := func(x *example) bool { got, set := x.Sandbox.Env[name]; return !set || got != value }
+		if isLoaderVariable(name) && inClear && len(value) <= maxPatternSize/2 && !slices.ContainsFunc(group, varies) {
+			pinned = append(pinned, name)
+		} else if names[name] {
+			allow = append(allow, quotePattern(name))
+		}
+	}
+	w.nest("env:", func() {
+		w.filled("allow", allow)
+		if comment := map[otherEnv]string{
+			otherBookkeeping: "terminal, login and CI variables may come and go",
+			otherInherited:   "whatever is inherited, but for the loader's variables",
+		}[other]; comment != "" {
+			w.line("other: %s  # %s", other, comment)
+		}
+		if pinned != nil {
+			w.nest("values:", func() {
+				for _, name := range pinned {
+					w.value(name, quotePattern(group[0].Sandbox.Env[name]))
+				}
+			})
+		}
+	})
+}
+
+// filled writes a list of short words, several to a line.
+func (w *writer) filled(key string, values []string) {
+	if line := key + ": " + flow(values); len(line) <= maxFlowWidth {
+		w.line("%s", line)
+		return
+	}
+	w.nest(key+": [", func() {
+		var line string
+		for _, v := range values {
+			if v = flowScalar(v); line != "" && len(line)+len(v) > maxFlowWidth {
+				w.line("%s", line[1:])
+				line = ""
+			}
+			line += " " + v + ","
+		}
+		w.line("%s]", strings.TrimSuffix(line[1:], ","))
+	})
+}
+
+func grantPaths(grants []reach.Grant) (paths []string) {
+	for _, g := range grants {
+		paths = append(paths, g.Path)
+	}
+	return paths
+}
+
+// outermost drops each path or pattern that lies beneath another.
+func outermost(paths []string) []string {
+	listed := map[string]bool{}
+	for _, p := range paths {
+		listed[p] = true
+	}
+	return slices.DeleteFunc(sortedSet(paths), func(p string) bool {
+		for p != path.Dir(p) {
+			if p = path.Dir(p); listed[p] {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func withinAny(p string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return canon.Within(p, dir) })
+}
+
+func countPaths(paths []string) string {
+	if len(paths) == 1 {
+		return abridge(paths)
+	}
+	return text.Count(len(paths), "path") + " (" + abridge(paths) + ")"
+}
