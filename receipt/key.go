@@ -106,7 +106,7 @@ func decodeKeyFile(data []byte) ([]byte, *pem.Block, error) {
 		trimmed = append(append(trimmed, bytes.TrimSpace(line)...), '\n')
 	}
 	block, rest := pem.Decode(trimmed)
-	if second, _ := pem.Decode(rest); block != nil && second != nil {
+	if second, _ := pem.Decode(rest); block != nil && (second != nil || bytes.Contains(trimmed, []byte("ssh-ed25519 AAAA"))) {
 		return nil, nil, errSeveralKeys
 	}
 	return trimmed, block, nil
