@@ -1,3 +1,5 @@
+//go:build !manual
+
 // Command receipt runs bubblewrap, signs a record of the sandbox that the command
 // got, and verifies such records offline.
 package main
