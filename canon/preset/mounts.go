@@ -34,6 +34,10 @@ func (p *plan) operations() []canon.Op {
 	if p.name == Strict && p.useOf(sandboxHome) == scratch {
 		ops = append(ops, canon.Op{Kind: canon.Dir, Dest: sandboxHome, Perms: "0755"})
 	}
+	if p.uses["/"] == 0 {
+		// A write outside the workspace should fail, not vanish.
+		ops = append(ops, canon.Op{Kind: canon.RemountRO, Dest: "/"})
+	}
 	return ops
 }
 

@@ -88,6 +88,10 @@ func (m *Model) findBypasses() {
 		m.anywhere.raise(min(hostUsers, Unknown), "the command keeps "+names[0]+", which reaches past any mount unless --unshare-user confines it")
 	}
 
+	if disks := m.disks(); disks != nil && s.Caller == canon.Root {
+		m.anywhere.raise(Unknown, "root may read and write the host's disks through "+disks.String())
+	}
+
 	// A process of the same user namespace lends its root to whoever may trace it.
 	if m.HostProc() != nil {
 		m.anywhere.raise(hostUsers, "without --unshare-user, /proc/PID/root of a host process leads to the whole host")
@@ -97,6 +101,16 @@ func (m *Model) findBypasses() {
 	} else if s.Namespaces.PID != canon.Private {
 		m.anywhere.raise(min(hostUsers, Unknown), "with neither --unshare-user nor --unshare-pid, it may trace a host process")
 	}
+}
+
+// disks returns an option that shows a block device or all of the host's /dev, or nil.
+func (m *Model) disks() *Step {
+	for _, mt := range m.mounts {
+		if mt.coveredBy == nil && !mt.noDev && (mt.kind == canon.BlockDevice || mt.source == "/dev" || mt.fstype == "devtmpfs" && mt.root.path == "/") {
+			return mt.step
+		}
+	}
+	return nil
 }
 
 // Bypass says whether the command can get around its mounts, and how.

@@ -1,11 +1,15 @@
 package reach
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
 )
+
+// maxMounts is the kernel's default limit for one namespace.
+const maxMounts = 100_000
 
 // A write is a change that bwrap itself makes to the host during setup.
 type write struct {
@@ -78,7 +82,7 @@ func placeholderFor(source canon.FileType) canon.File {
 
 // create makes f at p, with its parents, and reports whether p was absent.
 func (m *Model) create(p string, f canon.File) bool {
-	if (inside{m}).Lstat(p).Type != canon.Absent {
+	if p == "/" || (inside{m}).Lstat(p).Type != canon.Absent {
 		return false
 	}
 	m.create(parent(p), canon.File{Type: canon.Directory})
@@ -118,6 +122,10 @@ func (m *Model) bind(s *Step, source, point string, kind canon.FileType) {
 	first, under := len(m.mounts), m.top(point)
 	m.bindOne(s, m.host.holding(source), source, point).kind = kind
 	for _, sub := range m.host.beneath(source) {
+		if len(m.mounts) >= maxMounts {
+			m.lost = cmp.Or(m.lost, s)
+			break
+		}
 		m.bindOne(s, sub, sub.Point, rebase(sub.Point, source, point)).submount = true
 	}
 	if s.Mask && under.source != "" && under.step.Op.Kind == s.Op.Kind && s.Op.Kind != canon.ROBind && under.locate(point) == m.mounts[first].root {

@@ -56,7 +56,7 @@ type node struct {
 // top returns the mount that the resolved sandbox path p is on.
 func (m *Model) top(p string) *mount {
 	n, top := m.root, m.root.mount
-	for rest := p[1:]; rest != ""; {
+	for rest := strings.TrimPrefix(p, "/"); rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
 		if n = n.children[name]; n == nil {

@@ -60,6 +60,9 @@ func (c *checker) closeBypass() ([]Edit, string) {
 	if s.Caller == canon.Root && s.Namespaces.User != canon.Private && hostProcesses {
 		words = append(words, "--unshare-user")
 	}
+	if words == nil {
+		return nil, "use --dev /dev, and --dev-bind only for the devices that the command needs"
+	}
 	return add(words...), ""
 }
 

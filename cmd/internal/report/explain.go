@@ -121,7 +121,8 @@ func (r *Explanation) writeRights(p *page, rights *Rights) {
 
 func (r *Explanation) writeAnswer(p *page, right string, a reach.Answer) {
 	why := a.Why()
-	if (right == "read" || right == "write" || right == "connect") && a.Inside != "" && a.Inside != r.Resolved {
+	// For create and replace, Inside is some directory above.
+	if right != "create" && right != "replace" && a.Inside != "" && !canon.Within(a.Inside, r.Resolved) {
 		why += " (as " + text.Quote(a.Inside) + ")"
 	}
 	p.line("  %-8s %-8s %s", right, a.Verdict, why)

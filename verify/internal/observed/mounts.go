@@ -139,7 +139,9 @@ func (c *checker) accounted(seen canon.Mount, on reach.Mount) bool {
 	name, _, _ := strings.Cut(strings.TrimPrefix(seen.Point[len(on.Point):], "/"), "/")
 	switch kind := on.Step.Op.Kind; {
 	case kind == canon.Dev && name == "console":
-		return seen.Root != "/" && (seen.Type == "devpts" || seen.Type == "devtmpfs" || seen.Type == "tmpfs")
+		return seen.Root != "/" && (seen.Type == "devpts" || slices.ContainsFunc(c.Watched.Mounts, func(m canon.Mount) bool {
+			return m.Point == "/dev" && m.Device == seen.Device && (strings.HasPrefix(seen.Root, "/tty") || seen.Root == "/console")
+		}))
 	case kind == canon.Proc && slices.Contains([]string{"sys", "sysrq-trigger", "irq", "bus"}, name):
 		return seen.ReadOnly && seen.Type == "proc"
 	}
