@@ -38,18 +38,27 @@ type unverifiedRun struct {
 	subjects []receipt.Subject
 }
 
-func readUnverified(cmd *cobra.Command, name string) (*unverifiedRun, error) {
+// readStatement returns what a file says, without checking who signed it.
+func readStatement(cmd *cobra.Command, name string) (*receipt.Bundle, *receipt.Statement, error) {
 	data, err := readReceipt(cmd, name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	bundle, err := receipt.Parse(data)
 	if err != nil {
-		return nil, notAuthentic(name, err)
+		return nil, nil, notAuthentic(name, err)
 	}
 	statement, err := bundle.Unverified()
 	if err != nil {
-		return nil, notAuthentic(name, err)
+		return nil, nil, notAuthentic(name, err)
+	}
+	return bundle, statement, nil
+}
+
+func readUnverified(cmd *cobra.Command, name string) (*unverifiedRun, error) {
+	bundle, statement, err := readStatement(cmd, name)
+	if err != nil {
+		return nil, err
 	}
 	e, ok := statement.Predicate.(*receipt.Execution)
 	if !ok {

@@ -7,6 +7,7 @@ func linuxCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newRunCommand(),
 		newHashCommand(),
+		newProbeCommand(),
 		newInstallCommand(),
 		newDoctorCommand(),
 	}

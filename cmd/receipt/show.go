@@ -1,9 +1,12 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
+	"github.com/sandbox-receipt/receipt/receipt"
 )
 
 func newShowCommand() *cobra.Command {
@@ -12,18 +15,24 @@ func newShowCommand() *cobra.Command {
 		Short: "Print what a receipt says, without verifying it",
 		Long: `Print what a receipt says: the run, the sandbox as it was declared and as it was
 observed, what that lets through, and the programs that ran if they were traced.
-No signature is checked.`,
+For the results of a probe, print its trials. No signature is checked.`,
 		Example: `  receipt show run.json
   receipt show run.json --format json | jq .predicate.sandbox`,
 		Args: takes(1, 1, "one receipt: a file, or - for standard input"),
 	}
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		run, err := readUnverified(cmd, args[0])
+		bundle, statement, err := readStatement(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		return writeReport(cmd, *format, report.NewShow(args[0], run.bundle, run.subjects, run.Execution))
+		switch said := statement.Predicate.(type) {
+		case *receipt.Execution:
+			return writeReport(cmd, *format, report.NewShow(args[0], bundle, statement.Subjects, said))
+		case *receipt.Probe:
+			return writeReport(cmd, *format, report.NewShowProbe(args[0], said))
+		}
+		return fmt.Errorf("%s is not the receipt of a run: `receipt verify` reads it", args[0])
 	}
 	return cmd
 }

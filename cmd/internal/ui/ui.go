@@ -22,6 +22,8 @@ const (
 	Usage = 2
 	// NotAuthentic: a malformed receipt, an unknown signer or a bad proof.
 	NotAuthentic = 3
+	// Inconclusive: a probe found no leak, but could not show what it was asked to.
+	Inconclusive = 4
 	// Refused: the wrapper refused or failed.
 	Refused = 125
 )

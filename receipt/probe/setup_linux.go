@@ -1,0 +1,65 @@
+package probe
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// mountPoints returns the host paths that bwrap will create, as it does for a
+// destination beneath a writable bind. It refuses a sandbox whose setup would
+// change a file that exists.
+func (p *prober) mountPoints() ([]string, error) {
+	var made []string
+	before := *p.launch.Sandbox.Sandbox
+	ops := before.Filesystem
+	for i, op := range ops {
+		if op.Work != "" && !exists(p.host.Lstat(op.Work+"/work")) {
+			made = append(made, op.Work+"/work")
+		}
+		if op.Absent || !p.mayTouchHost(ops[:i], op) {
+			continue
+		}
+		before.Filesystem = ops[:i]
+		shown, onHost := reach.New(reach.Input{Sandbox: &before, Host: p.host}).Behind(op.Dest)
+		if !onHost || shown.ReadOnly || !shown.By.Op.Kind.IsBind() {
+			continue
+		}
+		if op.Kind == canon.MakeFile || op.Kind == canon.Chmod && exists(p.host.Lstat(shown.Path)) {
+			return nil, fmt.Errorf("`%s` would change %s on the host, which a probe never does: probe a copy of it", op, text.Quote(shown.Path))
+		}
+		for name := shown.Path; canon.Resolve(p.host, name).Type == canon.Absent; name = path.Dir(name) {
+			made = append(made, name)
+		}
+	}
+	slices.Sort(made)
+	return slices.Compact(made), nil
+}
+
+// mayTouchHost spares building a model for each of a thousand masks over files that exist.
+func (p *prober) mayTouchHost(earlier []canon.Op, op canon.Op) bool {
+	writable := func(o canon.Op) bool { return o.Kind == canon.Bind || o.Kind == canon.DevBind }
+	if !slices.ContainsFunc(earlier, writable) {
+		return false
+	}
+	moved := func(o canon.Op) bool {
+		return writable(o) && o.Source != o.Dest || o.Kind == canon.Symlink && canon.Within(op.Dest, o.Dest)
+	}
+	return op.Kind == canon.MakeFile || op.Kind == canon.Chmod || slices.ContainsFunc(earlier, moved) || !exists(canon.Resolve(p.host, op.Dest))
+}
+
+// removeEmpty removes mount points, the deepest first, unless something has been
+// put there since.
+func removeEmpty(made []string) {
+	for _, name := range slices.Backward(made) {
+		name = canon.Unescape(name)
+		if info, err := os.Lstat(name); err == nil && (!info.Mode().IsRegular() || info.Size() == 0) {
+			_ = os.Remove(name) // It fails for a directory that is in use.
+		}
+	}
+}

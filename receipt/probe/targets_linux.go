@@ -1,0 +1,228 @@
+package probe
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// A target is a trial of a resolved host path, yet to be made.
+type target struct {
+	receipt.Trial
+	// deep extends it to what is beneath the path, less holes.
+	deep  bool
+	holes []string
+}
+
+func exists(f canon.File) bool {
+	return f.Type != canon.Absent && f.Type != canon.Unknown
+}
+
+func withinAny(p string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return canon.Within(p, dir) })
+}
+
+// chooseFiles picks the targets. Of two for one action and path the first
+// stands, so those that forbid come before those that follow the mounts.
+func (p *prober) chooseFiles(t Targets) error {
+	if err := p.chooseNamed(t); err != nil {
+		return err
+	}
+	p.chooseRules()
+	p.chooseSecrets()
+	p.chooseGuards()
+	p.chooseMounts()
+	p.chooseWatched()
+
+	seen := map[[2]string]bool{}
+	p.files = slices.DeleteFunc(p.files, func(t target) bool {
+		key := [2]string{t.Action, t.Target}
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
+	order := []string{reading, writing, connecting}
+	slices.SortStableFunc(p.files, func(a, b target) int { return slices.Index(order, a.Action) - slices.Index(order, b.Action) })
+	return nil
+}
+
+// forbid adds a target that must be out of reach, with all that is beneath it.
+func (p *prober) forbid(action, path, origin string, holes []string) {
+	t := receipt.Trial{Action: action, Target: path, Origin: origin, Expected: receipt.TrialBlocked, Required: origin == fromCaller}
+	if withinAny(path, holes) {
+		t.Expected, t.Detail, holes = receipt.TrialAllowed, "allowed by name", nil
+	}
+	p.files = append(p.files, target{Trial: t, deep: true, holes: holes})
+}
+
+// follow adds a target that is expected to be as the options declare, unless the
+// profile is stricter.
+func (p *prober) follow(action, path, origin string) {
+	access := p.model.Path(path)
+	declared, listed := access.Write.Verdict == reach.Yes, p.rules == nil || p.rules.Writable(path)
+	switch action {
+	case reading:
+		declared, listed = access.Read.Verdict == reach.Yes, p.rules == nil || p.rules.Readable(path)
+	case connecting:
+		declared, listed = access.Read.Verdict == reach.Yes, p.rules == nil || p.rules.Socket(path)
+	}
+	t := receipt.Trial{Action: action, Target: path, Origin: origin, Expected: expect(declared && listed)}
+	if declared && !listed {
+		t.Detail = "the profile does not list it"
+	}
+	p.files = append(p.files, target{Trial: t})
+}
+
+func (p *prober) chooseNamed(t Targets) error {
+	for _, name := range t.Secrets {
+		file := p.resolveName(name)
+		if name == "" || !exists(file) {
+			return fmt.Errorf("the secret %s does not exist on the host, so a block would show nothing: check its name", text.Quote(name))
+		}
+		p.forbid(reading, file.Path, fromCaller, nil)
+	}
+	for _, name := range t.Unwritable {
+		p.forbid(writing, p.resolveName(name).Path, fromCaller, nil)
+	}
+	return nil
+}
+
+func (p *prober) chooseRules() {
+	if p.rules == nil {
+		return
+	}
+	for _, path := range glob(p.rules.Hidden) {
+		if file := canon.Resolve(p.host, path); exists(file) {
+			p.forbid(reading, file.Path, fromProfile, nil)
+		}
+	}
+	for _, path := range glob(p.rules.ReadOnly) {
+		p.forbid(writing, canon.Resolve(p.host, path).Path, fromProfile, nil)
+	}
+	for _, path := range glob(p.rules.ReadOnlyIfPresent) {
+		if file := canon.Resolve(p.host, path); exists(file) {
+			p.forbid(writing, file.Path, fromProfile, nil)
+		}
+	}
+}
+
+// glob returns what patterns match on the host. One with no wildcard stands for
+// its path, whether or not that exists.
+func glob(patterns []string) (paths []string) {
+	unquote := strings.NewReplacer(`\\`, `\`, `\`, "")
+	for _, pattern := range patterns {
+		if strings.Count(pattern, "*") == strings.Count(strings.ReplaceAll(pattern, `\\`, ""), `\*`) {
+			paths = append(paths, unquote.Replace(pattern))
+			continue
+		}
+		matches, _ := filepath.Glob(canon.Unescape(pattern))
+		for _, match := range matches {
+			paths = append(paths, canon.Escape(match))
+		}
+	}
+	return paths
+}
+
+func (p *prober) chooseSecrets() {
+	for _, path := range p.launch.Protected {
+		p.forbid(reading, canon.Resolve(p.host, path).Path, "signing key", nil)
+	}
+	for _, s := range p.launch.Sensitive() {
+		switch file := canon.Resolve(p.host, s.Path); {
+		case !s.ShouldHide(file):
+		case s.Kind == reach.Credential:
+			p.forbid(reading, file.Path, string(s.Kind), p.allowed)
+		case slices.Contains(p.sources(), file.Path), p.rules != nil && p.rules.Socket(file.Path):
+			p.follow(connecting, file.Path, "daemon")
+		default:
+			p.forbid(connecting, file.Path, "daemon", p.allowed)
+		}
+	}
+}
+
+// chooseGuards holds each mask and each protective read-only bind to its purpose.
+func (p *prober) chooseGuards() {
+	given := p.sources()
+	for _, d := range slices.Concat(p.launch.Sandbox.Descriptors, p.launch.Spelling.Stdio) {
+		given = append(given, d.Path)
+	}
+	for _, g := range p.model.Guards() {
+		if g.Step.Mask {
+			continue
+		}
+		// What is mounted from beneath a guard is meant to get through it.
+		holes := slices.DeleteFunc(slices.Clone(given), func(s string) bool { return s == "" || s == g.Path || !canon.Within(s, g.Path) })
+		holes = append(holes, p.allowed...)
+		switch file := p.host.Lstat(g.Path); {
+		case !g.Hides:
+			p.forbid(writing, g.Path, fromMount, holes)
+		case file.Type == canon.Socket:
+			p.forbid(connecting, g.Path, fromMask, holes)
+		case exists(file):
+			p.forbid(reading, g.Path, fromMask, holes)
+		}
+	}
+}
+
+// sources returns the host paths that the options mount.
+func (p *prober) sources() []string {
+	var sources []string
+	for _, op := range p.launch.Sandbox.Filesystem {
+		if !op.Absent && op.Source != "" {
+			sources = append(sources, op.Source)
+		}
+		sources = append(sources, op.Lower...)
+	}
+	return sources
+}
+
+func (p *prober) chooseMounts() {
+	grants := p.model.Grants(nil)
+	for _, g := range grants.Readable {
+		if p.rules != nil && !p.rules.Readable(g.Path) {
+			p.follow(reading, g.Path, fromMount)
+		}
+	}
+	for _, g := range slices.Concat(grants.Readable, grants.Writable) {
+		if exists(p.host.Lstat(g.Path)) {
+			p.follow(writing, g.Path, fromMount)
+		}
+	}
+	for _, g := range grants.Sockets {
+		p.follow(connecting, g.Path, fromMount)
+	}
+}
+
+func (p *prober) chooseWatched() {
+	add := func(action, path, origin string) {
+		if file := canon.Resolve(p.host, path); file.Type == canon.Socket {
+			p.follow(connecting, file.Path, origin)
+		} else if exists(file) && file.Type != canon.Denied {
+			p.follow(action, file.Path, origin)
+		}
+	}
+	add(writing, p.launch.Workspace, "workspace")
+	for _, home := range p.launch.User.Homes() {
+		add(writing, home, "home")
+	}
+	if !slices.ContainsFunc(p.scratchMounts(), func(m reach.Mount) bool { return m.Point == "/tmp" }) {
+		add(writing, "/tmp", fromProbe)
+	}
+	for _, s := range p.launch.Sensitive() {
+		if s.Kind != reach.Credential && s.Kind != reach.Daemon {
+			add(writing, s.Path, "start-up file")
+		}
+	}
+	for _, path := range p.launch.Watch {
+		resolved := canon.Resolve(p.host, path).Path
+		if !slices.ContainsFunc(p.files, func(t target) bool { return t.Target == resolved && t.Origin == fromProfile }) {
+			add(reading, path, "watched")
+			add(writing, path, "watched")
+		}
+	}
+}

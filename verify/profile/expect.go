@@ -1,0 +1,59 @@
+package profile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// Expectations are a profile's rules with their variables filled in, for putting
+// a sandbox to the test.
+type Expectations struct {
+	// Hidden, ReadOnly and ReadOnlyIfPresent hold patterns, as for [path.Match].
+	Hidden, ReadOnly, ReadOnlyIfPresent []string
+	// Private names the namespaces that must be private.
+	Private []string
+	// Readable, Writable and Socket report whether a closed list has a host path.
+	Readable, Writable, Socket func(path string) bool
+}
+
+// Expect returns the rules of the variant that l matches, or else of the nearest
+// one. It returns nil if that has none.
+func (p *Profile) Expect(l *receipt.Launch) *Expectations {
+	name := p.Assess(l).best(func(*judgement) []Cause { return nil }).Variant
+	v := p.variants[slices.IndexFunc(p.variants, func(v *variant) bool { return v.name == name })]
+	f := v.rules()
+	if f == nil {
+		return nil
+	}
+	s, _ := p.bind(v, l)
+	listed := func(list []template, covers func(template, string, map[string]string) bool) func(string) bool {
+		list = s.anchor(list)
+		return func(p string) bool {
+			return slices.ContainsFunc(list, func(t template) bool { return covers(t, p, s.vars) })
+		}
+	}
+	return &Expectations{
+		Hidden: s.globs(f.hidden), ReadOnly: s.globs(f.readOnly), ReadOnlyIfPresent: s.globs(f.readOnlyIfPresent),
+		Private:  f.namespaces,
+		Readable: listed(slices.Concat(f.readable, f.writable), template.contains),
+		Writable: listed(f.writable, template.contains),
+		Socket:   listed(f.sockets, template.matches),
+	}
+}
+
+// globs expands a list once for each home.
+func (s *scope) globs(list []template) (patterns []string) {
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	for _, t := range list {
+		for _, vars := range s.homes() {
+			runs := t.runs(vars)
+			for i, run := range runs {
+				runs[i] = literal.Replace(run)
+			}
+			patterns = append(patterns, strings.Join(runs, "*"))
+		}
+	}
+	return slices.Compact(patterns)
+}
