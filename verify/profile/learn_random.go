@@ -40,7 +40,10 @@ func (n splitName) skeleton() string { return strings.Join(n.between, "\x00") }
 func (n splitName) join(random []bool) string {
 	pattern := n.between[0]
 	for i, token := range n.tokens {
-		if random[i] {
+		switch {
+		case random[i] && i > 0 && random[i-1] && n.between[i] == "":
+			token = ""
+		case random[i]:
 			token = "*"
 		}
 		pattern += token + n.between[i+1]
@@ -48,32 +51,20 @@ func (n splitName) join(random []bool) string {
 	return pattern
 }
 
+// wordPattern matches what people write: words and numbers in a row, or anything
+// with a word in it.
+var wordPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([0-9]*[a-z]*([A-Z][a-z]{2,})*|[A-Z]*)[0-9]*$|[a-z]{5}`)
+})
+
 // looksRandom reports whether token is a long number, a long hex string, or a
-// jumble with no word in it.
+// jumble of letters and digits.
 func looksRandom(token string) bool {
-	const longHex, word = 12, 5
+	const longHex = 8
 	if strings.Trim(token, "0123456789") == "" {
 		return !looksLikeDate(token)
 	}
-	if len(token) >= longHex && strings.Trim(token, "0123456789abcdef-") == "" {
-		return true
-	}
-	class := func(r rune) [2]bool { return [2]bool{unicode.IsLower(r), unicode.IsUpper(r)} }
-	var changes, letters int
-	last := rune(token[0])
-	for i, r := range token {
-		if class(r) != class(last) && (i > 1 || !unicode.IsLower(r)) {
-			changes++
-		}
-		if letters++; !unicode.IsLower(r) {
-			letters = 0
-		}
-		if letters >= word && len(token) < longHex {
-			return false
-		}
-		last = r
-	}
-	return changes >= max(2, len(token)/4)
+	return len(token) >= longHex && strings.Trim(token, "0123456789abcdef-") == "" || !wordPattern().MatchString(token)
 }
 
 func looksLikeDate(digits string) bool {
@@ -124,7 +115,7 @@ func randomTokens(family []splitName) []bool {
 				}
 			}
 		}
-		// One random string in ten reads like a word.
+		// A short random string now and then reads like a word.
 		random[i] = len(values) > 1 && 2*jumbled >= len(values)
 	}
 	return random

@@ -3,6 +3,7 @@ package profile
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -50,7 +51,7 @@ type rulesForm struct {
 func (l *loader) rules(n *yaml.Node) form {
 	f, r := new(rulesForm), &l.reader
 	paths := func(list *[]template) func(*yaml.Node) {
-		return func(n *yaml.Node) { *list = listOf(r, n, l.pathPattern) }
+		return func(n *yaml.Node) { *list = listOf(r, n, l.rulePath) }
 	}
 	l.mapping(n, fields{
 		"namespaces":           func(n *yaml.Node) { f.namespaces = listOf(r, n, l.namespace) },
@@ -67,6 +68,33 @@ func (l *loader) rules(n *yaml.Node) form {
 		"env":                  func(n *yaml.Node) { f.env = l.envRules(n) },
 	}.and(l.conditionFields()))
 	return f
+}
+
+func (l *loader) rulePath(n *yaml.Node) template {
+	l.refuseShellSyntax(n)
+	return l.pathPattern(n)
+}
+
+// refuseShellSyntax fails on what a shell would expand. Taken literally it would
+// name something that does not exist, and so a restriction that always holds.
+func (l *loader) refuseShellSyntax(n *yaml.Node) {
+	s := l.text(n)
+	for i := 0; i < len(s); i++ {
+		switch rest := s[i+1:]; {
+		case s[i] == '$' && rest != "" && strings.Contains(escapable, rest[:1]):
+			i++
+		case s[i] == '$' && strings.HasPrefix(rest, "{"):
+			i += 1 + max(strings.IndexByte(rest, '}'), 0)
+		case s[i] == '$':
+			l.fail(n, "%.80q: a variable is written ${name}, and a literal $ is written $$", s)
+		case s[i] == '?', s[i] == '[', s[i] == ',' && inBraces(s[:i]):
+			l.fail(n, "%.80q: only * is a wildcard: list each name, or write $%c for a literal %[2]c", s, s[i])
+		}
+	}
+}
+
+func inBraces(before string) bool {
+	return strings.LastIndexByte(before, '{') > strings.LastIndexByte(before, '}')
 }
 
 func (f *rulesForm) holds(s *scope) bool {

@@ -41,7 +41,10 @@ func (l *loader) capabilitySet(n *yaml.Node) (set canon.Capabilities) {
 
 func (l *loader) descriptorPattern(n *yaml.Node) template {
 	if strings.ContainsAny(l.text(n), "/$") {
-		return l.pathPattern(n)
+		return l.rulePath(n)
+	}
+	if l.text(n) == "pipe" {
+		return template{{literal: string(canon.FIFO)}}
 	}
 	return template{{literal: string(choice(&l.reader, n, "kind of descriptor", namelessKinds...))}}
 }

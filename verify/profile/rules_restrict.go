@@ -94,10 +94,20 @@ func (r restriction) check(s *scope, m *reach.Model, t template, vars map[string
 	case r == hidden:
 		return wider(BrokeHidden, p, name+" must be hidden, and is readable: "+answer.Why(), ""), true
 	case file.Type == canon.Absent:
-		return wider(BrokeReadOnly, p, name+" must be read-only, and can be created: "+answer.Why(),
+		return wider(BrokeReadOnly, p, name+" must be read-only, and can be created: "+answer.Why()+skipped(m, file.Path),
 			"create it before the run, or list it under read_only_if_present"), true
 	}
 	return wider(BrokeReadOnly, p, name+" must be read-only, and can be changed: "+answer.Why(), ""), true
+}
+
+// skipped names the -try mount that would have protected p, had its source existed.
+func skipped(m *reach.Model, p string) string {
+	for _, g := range m.Guards() {
+		if g.Step.Op.Absent && canon.Within(p, g.Path) {
+			return "; bwrap skipped " + g.Step.String()
+		}
+	}
+	return ""
 }
 
 // unwatched explains a rule about a path that the receipt says nothing of. That is

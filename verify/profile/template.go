@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A template is text with variables. "${name}" is a variable, "$$" a dollar
-// sign and "$*" an asterisk. In a pattern, "*" is a wildcard.
+// A template is text with variables. "${name}" is a variable, and "$" makes the
+// next character literal if that is [escapable]. In a pattern, "*" is a wildcard.
 type template []piece
 
 // A piece is a wildcard, a variable or else literal text.
@@ -22,6 +22,9 @@ type piece struct {
 
 // maxPatternSize bounds a pattern as it is written.
 const maxPatternSize = 8 << 10
+
+// escapable holds the characters that stand for themselves after a "$".
+const escapable = "$*?[,"
 
 func parseTemplate(s string, wildcards bool) (t template, err error) {
 	var literal strings.Builder
@@ -34,7 +37,7 @@ func parseTemplate(s string, wildcards bool) (t template, err error) {
 	}
 	for s != "" {
 		switch {
-		case strings.HasPrefix(s, "$$"), strings.HasPrefix(s, "$*"):
+		case len(s) > 1 && s[0] == '$' && strings.IndexByte(escapable, s[1]) >= 0:
 			literal.WriteByte(s[1])
 			s = s[2:]
 		case strings.HasPrefix(s, "${"):
@@ -62,7 +65,16 @@ func parseTemplate(s string, wildcards bool) (t template, err error) {
 func quoteTemplate(s string) string { return strings.ReplaceAll(s, "$", "$$") }
 
 // quotePattern returns the pattern that matches only s.
-func quotePattern(s string) string { return strings.ReplaceAll(quoteTemplate(s), "*", "$*") }
+func quotePattern(s string) string {
+	var quoted strings.Builder
+	for i := range len(s) {
+		if strings.IndexByte(escapable, s[i]) >= 0 && (s[i] != ',' || strings.Contains(s[:i], "{")) {
+			quoted.WriteByte('$')
+		}
+		quoted.WriteByte(s[i])
+	}
+	return quoted.String()
+}
 
 // expand fills in the variables, and leaves "*" for a wildcard.
 func (t template) expand(vars map[string]string) string { return strings.Join(t.runs(vars), "*") }
