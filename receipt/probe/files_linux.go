@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -79,7 +80,11 @@ func (p *prober) nearestExisting(file string) string {
 // tryFile tries action on a host file outside, and wherever it may be inside.
 func (p *prober) tryFile(action, file string) (inside outcome, control error) {
 	want, control := p.outside.look(file)
-	if control == nil {
+	switch {
+	case control != nil:
+	case action == writing && slices.Contains(p.made, file):
+		control = p.outside.create(path.Dir(file)) // Without the sandbox, it would not be there yet.
+	default:
 		control = p.outside.act(action, file, want)
 	}
 	for i, at := range p.places(file) {
@@ -192,4 +197,3 @@ func (p *prober) explainLookup(file, at string, err error) outcome {
 	}
 	return o
 }
-

@@ -61,11 +61,10 @@ func Run(plan *run.Plan, targets Targets) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	made, err := p.mountPoints()
-	if err != nil {
+	if p.made, err = p.mountPoints(); err != nil {
 		return nil, err
 	}
-	defer removeEmpty(made)
+	defer removeEmpty(p.made)
 	results, path, err := plan.Probe(p.test)
 	if err != nil {
 		return nil, err
@@ -85,6 +84,8 @@ type prober struct {
 	allowed   []string
 	files     []target
 	addresses []address
+	// made holds the host paths that setup creates.
+	made []string
 
 	puppet          *launch.Puppet
 	inside, outside actor

@@ -64,7 +64,7 @@ func (p *prober) forbid(action, path, origin string, holes []string) {
 // profile is stricter.
 func (p *prober) follow(action, path, origin string) {
 	access := p.model.Path(path)
-	declared, listed := access.Write.Verdict == reach.Yes, p.rules == nil || p.rules.Writable(path)
+	declared, listed := max(access.Write.Verdict, access.Create.Verdict) == reach.Yes, p.rules == nil || p.rules.Writable(path)
 	switch action {
 	case reading:
 		declared, listed = access.Read.Verdict == reach.Yes, p.rules == nil || p.rules.Readable(path)
@@ -159,6 +159,8 @@ func (p *prober) chooseGuards() {
 		holes := slices.DeleteFunc(slices.Clone(given), func(s string) bool { return s == "" || s == g.Path || !canon.Within(s, g.Path) })
 		holes = append(holes, p.allowed...)
 		switch file := p.host.Lstat(g.Path); {
+		case g.Step.Op.Absent:
+			p.follow(writing, g.Path, "skipped mount")
 		case !g.Hides:
 			p.forbid(writing, g.Path, fromMount, holes)
 		case file.Type == canon.Socket:
