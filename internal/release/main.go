@@ -65,7 +65,7 @@ func run(out, names, maintainer string) error {
 	if r.work, err = os.MkdirTemp("", "receipt-release-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(r.work)
+	defer func() { _ = os.RemoveAll(r.work) }()
 	files, err := r.build(targets)
 	if err != nil {
 		return err
