@@ -13,22 +13,23 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// authenticate returns a verdict that is NotAuthentic, or else OffProfile until
-// the receipt has been judged.
-func (v *Verifier) authenticate(bundle *receipt.Bundle) *Verdict {
-	statement, key, err := bundle.Open(v.keys)
-	if err != nil {
-		return notAuthentic(openCause(err))
-	}
+func (v *Verifier) open(bundle *receipt.Bundle) (*receipt.Statement, ed25519.PublicKey, error) {
+	return bundle.Open(v.keys)
+}
+
+// authenticate finishes what open began for the receipt of a run. Its verdict is
+// NotAuthentic, or else OffProfile until the receipt has been judged.
+func (v *Verifier) authenticate(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey, held *heldEntry) *Verdict {
 	e, ok := statement.Predicate.(*receipt.Execution)
 	if !ok {
 		return notAuthentic(Cause{ID: Malformed, Text: "this is a signed statement, but not the receipt of a run"})
 	}
 	verdict := &Verdict{Status: OffProfile, Bundle: bundle, Execution: e, Files: statement.Subjects[1:], policy: &v.policy}
-	if cause := v.checkLogs(verdict, key); cause != nil {
-		return notAuthentic(*cause)
+	cause := v.checkLogs(verdict, key, held)
+	if cause == nil {
+		verdict.Signer, cause = v.signerAt(key, knownTimes(verdict))
 	}
-	if cause := v.checkSigner(verdict, key); cause != nil {
+	if cause != nil {
 		return notAuthentic(*cause)
 	}
 	return verdict
@@ -45,9 +46,14 @@ func openCause(err error) Cause {
 	return cause
 }
 
-func (v *Verifier) checkLogs(verdict *Verdict, key ed25519.PublicKey) *Cause {
+func (v *Verifier) checkLogs(verdict *Verdict, key ed25519.PublicKey, held *heldEntry) *Cause {
 	logs := v.policy.Profile.Logs
-	for _, entry := range verdict.Bundle.LogEntries {
+	for i, entry := range verdict.Bundle.LogEntries {
+		// Only an entry's own proof can vouch for a time.
+		if held != nil && held.position == i && held.Log.Key != nil && entry.InclusionPromise == nil {
+			verdict.Inclusions = append(verdict.Inclusions, held.Inclusion)
+			continue
+		}
 		inclusion, err := transparency.Verify(entry, verdict.Bundle.Signed(key), logs)
 		switch {
 		case errors.Is(err, transparency.ErrUnknownLog):
@@ -64,19 +70,16 @@ func (v *Verifier) checkLogs(verdict *Verdict, key ed25519.PublicKey) *Cause {
 	return nil
 }
 
-// checkSigner finds a signer with this key whose period holds every time that
-// is known of the run.
-func (v *Verifier) checkSigner(verdict *Verdict, key ed25519.PublicKey) *Cause {
+// signerAt finds a signer with this key whose period holds all of times.
+func (v *Verifier) signerAt(key ed25519.PublicKey, times []event) (profile.Signer, *Cause) {
 	var cause *Cause
-	times := knownTimes(verdict)
 	for _, signer := range v.policy.Signers {
 		if !signer.Key.Equal(key) {
 			continue
 		}
 		outside := slices.IndexFunc(times, func(t event) bool { return !signer.ValidAt(t.at) })
 		if outside < 0 {
-			verdict.Signer = signer
-			return nil
+			return signer, nil
 		}
 		cause = &Cause{
 			ID: SignerNotValid, Subject: receipt.Fingerprint(key),
@@ -84,7 +87,7 @@ func (v *Verifier) checkSigner(verdict *Verdict, key ed25519.PublicKey) *Cause {
 			Want: describePeriod(signer), Got: times[outside].at.UTC().Format(time.RFC3339),
 		}
 	}
-	return cause
+	return profile.Signer{}, cause
 }
 
 type event struct {

@@ -72,6 +72,9 @@ func notAuthentic(cause Cause) *Verdict {
 	return &Verdict{Status: NotAuthentic, Causes: []Cause{cause}}
 }
 
+// fail adds a cause to the verdict on something authentic.
+func (v *Verdict) fail(cause Cause) { v.Status, v.Causes = OffProfile, append(v.Causes, cause) }
+
 // Direction says whether the sandbox was wider or narrower than the profile's.
 // It is empty if no cause is about the sandbox.
 func (v *Verdict) Direction() canon.Direction { return profile.Direction(v.Causes) }

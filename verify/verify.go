@@ -72,7 +72,15 @@ func (v *Verifier) Verify(data []byte) *Verdict {
 
 // VerifyBundle judges a parsed receipt.
 func (v *Verifier) VerifyBundle(bundle *receipt.Bundle) *Verdict {
-	verdict := v.authenticate(bundle)
+	statement, key, err := v.open(bundle)
+	if err != nil {
+		return notAuthentic(openCause(err))
+	}
+	return v.verifyRun(bundle, statement, key, nil)
+}
+
+func (v *Verifier) verifyRun(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey, held *heldEntry) *Verdict {
+	verdict := v.authenticate(bundle, statement, key, held)
 	if verdict.Status == NotAuthentic {
 		return verdict
 	}

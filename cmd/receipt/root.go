@@ -33,6 +33,8 @@ a known-good profile.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 	root.AddCommand(linuxCommands()...)
 	root.AddCommand(
+		newExportCommand(),
+
 		newKeyCommand(),
 
 		newKeygenCommand(),

@@ -1,56 +1,153 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/internal/logbook"
+	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/verify"
 )
 
+type verifyFlags struct {
+	*policyFlags
+	format *string
+	output string
+	expect int
+	since  []string
+}
+
 func newVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "verify RECEIPT --profile PROFILE",
+		Use:   "verify RECEIPT... --profile PROFILE",
 		Short: "Check receipts against a profile, offline",
-		Long: `Check that a receipt was signed by a trusted key, and that its sandbox is one that
-the profile approves. The verdict depends on nothing but the files and flags
-given: no state, configuration, clock or network.
+		Long: `Check that each receipt was signed by a trusted key, and that its sandbox is one
+that the profile approves. A RECEIPT is a file, a directory, an archive from
+` + "`receipt export`" + `, or - for standard input. The verdict depends on nothing but the
+files and flags given: no state, configuration, clock or network.
 
 Exit status:
   0  everything asked for holds
-  1  authentic, but off the profile
-  2  bad usage, a bad profile or key, or a missing file
+  1  authentic, but off the profile, or an incomplete set
+  2  bad usage, a bad profile or key, a missing file, or no receipts
   3  not authentic: malformed, an unknown signer, a bad signature, hash or log proof`,
 		Example: `  receipt verify run.json --profile good.yaml
   receipt verify run.json --profile good.yaml --subject app.tar.gz --label commit=4f2a9c1
+  receipt verify receipts/ --profile good.yaml --expect 12 --format junit -o junit.xml
+  receipt verify audit.zip --profile good.yaml --since march.checkpoint --format html -o report.html
   receipt verify run.json --no-profile --key receipt.pub     # the signature alone`,
-		Args: takes(1, 1, "a receipt: a file, or - for standard input"),
+		Args: takes(1, -1, "receipts: files, directories, archives, or - for standard input"),
 	}
-	flags := addPolicyFlags(cmd)
-	format := addFormat(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		verifier, err := flags.verifier(cmd)
-		if err != nil {
-			return err
-		}
-		data, err := readReceipt(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		r := report.NewVerdict(verifier.Policy(), flags.profile, args[0], verifier.Verify(data))
-		if err := writeReport(cmd, *format, r); err != nil {
-			return err
-		}
-		return exitFor(r.Status)
-	}
+	f, flags := &verifyFlags{policyFlags: addPolicyFlags(cmd), format: addFormat(cmd, "junit", "markdown", "html")}, cmd.Flags()
+	flags.StringVarP(&f.output, "output", "o", "", "write the report to `FILE`, and print the verdict as text")
+	flags.IntVar(&f.expect, "expect", 0, "require exactly `N` distinct runs")
+	flags.StringArrayVar(&f.since, "since", nil, "require that an archive's log extends this earlier `CHECKPOINT` (repeatable)")
+	cmd.RunE = f.run
 	return cmd
+}
+
+func (f *verifyFlags) run(cmd *cobra.Command, names []string) error {
+	if cmd.Flags().Changed("expect") && f.expect < 1 {
+		return usageError(cmd, "--expect takes a number from 1 up, since no receipts are never a pass")
+	}
+	verifier, err := f.verifier(cmd)
+	if err != nil {
+		return err
+	}
+	since, err := readCheckpoints(f.since, verifier.Policy().Profile.Logs)
+	if err := cmp.Or(err, inputs.Check(names), checkOutput(f.output, append([]string{f.profile}, names...))); err != nil {
+		return err
+	}
+	collectLessOften()
+	progress := ui.NewProgress("verifying")
+	set := verifier.NewSet(verify.SetOptions{Expect: f.expect, Since: since, Progress: progress.Update})
+	inputs.Walk(names, cmd.InOrStdin(), set)
+	summary, err := set.Close()
+	if progress.Clear(); err != nil {
+		return fmt.Errorf("%w in %s: receipts are named *.json or *.jsonl", err, strings.Join(names[:min(len(names), 3)], ", "))
+	}
+	if err := f.write(cmd.OutOrStdout(), report.NewVerdict(verifier.Policy(), f.profile, summary)); err != nil {
+		return err
+	}
+	return exitFor(summary.Status)
+}
+
+// collectLessOften trades memory for time, since a set keeps little alive and
+// discards much. The limit is soft.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(300 << 20)
+	}
+}
+
+// readCheckpoints checks a signature where it can, so that a damaged file is not
+// taken for a rewritten log.
+func readCheckpoints(files []string, logs []transparency.Log) (checkpoints []transparency.Checkpoint, err error) {
+	for _, file := range files {
+		note, err := logbook.ReadCheckpoint(file)
+		if err != nil {
+			return nil, fmt.Errorf("%w\n--since takes a file: the checkpoint.txt of an earlier archive, or the output of `receipt log checkpoint`", err)
+		}
+		c, err := transparency.OpenCheckpoint(note, logs)
+		if errors.Is(err, transparency.ErrUnknownLog) {
+			c, err = transparency.UnverifiedCheckpoint(note)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		checkpoints = append(checkpoints, c)
+	}
+	return checkpoints, nil
+}
+
+// checkOutput keeps a slip of the hand from replacing the evidence.
+func checkOutput(output string, read []string) error {
+	target, err := os.Lstat(output)
+	if err != nil {
+		return nil //nolint:nilerr // There is nothing to replace.
+	}
+	if !target.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: give -o another name", output)
+	}
+	for _, name := range read {
+		if info, err := os.Stat(name); err == nil && os.SameFile(info, target) {
+			return fmt.Errorf("%s is being read: give -o another name", output)
+		}
+	}
+	return nil
+}
+
+func (f *verifyFlags) write(stdout io.Writer, r *report.Verdict) error {
+	write := map[string]func(io.Writer) error{
+		"text": r.WriteText, "junit": r.WriteJUnit, "markdown": r.WriteMarkdown, "html": r.WriteHTML,
+		"json": func(w io.Writer) error { return writeJSON(w, r) },
+	}[*f.format]
+	if f.output == "" || f.output == "-" {
+		return write(stdout)
+	}
+	if err := durable.StreamFile(f.output, 0o644, write); err != nil {
+		return err
+	}
+	return r.WriteText(stdout)
 }
 
 func exitFor(status verify.Status) error {
 	switch status {
 	case verify.Pass:
 		return nil
-	case verify.OffProfile:
+	case verify.OffProfile, verify.Incomplete:
 		return &ui.ExitError{Code: ui.Failed}
 	}
 	return &ui.ExitError{Code: ui.NotAuthentic}

@@ -1,32 +1,27 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify"
-	"github.com/sandbox-receipt/receipt/verify/lint"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
 // A Verdict is the report of `receipt verify`. It has one shape for one receipt
 // or many, given in spec/schema/verdict.schema.json.
 type Verdict struct {
-	// Verdict is "pass" or "fail". Status is the worst of any receipt.
-	Verdict string        `json:"verdict"`
-	Notice  string        `json:"notice"`
-	Status  verify.Status `json:"status"`
-
+	// Verdict is "pass" or "fail".
+	Verdict string `json:"verdict"`
+	Notice  string `json:"notice"`
 	// Profile is nil if none was given.
 	Profile *Profile `json:"profile,omitzero"`
 	// Signers holds the keys that were trusted.
-	Signers   []Signer  `json:"signers"`
-	Counts    Counts    `json:"counts"`
-	Causes    []Cause   `json:"causes"`
-	Sandboxes []Sandbox `json:"sandboxes"`
+	Signers []Signer `json:"signers"`
 
-	profile.Coverage `json:",inline"`
+	verify.Summary `json:",inline"`
 
 	// Receipt is given if there is exactly one, and it is authentic.
 	Receipt *Receipt `json:"receipt,omitzero"`
@@ -44,35 +39,8 @@ type Signer struct {
 	Fingerprint string    `json:"fingerprint"`
 	NotBefore   time.Time `json:"not_before,omitzero"`
 	NotAfter    time.Time `json:"not_after,omitzero"`
-}
-
-// Counts counts receipts by status.
-type Counts struct {
-	Total        int `json:"total"`
-	Passed       int `json:"passed"`
-	OffProfile   int `json:"off_profile"`
-	NotAuthentic int `json:"not_authentic"`
-}
-
-// A Cause is one trouble, with how many receipts have it and the name of one.
-type Cause struct {
-	verify.Cause `json:",inline"`
-
-	Count   int    `json:"count"`
-	Example string `json:"example"`
-}
-
-// A Sandbox is one distinct sandbox among the authentic receipts.
-type Sandbox struct {
-	Hash    canon.Digest `json:"sandbox_profile_hash"`
-	Variant string       `json:"variant,omitempty"`
-	Count   int          `json:"count"`
-	Failed  int          `json:"failed"`
-	Example string       `json:"example"`
-	// Direction is how it stands to the profile, if it is off it.
-	Direction canon.Direction `json:"direction,omitempty"`
-	Reach     lint.Summary    `json:"reach"`
-	Findings  []lint.Finding  `json:"findings"`
+	// Signed counts the authentic receipts under its key.
+	Signed int `json:"signed,omitzero"`
 }
 
 // A Receipt is the detail of one authentic receipt.
@@ -107,38 +75,43 @@ type Inclusion struct {
 	Time time.Time `json:"verified_time,omitzero"`
 }
 
-// NewVerdict reports on the one receipt called name.
-func NewVerdict(policy verify.Policy, profileName, name string, v *verify.Verdict) *Verdict {
-	r := &Verdict{Verdict: "fail", Notice: receipt.Notice, Status: v.Status, Counts: Counts{Total: 1}, Coverage: v.Coverage()}
+// NewVerdict reports on a set of one receipt or more.
+func NewVerdict(policy verify.Policy, profileName string, summary *verify.Summary) *Verdict {
+	r := &Verdict{Verdict: "fail", Notice: receipt.Notice, Summary: *summary}
+	if r.Status == verify.Pass {
+		r.Verdict = "pass"
+	}
 	if digest := policy.Profile.Digest; digest != "" {
 		r.Profile = &Profile{profileName, digest}
 	}
 	for _, s := range policy.Signers {
-		r.Signers = append(r.Signers, newSigner(s))
+		signer := newSigner(s)
+		signer.Signed = r.Signed[signer.Fingerprint]
+		r.Signers = append(r.Signers, signer)
 	}
-	for _, c := range v.Causes {
-		r.Causes = append(r.Causes, Cause{c, 1, name})
+	if r.Only != nil {
+		r.addDetail(r.OnlyName, r.Only)
 	}
-	switch v.Status {
-	case verify.NotAuthentic:
-		r.Counts.NotAuthentic++
-		return r
-	case verify.OffProfile:
-		r.Counts.OffProfile++
-	case verify.Pass:
-		r.Counts.Passed++
-		r.Verdict = "pass"
-	}
-	r.Sandboxes = []Sandbox{{
-		Hash: v.Execution.Hash, Variant: v.Variant, Count: 1, Failed: r.Counts.OffProfile, Example: name,
-		Direction: v.Direction(), Reach: v.Reach(), Findings: v.Findings(),
-	}}
-	r.Receipt = newReceipt(name, v)
 	return r
 }
 
+// addDetail puts back what a summary groups and clips, since there is room for
+// all of one receipt.
+func (r *Verdict) addDetail(name string, v *verify.Verdict) {
+	var causes []verify.CauseGroup
+	for _, c := range v.Causes {
+		causes = append(causes, verify.CauseGroup{Cause: c, Status: v.Status, Count: 1, Example: name})
+	}
+	r.Causes = append(causes, slices.DeleteFunc(slices.Clone(r.Causes), func(g verify.CauseGroup) bool { return g.Status != verify.Incomplete })...)
+	if v.Status != verify.NotAuthentic {
+		s := r.Sandboxes[0]
+		s.Reach, s.Omitted, s.Findings = v.Reach(), 0, v.Findings()
+		r.Sandboxes, r.Receipt = []verify.SandboxGroup{s}, newReceipt(name, v)
+	}
+}
+
 func newSigner(s profile.Signer) Signer {
-	return Signer{s.Name, receipt.Fingerprint(s.Key), s.NotBefore, s.NotAfter}
+	return Signer{Name: s.Name, Fingerprint: receipt.Fingerprint(s.Key), NotBefore: s.NotBefore, NotAfter: s.NotAfter}
 }
 
 func newReceipt(name string, v *verify.Verdict) *Receipt {

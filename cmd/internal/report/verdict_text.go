@@ -12,11 +12,21 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// WriteText writes the verdict on one receipt, to fit a screen.
+// WriteText writes the verdict for a terminal. That on one receipt fits a screen.
 func (r *Verdict) WriteText(w io.Writer) error {
 	p := new(page)
 	p.wrap(strings.ToUpper(r.Verdict)+"  ", r.headline())
 	p.blank()
+	if r.Only != nil {
+		r.writeOne(p)
+	} else {
+		r.writeSet(p)
+	}
+	p.notice()
+	return p.flush(w)
+}
+
+func (r *Verdict) writeOne(p *page) {
 	if len(r.Causes) > 0 {
 		causes := make([]verify.Cause, len(r.Causes))
 		for i, c := range r.Causes {
@@ -35,13 +45,14 @@ func (r *Verdict) WriteText(w io.Writer) error {
 	}
 	p.row("checked", strings.Join(r.Checked, "; "))
 	p.row("not checked", strings.Join(r.NotChecked, "; "))
-	p.notice()
-	return p.flush(w)
 }
 
 func (r *Verdict) headline() string {
+	if r.Only == nil || r.Status == verify.Incomplete {
+		return r.setHeadline()
+	}
 	if r.Receipt == nil {
-		return r.Causes[0].Example + " is not authentic"
+		return r.OnlyName + " is not authentic"
 	}
 	s := r.Receipt.Name + " is authentic"
 	switch direction := r.Sandboxes[0].Direction; {
@@ -85,7 +96,7 @@ func (r *Verdict) describeProfile() string {
 
 func (s Signer) String() string { return strings.TrimSpace(s.Name + " " + s.Fingerprint) }
 
-func (p *page) receipt(r *Receipt, s Sandbox) {
+func (p *page) receipt(r *Receipt, s verify.SandboxGroup) {
 	p.row("signer", r.Signer.String())
 	p.row("run", r.run)
 	p.row("workspace", text.Quote(r.Workspace))
@@ -140,6 +151,11 @@ func (p *page) change(direction canon.Direction, sentence string, sides ...[2]st
 		label, sentence = "unknown", "not comparable: "+sentence
 	}
 	p.row(label, sentence)
+	p.sides(sides...)
+}
+
+// sides writes those of some named values that are not empty, under a row.
+func (p *page) sides(sides ...[2]string) {
 	for _, side := range sides {
 		if side[1] != "" {
 			p.wrap(fmt.Sprintf("  %*s  %-9s ", labelWidth, "", side[0]+":"), side[1])

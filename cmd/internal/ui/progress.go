@@ -21,11 +21,16 @@ func NewProgress(verb string) *Progress {
 	return &Progress{verb: verb, terminal: term.IsTerminal(int(os.Stderr.Fd()))}
 }
 
-// Update redraws the line, at most ten times a second.
+// Update redraws the line, at most ten times a second. A total below done
+// counts as unknown.
 func (p *Progress) Update(done, total int) {
 	if p.terminal && time.Since(p.drawn) >= 100*time.Millisecond {
 		p.drawn = time.Now()
-		fmt.Fprintf(os.Stderr, "\r%s %d of %d\x1b[K", p.verb, done, total)
+		line := fmt.Sprintf("%s %d", p.verb, done)
+		if total >= done {
+			line += fmt.Sprintf(" of %d", total)
+		}
+		fmt.Fprintf(os.Stderr, "\r%s\x1b[K", line)
 	}
 }
 

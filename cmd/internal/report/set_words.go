@@ -1,0 +1,266 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/verify"
+)
+
+// The sentences about a set, which every format shares.
+
+// number returns n as "100,000".
+func number[N int | int64 | uint64](n N) string {
+	s := fmt.Sprint(n)
+	for i := len(s) - 3; i > 0; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// count returns "1 receipt" or "1,200 receipts".
+func count[N int | int64 | uint64](n N, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "x"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+func are[N int | uint64](n N, what string) string {
+	if n == 1 {
+		return "1 is " + what
+	}
+	return number(n) + " are " + what
+}
+
+func (r *Verdict) setHeadline() string {
+	c := r.Counts
+	s := count(c.Total, "receipt") + ": "
+	if r.Status == verify.Pass {
+		s += "all authentic and on the profile"
+		if r.Profile == nil {
+			s = count(c.Total, "receipt") + ": all authentic; their sandboxes were not checked"
+		}
+		switch {
+		case len(r.Completeness.Archives) > 0:
+			return s + "; none of the exported runs is missing"
+		case r.Completeness.Checked:
+			return s + "; as many as expected"
+		}
+		return s + "; completeness was not checked"
+	}
+	var parts []string
+	if c.NotAuthentic > 0 {
+		parts = append(parts, are(c.NotAuthentic, "not authentic"))
+	}
+	if c.OffProfile > 0 {
+		parts = append(parts, are(c.OffProfile, "not approved"))
+	}
+	if missing := r.Completeness.Missing.Count; missing > 0 {
+		parts = append(parts, strings.Replace(are(missing, "missing"), " ", " more ", 1))
+	}
+	if parts == nil {
+		parts = []string{r.Causes[0].Text}
+	}
+	return s + strings.Join(parts, ", ")
+}
+
+// label says in a word or two what kind of exception g is.
+func label(g verify.CauseGroup) string {
+	switch {
+	case g.Status == verify.NotAuthentic:
+		return "not authentic"
+	case g.Direction != "":
+		return strings.ReplaceAll(string(g.Direction), "not-comparable", "unknown")
+	case g.ID == verify.Missing, g.ID == verify.Duplicate, g.ID == verify.Conflict:
+		return string(g.ID)
+	case g.Status == verify.Incomplete:
+		return "incomplete"
+	}
+	return "not approved"
+}
+
+// sentence is g's text, with how often it holds where that is not plain.
+func sentence(g verify.CauseGroup) string {
+	if g.Direction == canon.NotComparable {
+		g.Text = "not comparable: " + g.Text
+	}
+	if g.Count > 1 {
+		return fmt.Sprintf("%s (%s times)", g.Text, number(g.Count))
+	}
+	return g.Text
+}
+
+// detail says which run e is, as far as that is known.
+func detail(e verify.Example) string {
+	run := fmt.Sprintf("run %d of store %.12s", e.Sequence, e.StoreID)
+	switch {
+	case e.Other != "":
+		return run + ", also at " + e.Other
+	case e.Sequence == 0, strings.HasSuffix(e.Name, fmt.Sprintf(" of store %.12s", e.StoreID)):
+		return ""
+	case e.Hash == "":
+		return "claims to be " + run
+	case e.Program != "":
+		run += ", " + text.Quote(e.Program)
+	}
+	return fmt.Sprintf("%s, %s on %s", run, timestamp(e.Started), text.Quote(e.Host))
+}
+
+func describeExample(e verify.Example) string {
+	if d := detail(e); d != "" {
+		return e.Name + " (" + d + ")"
+	}
+	return e.Name
+}
+
+func describeRanges(rs verify.Ranges, few int) string {
+	var listed uint64
+	var words []string
+	for _, r := range rs.Ranges[:min(len(rs.Ranges), few)] {
+		words, listed = append(words, verify.DescribeRange(r)), listed+r.Last-r.First+1
+	}
+	if listed < rs.Count {
+		return strings.Join(words, ", ") + " and " + count(rs.Count-listed, "more run")
+	}
+	return strings.Join(words, ", ")
+}
+
+// A fact is a labelled sentence.
+type fact struct{ Label, Text string }
+
+// maxFacts is how many archives, statements or variants are spelled out.
+const maxFacts = 12
+
+// scope says what the set was, and what it was held against as a whole.
+func (r *Verdict) scope() (facts []fact) {
+	c := r.Completeness
+	add := func(label, format string, args ...any) {
+		facts = append(facts, fact{label, fmt.Sprintf(format, args...)})
+	}
+	if c.Runs > 0 && !r.Timeline.First.IsZero() {
+		add("runs", "%s from %s, started %s to %s", number(c.Runs), count(c.Stores, "store"), timestamp(r.Timeline.First), timestamp(r.Timeline.Last))
+	}
+	if n := r.Counts.Superseded; n > 0 {
+		add("superseded", "%s, whose final receipt is here too", count(n, "unfinished receipt"))
+	}
+	for _, a := range c.Archives[:min(len(c.Archives), maxFacts)] {
+		facts = append(facts, r.describeArchive(a)...)
+	}
+	if rest := len(c.Archives) - maxFacts; rest > 0 {
+		add("archive", "and %s more", number(rest))
+	}
+	if c.Gaps.Count > 0 {
+		add("gaps", "the numbering skips %s; nothing here says that it should not", describeRanges(c.Gaps, 3))
+	}
+	for _, s := range r.Statements[:min(len(r.Statements), maxFacts)] {
+		add(s.Kind, "%s: %s", s.Name, s.Result)
+	}
+	if rest := r.Counts.Statements - maxFacts; rest > 0 {
+		add("statements", "and %s more", number(rest))
+	}
+	if n := r.Ignored.Count; n > 0 {
+		add("not read", "%s, such as %s", count(n, "other file"), r.Ignored.Examples[0])
+	}
+	return facts
+}
+
+func (r *Verdict) describeArchive(a verify.Archive) []fact {
+	s := fmt.Sprintf("%s should hold %s", a.Name, describeRanges(a.Runs, 2))
+	if !a.Since.IsZero() {
+		s += ", from " + timestamp(a.Since)
+	}
+	if !a.Until.IsZero() {
+		s += ", before " + timestamp(a.Until)
+	}
+	facts := []fact{{"archive", fmt.Sprintf("%s; signed %s by %s", s, timestamp(a.Created), r.signerName(a.Signer))}}
+	if a.Running.Count > 0 {
+		facts = append(facts, fact{"in progress", describeRanges(a.Running, 3) + ", at the time of the export"})
+	}
+	if log := a.Log; log != nil {
+		s := fmt.Sprintf("the archive has the receipts of %s of its %s entries; ", number(log.Matched), number(log.Size))
+		if log.InProfile {
+			s += "a log that the profile names signed its checkpoint"
+		} else {
+			s += "only the exporter vouches for its checkpoint"
+		}
+		for _, size := range log.Extends {
+			s += "; it extends the earlier checkpoint of size " + strconv.FormatInt(size, 10)
+		}
+		facts = append(facts, fact{"log", s})
+	}
+	return facts
+}
+
+func (r *Verdict) signerName(fingerprint string) string {
+	for _, s := range r.Signers {
+		if s.Fingerprint == fingerprint {
+			return cmp.Or(s.Name, fingerprint)
+		}
+	}
+	return fingerprint
+}
+
+// basis names the profile and the keys.
+func (r *Verdict) basis() []fact {
+	facts := []fact{{"profile", "none"}}
+	if r.Profile != nil {
+		facts[0].Text = r.Profile.Name + " " + string(r.Profile.Digest)
+	}
+	for _, s := range r.Signers {
+		words := s.String() + ", signed " + number(s.Signed)
+		if !s.NotBefore.IsZero() {
+			words += ", valid from " + s.NotBefore.UTC().Format(time.RFC3339)
+		}
+		if !s.NotAfter.IsZero() {
+			words += ", valid until " + s.NotAfter.UTC().Format(time.RFC3339)
+		}
+		facts = append(facts, fact{"trusted key", words})
+	}
+	return facts
+}
+
+func shortHash(d canon.Digest) string { return fmt.Sprintf("%.12s", d.Hex()) }
+
+// standing says how the runs in a sandbox fared.
+func (r *Verdict) standing(s verify.SandboxGroup) string {
+	words := count(s.Count, "run")
+	switch {
+	case s.Direction != "":
+		words += fmt.Sprintf(", %s not approved: it %s the profile", number(s.Failed), compared(s.Direction))
+	case s.Failed > 0:
+		words += fmt.Sprintf(", %s not approved", number(s.Failed))
+	case r.Profile != nil:
+		words += ", approved"
+	}
+	if s.Variant != "" && s.Direction == "" {
+		words += " (variant " + text.Quote(s.Variant) + ")"
+	}
+	return words
+}
+
+// otherSandboxes accounts for the runs beyond the first shown sandboxes, if any.
+func (r *Verdict) otherSandboxes(shown int) string {
+	runs, failed := r.Counts.Passed+r.Counts.OffProfile, r.Counts.OffProfile
+	shown = min(shown, len(r.Sandboxes))
+	for _, s := range r.Sandboxes[:shown] {
+		runs, failed = runs-s.Count, failed-s.Failed
+	}
+	if runs == 0 {
+		return ""
+	}
+	words := fmt.Sprintf("%s in %s, of which %s not approved", count(runs, "more run"), count(max(r.Counts.Sandboxes-shown, 1), "other sandbox"), number(failed))
+	if len(r.Variants) > 0 {
+		words += "; in all, by nearest variant: " + some(each(r.Variants, func(v verify.VariantGroup) string { return text.Quote(v.Name) + " " + number(v.Count) }), maxFacts)
+	}
+	return words
+}

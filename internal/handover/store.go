@@ -1,0 +1,152 @@
+package handover
+
+import (
+	"crypto/ed25519"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/internal/logbook"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// An ownStore is the store that is being exported.
+type ownStore struct {
+	*store.Store
+	log     *local.Log
+	signers []ed25519.PublicKey
+	runs    receipt.Range
+	receipt.ExportedStore
+}
+
+// AddStore catches log up with s, and adds the period's receipts and the log.
+// Runs may start and end meanwhile.
+func (x *Exporter) AddStore(s *store.Store, log *local.Log) error {
+	last, err := s.Last()
+	if err != nil {
+		return err
+	}
+	// A receipt that cannot be logged is still exported, and fails verification.
+	if _, err := logbook.CatchUp(s, log); err != nil {
+		return err
+	}
+	own := &ownStore{Store: s, log: log, ExportedStore: receipt.ExportedStore{ID: s.ID()}}
+	if own.signers, err = s.Signers(); err != nil {
+		return err
+	}
+	if own.runs = x.choose(s, last); own.runs.First > own.runs.Last {
+		return nil
+	}
+	for n := own.runs.First; n <= own.runs.Last; n++ {
+		if err := x.addOwn(own, n); err != nil {
+			return err
+		}
+		if x.Progress != nil {
+			x.Progress(int(n-own.runs.First+1), int(own.runs.Last-own.runs.First+1))
+		}
+	}
+	// Signed last, so that it covers every entry above.
+	checkpoint, err := log.Checkpoint()
+	if err != nil {
+		return err
+	}
+	x.own, x.result.Running = own, own.Running
+	x.statement.Runs, x.statement.Store = append(x.statement.Runs, own.runs), &own.ExportedStore
+	return x.writer.AddLog(checkpoint, log.Leaves(0, checkpoint.Size))
+}
+
+// choose returns the unbroken range that holds every run of the period, whatever
+// the clock did. A receipt that is gone has no time, so one next to the range is
+// taken into it: deleting a period's first or last run must not hide it.
+func (x *Exporter) choose(s *store.Store, last uint64) receipt.Range {
+	r := receipt.Range{StoreID: s.ID(), First: 1, Last: last}
+	if x.statement.Since.IsZero() && x.statement.Until.IsZero() {
+		return r
+	}
+	outside := func(n uint64) (known, out bool) {
+		b, err := s.Read(n)
+		if err != nil {
+			return false, false
+		}
+		e := execution(b)
+		return e != nil, e != nil && !x.inPeriod(e.Started)
+	}
+	found := false
+	for n := uint64(1); n <= last && !found; n++ {
+		known, out := outside(n)
+		if found = known && !out; out {
+			r.First = n + 1
+		}
+	}
+	for n := last; n >= r.First; n-- {
+		if known, out := outside(n); out {
+			r.Last = n - 1
+		} else if known {
+			break
+		}
+	}
+	return r
+}
+
+func execution(b *receipt.Bundle) *receipt.Execution {
+	statement, err := b.Unverified()
+	if err != nil {
+		return nil
+	}
+	e, _ := statement.Predicate.(*receipt.Execution)
+	return e
+}
+
+func (x *Exporter) addOwn(own *ownStore, n uint64) error {
+	run := receipt.Range{StoreID: own.runs.StoreID, First: n, Last: n}
+	b, err := own.Read(n)
+	if err != nil {
+		x.result.Lost = extend(x.result.Lost, run)
+		return nil //nolint:nilerr // The verifier names it as missing.
+	}
+	issued := own.log.Public().Issued
+	if !slices.ContainsFunc(b.LogEntries, issued) {
+		if err := own.prove(b, run); err != nil {
+			return err
+		}
+	}
+	if i := slices.IndexFunc(b.LogEntries, issued); i >= 0 {
+		own.span(b.LogEntries[i].InclusionProof.LogIndex)
+	}
+	x.count(b)
+	return x.writer.AddRun(run.StoreID, n, b)
+}
+
+// prove deals with a receipt whose wrapper was alive when the log was caught up.
+func (own *ownStore) prove(b *receipt.Bundle, run receipt.Range) error {
+	statement, key, err := b.Open(own.signers)
+	if err != nil {
+		return nil //nolint:nilerr // The verifier names it as not authentic.
+	}
+	if e, ok := statement.Predicate.(*receipt.Execution); ok && e.Outcome.Kind == receipt.Unfinished && e.Supersedes == "" {
+		own.Running = extend(own.Running, run)
+		return nil
+	}
+	entries, err := own.log.AppendAll([]transparency.Signed{b.Signed(key)})
+	if err != nil {
+		return err
+	}
+	return logbook.Attach(b, own.log.Public(), entries[0])
+}
+
+func (own *ownStore) span(index int64) {
+	if own.LogTo == 0 {
+		own.LogFrom = index
+	}
+	own.LogFrom, own.LogTo = min(own.LogFrom, index), max(own.LogTo, index+1)
+}
+
+// hasOwn reports whether b is a copy of a receipt that came from the store.
+func (x *Exporter) hasOwn(e *receipt.Execution, b *receipt.Bundle) bool {
+	if x.own == nil || e.StoreID != x.own.runs.StoreID || e.Sequence < x.own.runs.First || e.Sequence > x.own.runs.Last {
+		return false
+	}
+	kept, err := x.own.Read(e.Sequence)
+	return err == nil && kept.Digest() == b.Digest()
+}

@@ -1,0 +1,179 @@
+package verify
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// checkCompleteness runs once every receipt has been tallied.
+func (s *Set) checkCompleteness() {
+	t := s.tally
+	t.ledger.sort()
+	t.settleUnfinished(t.checkSlots())
+	c := &t.Completeness
+	c.Expected = s.options.Expect
+	c.Checked = c.Expected > 0 || len(s.exports) > 0
+	for _, x := range s.exports {
+		t.checkExport(x)
+	}
+	t.findGaps(s.exports)
+	for i, old := range s.options.Since {
+		if !s.extended[i] {
+			t.addFault(Example{Name: clip(old.Origin)}, 1, Cause{ID: LogNotExtended, Subject: clip(old.Origin),
+				Text: fmt.Sprintf("no archive here has the log of the earlier checkpoint, %.100q: it was left out or replaced", old.Origin),
+				Hint: "give the archive that `receipt export` makes of the store that the checkpoint came from"})
+		}
+	}
+	if c.Expected > 0 && c.Expected != c.Runs {
+		t.addFault(Example{}, 1, Cause{ID: WrongCount, Text: "the number of distinct authentic runs is not the one expected",
+			Want: strconv.Itoa(c.Expected), Got: strconv.Itoa(c.Runs)})
+	}
+	if t.Counts.Total == 0 && len(s.exports) == 0 && len(t.causes) == 0 {
+		t.addFault(Example{}, 1, Cause{ID: NoRuns, Text: "there is no receipt of a run here, and other statements do not pass by themselves"})
+	}
+}
+
+// checkSlots counts runs and stores, and finds the numbers that have more than
+// one receipt. It returns the unfinished receipts that a final one supersedes.
+func (t *tally) checkSlots() map[receiptID]bool {
+	superseded := make(map[receiptID]bool, len(t.unfinished))
+	for _, u := range t.unfinished {
+		superseded[u.id] = false
+	}
+	var last storeID
+	for slot := range t.ledger.slots(record{}) {
+		// Those that are not authentic sort first.
+		first := slices.IndexFunc(slot, record.authentic)
+		if first < 0 {
+			continue
+		}
+		if t.Completeness.Runs++; t.Completeness.Stores == 0 || slot[0].store != last {
+			t.Completeness.Stores, last = t.Completeness.Stores+1, slot[0].store
+		}
+		if slot = slot[first:]; len(slot) > 1 {
+			t.checkSlot(slot, superseded)
+		}
+	}
+	return superseded
+}
+
+func (t *tally) checkSlot(slot []record, superseded map[receiptID]bool) {
+	named := map[receiptID]bool{}
+	for _, r := range slot {
+		named[r.supersedes] = true
+	}
+	var standing *record
+	for i, r := range slot {
+		_, unfinished := superseded[r.id]
+		switch {
+		case i > 0 && r.id == slot[i-1].id:
+			t.addPair(Duplicate, "the same receipt is here more than once", r, slot[i-1])
+		case unfinished && named[r.id]:
+			superseded[r.id] = true
+		case standing != nil:
+			t.addPair(Conflict, "two different receipts have one sequence number: the store was copied or restored, or one was signed again", r, *standing)
+		default:
+			standing = &slot[i]
+		}
+	}
+}
+
+func (t *tally) addPair(id causeID, sentence string, r, other record) {
+	example := Example{Name: t.ledger.place(r).String(), Other: t.ledger.place(other).String(), StoreID: r.store.String(), Sequence: r.sequence}
+	t.addFault(example, 1, Cause{ID: id, Text: sentence})
+}
+
+func (t *tally) checkExport(x *export) {
+	c := &t.Completeness
+	for _, want := range x.Runs {
+		for gap := range t.ledger.absent(want) {
+			c.Missing.add(gap)
+			t.addFault(Example{Name: DescribeRange(gap), StoreID: gap.StoreID, Sequence: gap.First}, int(gap.Last-gap.First+1),
+				Cause{ID: Missing, Text: "a run that the exporter signed for has no receipt here"})
+		}
+	}
+	for _, digest := range x.Others {
+		if !x.others[digest] {
+			t.addFault(Example{Name: string(digest)}, 1, Cause{ID: Missing, Subject: "statement", Text: "a statement that the exporter signed for is not in the archive"})
+		}
+	}
+	if log := x.report.Log; log != nil {
+		for _, word := range x.logged {
+			log.Matched += int64(bits.OnesCount64(word))
+		}
+	}
+	c.Archives = append(c.Archives, x.report)
+}
+
+// findGaps notes the numbers that are skipped between the receipts of a store,
+// but for those reported as missing.
+func (t *tally) findGaps(exports []*export) {
+	var last record
+	for slot := range t.ledger.slots(record{}) {
+		r := slot[0]
+		if r.store == last.store && last.sequence > 0 && r.sequence > last.sequence+1 {
+			gap := receipt.Range{StoreID: r.store.String(), First: last.sequence + 1, Last: r.sequence - 1}
+			if !slices.ContainsFunc(exports, func(x *export) bool { return x.Covers(gap.StoreID, gap.First) && x.Covers(gap.StoreID, gap.Last) }) {
+				t.Completeness.Gaps.add(gap)
+			}
+		}
+		last = r
+	}
+}
+
+// DescribeRange returns words such as "runs 7 to 9 of store 4f2a9c1e77b0".
+func DescribeRange(r receipt.Range) string {
+	if r.First == r.Last {
+		return fmt.Sprintf("run %d of store %.12s", r.First, r.StoreID)
+	}
+	return fmt.Sprintf("runs %d to %d of store %.12s", r.First, r.Last, r.StoreID)
+}
+
+// describeCompleteness adds to the coverage what the set as a whole was held against.
+func (t *tally) describeCompleteness() {
+	c := &t.Completeness
+	yes := func(format string, args ...any) { t.Checked = append(t.Checked, fmt.Sprintf(format, args...)) }
+	no := func(format string, args ...any) { t.NotChecked = append(t.NotChecked, fmt.Sprintf(format, args...)) }
+	var logs, extended int
+	var unmatched int64
+	for _, a := range c.Archives {
+		if a.Log != nil {
+			logs, extended, unmatched = logs+1, extended+min(len(a.Log.Extends), 1), unmatched+a.Log.Size-a.Log.Matched
+		}
+	}
+	if t.Counts.Total > 1 {
+		yes("duplicates and reused sequence numbers")
+	}
+	if len(c.Archives) > 0 {
+		yes("completeness, against the range that the exporter signed")
+	}
+	if c.Expected > 0 {
+		yes("completeness, against the expected count of %d", c.Expected)
+	}
+	switch {
+	case !c.Checked:
+		no("whether receipts are missing (no archive or --expect)")
+	case t.loose > 0 && c.Expected == 0:
+		no("whether any are missing beside the %s outside an archive", text.Count(t.loose, "receipt"))
+	}
+	if logs > 0 {
+		yes("the exporter's own runs, against its log's checkpoint")
+	}
+	if extended > 0 {
+		yes("that the log extends the earlier checkpoint")
+	}
+	if extended < logs {
+		no("that a log was not rewritten before its export (no earlier checkpoint of it was confirmed)")
+	}
+	if unmatched > 0 {
+		no("what %d of the log's entries record (they have no authentic receipt in the archive)", unmatched)
+	}
+	if c.Checked || t.Counts.Total > 1 {
+		no("a whole store that was left out, which cannot be seen (each machine and CI job has its own)")
+	}
+}

@@ -1,0 +1,187 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"runtime"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/sandbox-receipt/receipt/receipt/archive"
+	"github.com/sandbox-receipt/receipt/transparency"
+)
+
+// SetOptions says what is expected of a set as a whole.
+type SetOptions struct {
+	// Expect, if not 0, is how many distinct runs there must be.
+	Expect int
+	// Since holds checkpoints that the caller kept from earlier. Each must be
+	// extended by the log of an archive. They are believed as they are.
+	Since []transparency.Checkpoint
+	// Progress, if not nil, is told how many receipts have been judged, and how
+	// many the archives so far should hold. It is called from one other goroutine.
+	Progress func(done, total int)
+}
+
+// ErrNoReceipts reports a set to which nothing was added.
+var ErrNoReceipts = errors.New("there are no receipts")
+
+// A Set verifies any number of receipts on every core, and keeps under a hundred
+// bytes for each. Its methods are not safe for concurrent use, and its [Summary]
+// does not depend on how the work was scheduled. It must be closed.
+type Set struct {
+	verifier *Verifier
+	options  SetOptions
+	exports  []*export
+	extended []bool // by index in options.Since: whether some archive has that log
+	ignored  Ignored
+	promised atomic.Uint64
+
+	open *batch
+	// Each batch goes to both: to be judged by any worker, and tallied in order.
+	work, queue chan *batch
+	tallied     chan struct{}
+	tally       *tally
+}
+
+// A source is a file, or a member of an archive.
+type source struct {
+	name   string
+	export *export // nil unless an authentic statement says what the archive holds
+}
+
+// A place is where a receipt was found.
+type place struct {
+	*source
+	line int
+}
+
+func (p place) String() string {
+	if p.line == 0 {
+		return p.name
+	}
+	return p.name + ":" + strconv.Itoa(p.line)
+}
+
+// A batch is enough work to be worth handing to another goroutine.
+type batch struct {
+	items  []item
+	size   int
+	judged chan struct{}
+}
+
+const (
+	batchItems = 32
+	batchSize  = 256 << 10
+	// A batch of more than loneSize bytes is judged before the next is read, so
+	// that memory does not grow with the number of cores.
+	loneSize = 2 << 20
+)
+
+// NewSet starts an empty set.
+func (v *Verifier) NewSet(options SetOptions) *Set {
+	workers := runtime.GOMAXPROCS(0)
+	s := &Set{
+		verifier: v, options: options, extended: make([]bool, len(options.Since)), tally: newTally(),
+		work: make(chan *batch, workers), queue: make(chan *batch, 2*workers), tallied: make(chan struct{}),
+	}
+	for range workers {
+		go s.judgeBatches()
+	}
+	go s.tallyBatches()
+	return s
+}
+
+func (s *Set) judgeBatches() {
+	for b := range s.work {
+		for i := range b.items {
+			s.judge(&b.items[i])
+		}
+		close(b.judged)
+	}
+}
+
+func (s *Set) tallyBatches() {
+	defer close(s.tallied)
+	for b := range s.queue {
+		<-b.judged
+		for i := range b.items {
+			s.tally.add(&b.items[i])
+		}
+		if s.options.Progress != nil {
+			s.options.Progress(s.tally.items, int(s.promised.Load()))
+		}
+	}
+}
+
+func (s *Set) add(it item) {
+	if s.open == nil {
+		s.open = &batch{items: make([]item, 0, batchItems), judged: make(chan struct{})}
+	}
+	b := s.open
+	b.items, b.size = append(b.items, it), b.size+len(it.data)
+	if len(b.items) == batchItems || b.size >= batchSize {
+		s.dispatch()
+	}
+}
+
+func (s *Set) dispatch() {
+	b := s.open
+	if s.open = nil; b == nil {
+		return
+	}
+	s.queue <- b
+	s.work <- b
+	if b.size > loneSize {
+		<-b.judged
+	}
+}
+
+// AddFile adds the receipts in a loose file, as [archive.Entries] splits it.
+// name is what reports call it.
+func (s *Set) AddFile(name string, r io.Reader) {
+	s.addEntries(&source{name: clip(name)}, archive.Entries(name, r))
+}
+
+func (s *Set) addEntries(from *source, entries iter.Seq2[archive.Entry, error]) {
+	for entry, err := range entries {
+		if err != nil {
+			s.refuse(place{from, entry.Line}, err)
+		} else {
+			s.add(item{place: place{from, entry.Line}, data: entry.Data})
+		}
+	}
+}
+
+// Refuse adds a file that could not be read. It counts as a receipt that is not
+// authentic.
+func (s *Set) Refuse(name string, err error) { s.refuse(place{source: &source{name: clip(name)}}, err) }
+
+func (s *Set) refuse(at place, err error) {
+	cause := Cause{ID: Malformed, Text: safe(fmt.Sprintf("it cannot be read as receipts: %v", err))}
+	s.add(item{place: at, verdict: notAuthentic(cause)})
+}
+
+// Ignore notes a file that lay among the receipts and was not read.
+func (s *Set) Ignore(name string) {
+	if s.ignored.Count++; len(s.ignored.Examples) < MaxExamples {
+		s.ignored.Examples = append(s.ignored.Examples, clip(name))
+	}
+}
+
+// Close waits for the work to end, and judges the set as a whole.
+func (s *Set) Close() (*Summary, error) {
+	s.dispatch()
+	close(s.work)
+	close(s.queue)
+	<-s.tallied
+	t := s.tally
+	if t.items == 0 && len(s.exports) == 0 {
+		return nil, ErrNoReceipts
+	}
+	t.Ignored = s.ignored
+	s.checkCompleteness()
+	return t.summarize(), nil
+}

@@ -1,0 +1,136 @@
+package verify
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// An item is one thing in a set: a receipt, another statement, or a fault of an
+// archive. A worker turns its data into the rest.
+type item struct {
+	place
+	data []byte
+
+	verdict  *Verdict
+	coverage profile.Coverage
+	// run is which run it is. If the verdict has no Execution, that is only a claim.
+	run record
+	// unfinished says that a final receipt may yet supersede it.
+	unfinished bool
+	// statement is set for what is authentic and not a run.
+	statement *Statement
+	// fault marks a verdict on an archive itself, which counts as no receipt.
+	fault bool
+	// logIndex is its entry in the archive's log, if inLog.
+	logIndex int64
+	inLog    bool
+}
+
+func (s *Set) judge(it *item) {
+	if it.verdict != nil {
+		return
+	}
+	bundle, err := receipt.Parse(it.data)
+	if it.data = nil; err != nil {
+		it.verdict = notAuthentic(openCause(err))
+		return
+	}
+	statement, key, err := s.verifier.open(bundle)
+	if err != nil {
+		it.verdict, it.run = notAuthentic(openCause(err)), claimedRun(bundle)
+		return
+	}
+	if e, ok := statement.Predicate.(*receipt.Execution); ok {
+		s.judgeRun(it, bundle, statement, key)
+		it.record(e, bundle)
+		return
+	}
+	it.statement, it.verdict = s.other(statement, key)
+	it.statement.Name = it.String()
+	if x := it.export; x != nil && it.verdict.Status != NotAuthentic {
+		if _, listed := slices.BinarySearch(x.Others, bundle.Digest()); !listed {
+			it.verdict.fail(unlisted)
+		}
+		it.statement.digest = bundle.Digest()
+	}
+}
+
+// record lets an unfinished receipt be superseded even if it lacks a log proof,
+// since only the final one is logged.
+func (it *item) record(e *receipt.Execution, bundle *receipt.Bundle) {
+	v := it.verdict
+	it.run = newRecord(e, bundle.Digest())
+	it.unfinished = e.Outcome.Kind == receipt.Unfinished && (v.Status != NotAuthentic || v.Causes[0].ID == NoLogProof)
+	if v.Status == NotAuthentic && !it.unfinished {
+		it.run = record{store: it.run.store, sequence: it.run.sequence}
+	}
+	if it.unfinished && it.export != nil && it.export.WasRunning(e.StoreID, e.Sequence) {
+		for i, c := range v.Causes {
+			if c.ID == profile.BadOutcome || c.ID == NoLogProof {
+				v.Causes[i] = Cause{ID: c.ID, Subject: "running", Text: "the run was still in progress when the archive was made",
+					Hint: "ask for its final receipt and verify that beside the archive, or ask for a new export"}
+			}
+		}
+	}
+}
+
+var unlisted = Cause{ID: Unlisted, Text: "it is in the archive, but not among what the exporter signed for: it was added later"}
+
+func (s *Set) judgeRun(it *item, bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey) {
+	x := it.export
+	var held *heldEntry
+	if x != nil {
+		held = x.find(bundle, key)
+	}
+	if held != nil {
+		it.logIndex, it.inLog = held.Index, true
+	}
+	v := s.verifier.verifyRun(bundle, statement, key, held)
+	if it.verdict = v; v.Status == NotAuthentic {
+		return
+	}
+	it.coverage = v.Coverage()
+	if x != nil {
+		x.checkRun(v, held != nil)
+	}
+}
+
+// other judges an authentic statement that is not the receipt of a run.
+func (s *Set) other(statement *receipt.Statement, key ed25519.PublicKey) (*Statement, *Verdict) {
+	var signed time.Time
+	other := new(Statement)
+	switch p := statement.Predicate.(type) {
+	case *receipt.Export:
+		other.Kind, other.Result, signed = "export", "not checked without the rest of its archive", p.Created
+	default:
+		return other, notAuthentic(Cause{ID: Malformed, Text: "this is a signed statement, but not the receipt of a run"})
+	}
+	if _, cause := s.verifier.signerAt(key, []event{{"it was signed, by the signer's clock", signed}}); cause != nil {
+		return other, notAuthentic(*cause)
+	}
+	return other, &Verdict{Status: Pass}
+}
+
+// claimedRun finds which run a receipt that is not authentic says it is, however
+// it was damaged. That serves only to name one fault once: as this receipt, and
+// not also as a missing run.
+func claimedRun(b *receipt.Bundle) (r record) {
+	payload := b.Signed(nil).Payload
+	member := func(name string) string {
+		_, rest, _ := bytes.Cut(payload, fmt.Appendf(nil, `%q:"`, name))
+		value, _, _ := bytes.Cut(rest[:min(len(rest), 64)], []byte(`"`))
+		return string(value)
+	}
+	store, ok := parseStoreID(member("store_id"))
+	if sequence, err := strconv.ParseUint(member("sequence"), 10, 64); ok && err == nil {
+		r.store, r.sequence = store, sequence
+	}
+	return r
+}

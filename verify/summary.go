@@ -1,0 +1,234 @@
+package verify
+
+import (
+	"time"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/lint"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// Incomplete is the status of a set in which no receipt fails, but that is not
+// whole or not consistent.
+const Incomplete Status = "incomplete"
+
+type causeID = profile.CauseID
+
+// The causes that only a set can have. They are specified in spec/sets.md.
+const (
+	Missing        profile.CauseID = "missing"
+	Duplicate      profile.CauseID = "duplicate"
+	Conflict       profile.CauseID = "conflict"
+	WrongCount     profile.CauseID = "count"
+	NoRuns         profile.CauseID = "no-runs"
+	Unlisted       profile.CauseID = "unlisted"
+	NotInLog       profile.CauseID = "not-in-log"
+	LogNotExtended profile.CauseID = "log-not-extended"
+	MissingMember  profile.CauseID = "missing-member"
+	// BadArchive makes a set [NotAuthentic].
+	BadArchive profile.CauseID = "bad-archive"
+)
+
+// Limits on a [Summary]. What lies beyond them is still counted.
+const (
+	// MaxExamples is the most examples of one cause.
+	MaxExamples = 10
+	// MaxSubjects is the most groups that one id of cause is split into.
+	MaxSubjects = 100
+	// MaxSandboxes is the most sandboxes that are described among those first met
+	// in a receipt that passed, and again among those first met in one that failed.
+	MaxSandboxes = 100
+	// MaxListed is the most ranges, or other statements, in a list.
+	MaxListed = 100
+)
+
+// A Summary is the verdict on a set. Its size does not grow with the number of
+// receipts. Names and paths in it are hostile text.
+type Summary struct {
+	// Status is the worst of any receipt, or of the set as a whole.
+	Status Status `json:"status"`
+	Counts Counts `json:"counts"`
+	// Causes is empty exactly if Status is [Pass]. The gravest come first.
+	Causes []CauseGroup `json:"causes"`
+	// Sandboxes has those with failures first, and then the most used.
+	Sandboxes []SandboxGroup `json:"sandboxes"`
+	// Variants counts all authentic receipts, whether or not Sandboxes has theirs.
+	Variants []VariantGroup `json:"variants,omitempty"`
+	// Findings is over all authentic receipts, the gravest first.
+	Findings     []FindingGroup `json:"findings"`
+	Completeness Completeness   `json:"completeness"`
+	Timeline     Timeline       `json:"timeline,omitzero"`
+	// Statements holds the first of what is authentic and not a run.
+	Statements []Statement `json:"statements,omitempty"`
+	Ignored    Ignored     `json:"ignored,omitzero"`
+
+	profile.Coverage `json:",inline"`
+
+	// Signed counts the authentic receipts by their signer's fingerprint.
+	Signed map[string]int `json:"-"`
+	// Only is the verdict, if the set is one loose receipt and nothing else.
+	// OnlyName is what that is called.
+	Only     *Verdict `json:"-"`
+	OnlyName string   `json:"-"`
+}
+
+// Counts counts receipts. Total is the sum of the next three.
+type Counts struct {
+	Total        int `json:"total"`
+	Passed       int `json:"passed"`
+	OffProfile   int `json:"off_profile"`
+	NotAuthentic int `json:"not_authentic"`
+	// Superseded counts the unfinished receipts whose final one is in the set.
+	// They are in no other count.
+	Superseded int `json:"superseded,omitzero"`
+	// Sandboxes counts distinct hashes, and Statements what is authentic and not a run.
+	Sandboxes  int `json:"sandboxes"`
+	Statements int `json:"statements,omitzero"`
+}
+
+// A CauseGroup is one trouble, in the words of its first example.
+type CauseGroup struct {
+	Cause `json:",inline"`
+
+	// Status is what it makes of a set.
+	Status Status `json:"status"`
+	Count  int    `json:"count"`
+	// Example is the name of the first of Examples, if there are any.
+	Example  string    `json:"example"`
+	Examples []Example `json:"examples,omitempty"`
+}
+
+// An Example is a receipt, or a range of missing ones.
+type Example struct {
+	// Name is a file, with ":LINE" if that holds many. Other is the second of a pair.
+	Name  string `json:"name"`
+	Other string `json:"other,omitempty"`
+	// StoreID and Sequence are only claims if the receipt is not authentic, and
+	// the rest is then empty.
+	StoreID  string       `json:"store_id,omitempty"`
+	Sequence uint64       `json:"sequence,string,omitzero"`
+	Started  time.Time    `json:"started,omitzero"`
+	Program  string       `json:"program,omitempty"`
+	Host     string       `json:"host,omitempty"`
+	Hash     canon.Digest `json:"sandbox_profile_hash,omitempty"`
+}
+
+// A SandboxGroup is one distinct sandbox. Reach and Findings are those of its
+// example, since they also depend on the host.
+type SandboxGroup struct {
+	Hash    canon.Digest `json:"sandbox_profile_hash"`
+	Variant string       `json:"variant,omitempty"`
+	Count   int          `json:"count"`
+	Failed  int          `json:"failed"`
+	Example string       `json:"example"`
+	// Direction is how it stands to the profile, if it is off it.
+	Direction canon.Direction `json:"direction,omitempty"`
+	Reach     lint.Summary    `json:"reach"`
+	// Omitted counts the paths left out of Reach's longest lists.
+	Omitted  int            `json:"reach_omitted,omitzero"`
+	Findings []lint.Finding `json:"findings"`
+}
+
+// A VariantGroup counts the receipts that a variant of the profile matched, or
+// was the nearest to.
+type VariantGroup struct {
+	Name   string `json:"name"`
+	Count  int    `json:"count"`
+	Failed int    `json:"failed"`
+}
+
+// A FindingGroup is one kind of finding, in the words of its example.
+type FindingGroup struct {
+	lint.Finding `json:",inline"`
+
+	Count   int    `json:"count"`
+	Example string `json:"example"`
+}
+
+// Completeness says what a set was held against as a whole.
+type Completeness struct {
+	// Checked says that there was an archive's statement or an expected count.
+	Checked bool `json:"checked"`
+	// Runs and Stores count the distinct ones among the authentic receipts.
+	Runs     int       `json:"runs"`
+	Stores   int       `json:"stores"`
+	Expected int       `json:"expected,omitzero"`
+	Archives []Archive `json:"archives,omitempty"`
+	// Missing holds runs that an archive should have had. Gaps holds other numbers
+	// that are skipped within a store, which is no failure.
+	Missing Ranges `json:"missing,omitzero"`
+	Gaps    Ranges `json:"gaps,omitzero"`
+}
+
+// Ranges counts runs, and lists the first ranges of them.
+type Ranges struct {
+	Count  uint64          `json:"count"`
+	Ranges []receipt.Range `json:"ranges"`
+}
+
+func (rs *Ranges) add(r receipt.Range) {
+	if rs.Count += r.Last - r.First + 1; len(rs.Ranges) < MaxListed {
+		rs.Ranges = append(rs.Ranges, r)
+	}
+}
+
+// An Archive is what an authentic statement says that its archive holds.
+type Archive struct {
+	Name string `json:"name"`
+	// Signer is a fingerprint.
+	Signer  string    `json:"signer"`
+	Created time.Time `json:"created"`
+	Since   time.Time `json:"since,omitzero"`
+	Until   time.Time `json:"until,omitzero"`
+	Runs    Ranges    `json:"runs"`
+	// Running holds the runs that were still in progress, and so not logged.
+	Running Ranges      `json:"running,omitzero"`
+	Log     *ArchiveLog `json:"log,omitzero"`
+}
+
+func newArchive(name string, x *receipt.Export, signer profile.Signer) Archive {
+	a := Archive{Name: name, Signer: receipt.Fingerprint(signer.Key), Created: x.Created, Since: x.Since, Until: x.Until}
+	for _, r := range x.Runs {
+		a.Runs.add(r)
+	}
+	if x.Store != nil {
+		for _, r := range x.Store.Running {
+			a.Running.add(r)
+		}
+	}
+	return a
+}
+
+// An ArchiveLog is an archive's log, whose entries make its checkpoint's root.
+type ArchiveLog struct {
+	Origin string `json:"origin"`
+	Size   int64  `json:"size,string"`
+	Root   string `json:"root"`
+	// InProfile says that a log of the profile signed the checkpoint. Otherwise
+	// only the exporter vouches for it.
+	InProfile bool `json:"in_profile"`
+	// Matched counts the entries that have a receipt in the archive.
+	Matched int64 `json:"matched,string"`
+	// Extends holds the sizes of the earlier checkpoints that it extends.
+	Extends []int64 `json:"extends,omitempty"`
+}
+
+// A Statement is something authentic that is not the receipt of a run. It
+// counts as no run, and passes no set by itself.
+type Statement struct {
+	Name string `json:"name"`
+	// Kind and Result are a few words each.
+	Kind   string `json:"kind"`
+	Result string `json:"result"`
+	// Hash is the sandbox that it is about, if any.
+	Hash canon.Digest `json:"sandbox_profile_hash,omitempty"`
+
+	digest canon.Digest
+}
+
+// Ignored counts the files that lay among the receipts and were not read.
+type Ignored struct {
+	Count    int      `json:"count"`
+	Examples []string `json:"examples"`
+}
