@@ -62,6 +62,8 @@ type Model struct {
 	// detached counts the first mounts, which a later one at / has taken out of the table.
 	detached int
 	views    []view // sorted by location
+	// firstView indexes views.
+	firstView map[location]int
 	// pinned holds each mount point, which cannot be renamed or removed.
 	pinned map[location]*mount
 	// made holds what bwrap creates, and written what it fills in on the host.

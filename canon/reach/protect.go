@@ -68,8 +68,19 @@ func (p *protector) pin(dir string) {
 		if a.Verdict != Yes || !v.mount.step.Op.Kind.IsBind() || p.pinOf(v, a.Inside, dir) != nil || p.pins[v.mount.locate(at)] {
 			continue
 		}
+		if p.remountsLater(v.mount.step, at) {
+			continue
+		}
 		p.add(v, canon.Op{Kind: v.mount.step.Op.Kind, Source: rebase(at, v.mount.point, v.source), Dest: at})
 	}
+}
+
+// remountsLater reports whether a --remount-ro after s names at, which is no mount
+// point. bwrap refuses or ignores that, and a pin must not give it a meaning.
+func (p *protector) remountsLater(s *Step, at string) bool {
+	return slices.ContainsFunc(p.steps[s.Index:], func(later Step) bool {
+		return later.Op.Kind == canon.RemountRO && p.landed[later.Index] == at
+	})
 }
 
 // masks returns the plan in order, parents first, less what another mask hides.

@@ -3,6 +3,7 @@ package reach_test
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -108,6 +109,17 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestManyHostMounts(t *testing.T) {
+	host := newHost(canon.File{Path: "/x/m050/f"})
+	for i := range 100 {
+		host.mounts = append(host.mounts, canon.Mount{Point: fmt.Sprintf("/x/m%03d", i), Device: fmt.Sprint("9:", i), Root: "/"})
+	}
+	host.mounts[4+50].Device, host.mounts[4+50].Root = "8:1", "/w"
+	if a := reach.New(input(t, host, "--ro-bind / / --tmpfs /w")).Path("/w/f"); a.Read.Inside != "/x/m050/f" {
+		t.Errorf("the second host mount is not seen: %+v", a.Read)
+	}
+}
+
 func TestDescriptorsAndJoinedNamespaces(t *testing.T) {
 	stdin := func(d canon.Descriptor) func(*reach.Input) {
 		return func(in *reach.Input) { in.Stdio = []canon.Descriptor{d} }
@@ -202,6 +214,14 @@ func TestProtect(t *testing.T) {
 	}
 }
 
+func TestPinGivesRemountNoMeaning(t *testing.T) {
+	in := input(t, newHost(), "--bind /home/u /h --remount-ro /h/.local")
+	in.Masks = reach.Protect(in, []string{state})
+	if a := reach.New(in).Path("/home/u/.local"); a.Write.Verdict != reach.Yes {
+		t.Errorf("the masks %v change the sandbox", in.Masks)
+	}
+}
+
 func TestReplaceableSymlinkStaysExposed(t *testing.T) {
 	in := input(t, newHost(canon.File{Path: "/w/state", Type: canon.Link, Target: state}), "--ro-bind / / --bind /w /w")
 	in.Masks = reach.Protect(in, []string{"/w/state"})
@@ -259,5 +279,17 @@ func BenchmarkLaunch(b *testing.B) {
 				reach.New(in).Watch(paths...)
 			}
 		})
+	}
+}
+
+func TestSpecListsSensitivePaths(t *testing.T) {
+	spec, err := os.ReadFile("../../spec/reach.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range reach.Sensitive([]string{"/"}, "/", 0) {
+		if name := strings.TrimPrefix(s.Path[1:], "run/user/0/"); !strings.Contains(string(spec), "`"+name+"`") {
+			t.Errorf("the specification lacks %s", name)
+		}
 	}
 }

@@ -143,22 +143,19 @@ func (m *Model) indexViews() {
 		m.views = append(m.views, m.viewsOf(mt)...)
 	}
 	slices.SortStableFunc(m.views, func(a, b view) int { return a.root.compare(b.root) })
-}
-
-func (m *Model) viewsFrom(l location) []view {
-	i, _ := slices.BinarySearchFunc(m.views, l, func(v view, l location) int { return v.root.compare(l) })
-	return m.views[i:]
+	m.firstView = make(map[location]int, len(m.views))
+	for i, v := range slices.Backward(m.views) {
+		m.firstView[v.root] = i
+	}
 }
 
 // viewsAround yields every view that holds l, covered or not, the nearest first.
 func (m *Model) viewsAround(l location) func(func(view) bool) {
 	return func(yield func(view) bool) {
 		for dir := range l.upward {
-			for _, v := range m.viewsFrom(dir) {
-				if v.root != dir {
-					break
-				}
-				if !yield(v) {
+			i, found := m.firstView[dir]
+			for ; found && i < len(m.views) && m.views[i].root == dir; i++ {
+				if !yield(m.views[i]) {
 					return
 				}
 			}
@@ -169,7 +166,8 @@ func (m *Model) viewsAround(l location) func(func(view) bool) {
 // viewsWithin returns every view of something strictly beneath l.
 func (m *Model) viewsWithin(l location) []view {
 	prefix := childPrefix(l.path)
-	views := m.viewsFrom(location{l.device, prefix + "\x00"})
+	first, _ := slices.BinarySearchFunc(m.views, location{l.device, prefix + "\x00"}, func(v view, l location) int { return v.root.compare(l) })
+	views := m.views[first:]
 	n := 0
 	for n < len(views) && views[n].root.device == l.device && strings.HasPrefix(views[n].root.path, prefix) {
 		n++

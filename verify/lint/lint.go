@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -157,10 +158,11 @@ type sensitive struct {
 func newChecker(l *receipt.Launch) *checker {
 	c := &checker{Launch: l, model: l.Reach()}
 	c.mounts = c.model.AsMounted()
-	paths := l.Sensitive()
-	c.sensitive = make([]sensitive, len(paths))
-	for i, s := range paths {
-		c.sensitive[i] = sensitive{s, c.mounts.Beneath(s.Path)}
+	for _, s := range l.Sensitive() {
+		// Most stores and sockets are absent, and then of no interest.
+		if s.Kind != reach.Credential && s.Kind != reach.Daemon || s.ShouldHide(canon.Resolve(&l.Watched, s.Path)) {
+			c.sensitive = append(c.sensitive, sensitive{s, c.mounts.Beneath(s.Path)})
+		}
 	}
 	return c
 }

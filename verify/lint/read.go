@@ -90,7 +90,7 @@ func (c *checker) hostRootReadable() *Finding {
 // exposed returns the sensitive paths of one kind that should be hidden and are not.
 func (c *checker) exposed(kind reach.Kind) (paths []string) {
 	for _, s := range c.sensitive {
-		if s.Kind == kind && s.ShouldHide(s.File) && s.Read.Verdict == reach.Yes && !slices.Contains(paths, s.Path) {
+		if s.Kind == kind && s.Read.Verdict == reach.Yes && !slices.Contains(paths, s.Path) {
 			paths = append(paths, s.Path)
 		}
 	}

@@ -203,3 +203,14 @@ func TestAgentScript(t *testing.T) {
 		r.finds(lint.NetworkShared, false)
 	})
 }
+
+// BenchmarkCheck is what an audit spends on each distinct launch.
+func BenchmarkCheck(b *testing.B) {
+	sandboxtest.Program(b, "bwrap")
+	w := runtest.New(b)
+	w.Write("$W/.git/config", "x")
+	l := w.Launch(w.Words(usual + "--tmpfs /tmp --bind $W $W --ro-bind $W/.git $W/.git"))
+	for b.Loop() {
+		lint.Check(l)
+	}
+}
