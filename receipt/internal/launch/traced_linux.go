@@ -117,28 +117,46 @@ func (t *tracer) follow() error {
 		}
 		t.handle(e)
 	}
-	if !t.result.Started {
-		t.killAll()
+	if t.result.Started {
+		t.releaseReapers()
+	} else {
+		t.killAndDrain()
 	}
-	t.drain()
 	return nil
 }
 
-// drain deals with bwrap's other processes. If the command never started, they
-// are killed. Otherwise one of them may be the reaper, which bwrap does not wait
-// for, and which alone knows what the command used.
-func (t *tracer) drain() {
+// releaseReapers lets go of bwrap's other processes. One of them may be the reaper
+// of a pid namespace, which bwrap does not wait for, and which alone knows what the
+// command used. Every task is served meanwhile: a dying reaper waits until the
+// others in its namespace have been waited for.
+func (t *tracer) releaseReapers() {
+	reapers := map[int]bool{}
 	for pid, task := range t.tasks {
-		if task.forked && t.result.Started {
+		if task.forked {
+			reapers[pid] = true
 			tell(unix.PTRACE_INTERRUPT, pid, 0)
-			if e, err := wait(pid, unix.WALL); err == nil {
-				t.noteUsage(e)
-				tell(unix.PTRACE_DETACH, pid, pendingSignal(e.status))
-			}
 		}
 	}
+	for len(reapers) > 0 {
+		e, err := wait(-1, waitOptions)
+		switch {
+		case err != nil:
+			return
+		case reapers[e.pid]:
+			t.noteUsage(e)
+			tell(unix.PTRACE_DETACH, e.pid, pendingSignal(e.status))
+			delete(reapers, e.pid)
+		default:
+			t.handle(e)
+		}
+	}
+}
+
+// killAndDrain ends what is left of a sandbox whose command never started.
+func (t *tracer) killAndDrain() {
+	t.killAll()
 	// A child whose first stop has not been seen yet is not among the tasks.
-	for !t.result.Started {
+	for {
 		e, err := wait(-1, waitOptions)
 		if err != nil {
 			return
