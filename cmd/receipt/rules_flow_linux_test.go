@@ -75,11 +75,12 @@ func TestBuiltinProfilesHoldForTheirPresets(t *testing.T) {
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.write("$H/.ssh/id", "secret")
 		w.write("$W/.claude/settings.json", "{}")
-		w.must(0, `mkdir -p "$H/plain one" $H/venv/.env/bin $H/tree && echo gitdir: x > $H/tree/.git`)
+		w.must(0, `mkdir -p "$H/plain one" $H/venv/.env/bin $H/tree && echo gitdir: x > $H/tree/.git &&
+			mkdir -p $H/linked/.git $H/linked/tools/hooks && ln -s ../tools/hooks $H/linked/.git/hooks`)
 		for _, name := range []string{"strict", "agent"} {
 			run := "receipt run -o $D/run.json --preset " + name
 			verify := "receipt verify $D/run.json --profile preset:" + name + localKey
-			for _, dir := range []string{"$W", `"$H/plain one"`, "$H/venv", "$H/tree"} {
+			for _, dir := range []string{"$W", `"$H/plain one"`, "$H/venv", "$H/tree", "$H/linked"} {
 				w.must(0, "cd "+dir+" && GH_TOKEN=x LD_LIBRARY_PATH=/x "+run+" -- true </dev/null >$D/log && "+verify)
 			}
 			w.must(0, run+" --no-network --hide $S --profile preset:"+name+" -- true && "+verify)

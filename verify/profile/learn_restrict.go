@@ -60,8 +60,7 @@ func (x *example) candidates() (list []candidate) {
 			list = append(list, c)
 		}
 	}
-	if x.Sandbox.Caller == canon.Root && x.model.Sysctls().Verdict == reach.No &&
-		slices.ContainsFunc(x.Sandbox.Filesystem, func(op canon.Op) bool { return op.Kind == canon.Proc }) {
+	if x.Sandbox.Caller == canon.Root && x.model.Sysctls().Verdict == reach.No && mountsProc(x.Sandbox.Sandbox) {
 		list = append(list, candidate{pattern: sysctls, guarded: true, whileAbsent: true})
 	}
 	return list
@@ -70,8 +69,8 @@ func (x *example) candidates() (list []candidate) {
 // candidate says what x shows about p. g is the option that names p, if one does.
 func (x *example) candidate(p string, g reach.Guard) candidate {
 	c := candidate{pattern: x.pattern(p), meant: g.Step != nil}
-	file, read := hidden.breach(x.Sandbox.Sandbox, x.model, p)
-	_, change := readOnly.breach(x.Sandbox.Sandbox, x.model, p)
+	file, read := hidden.breach(x.Launch, x.model, p)
+	_, change := readOnly.breach(x.Launch, x.model, p)
 	// A caller may make an empty placeholder before it masks an absent path.
 	vacant := file.Type == canon.Absent || file.Empty && g.Hides
 	if vacant && g.Hides && x.Watched.Lstat(g.Step.Op.Source).Type == canon.Directory {
@@ -115,7 +114,7 @@ func (r restriction) recordIn(group []*example, pattern string) record {
 		if t.mentions(varWorkspace) && refuseWorkspace(x.Launch) != "" || t.mentions(varHome) && refuseHome(x.Launch) != "" {
 			return needless
 		}
-		file, answer := r.breach(x.Sandbox.Sandbox, x.model, t.expand(launchVars(x.Launch)))
+		file, answer := r.breach(x.Launch, x.model, t.expand(launchVars(x.Launch)))
 		switch {
 		case answer.Unwatched != "":
 			worst = max(worst, unrecorded)

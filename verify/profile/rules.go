@@ -114,6 +114,9 @@ func (f *rulesForm) coverage() (cov Coverage) {
 	}
 	if n := len(f.readOnly) + len(f.readOnlyIfPresent); n > 0 {
 		cov.note(true, text.Count(n, "read-only path"))
+		if !slices.Contains(f.require, string(canon.DisableUserns)) {
+			cov.note(false, "renaming a read-only path from a nested sandbox (disable-userns is not required)")
+		}
 	}
 	cov.note(false, "sockets and links that were not watched")
 	cov.Add(f.env.coverage())

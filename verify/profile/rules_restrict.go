@@ -3,10 +3,12 @@ package profile
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
 )
 
 // A restriction is what a rule denies of one host path.
@@ -27,27 +29,63 @@ func (r restriction) String() string {
 	return "read-only"
 }
 
+// denied returns the part of a that r denies.
+func (r restriction) denied(a reach.Access) reach.Answer {
+	if r == hidden {
+		return a.Read
+	}
+	return a.Change()
+}
+
 // breach returns the file that p resolves to, and whether the sandbox can do to
 // it what r denies.
-func (r restriction) breach(s *canon.Sandbox, m *reach.Model, p string) (canon.File, reach.Answer) {
+func (r restriction) breach(l *receipt.Launch, m *reach.Model, p string) (canon.File, reach.Answer) {
 	a := m.Beneath(p)
-	answer := a.Change()
-	switch {
-	case r == hidden:
-		answer = a.Read
+	switch answer := r.denied(a); {
 	case r == readOnlyIfPresent && a.File.Type == canon.Absent:
 		return a.File, reach.Answer{Verdict: reach.No}
+	case answer.Verdict != reach.No:
+		return a.File, answer
+	case canon.Within(a.File.Path, "/proc"):
+		return a.File, r.breachInProc(l.Sandbox.Sandbox, m, a.File.Path)
+	case a.File.Type == canon.Directory:
+		return a.File, r.breachByLink(l, m, p, a.File.Path)
 	}
-	// A new /proc is no host mount, yet it shows much the same.
-	freshProc := slices.ContainsFunc(s.Filesystem, func(op canon.Op) bool { return op.Kind == canon.Proc })
+	return a.File, reach.Answer{Verdict: reach.No}
+}
+
+// breachInProc judges what a new /proc shows, which is no host mount and yet much
+// the same.
+func (r restriction) breachInProc(s *canon.Sandbox, m *reach.Model, p string) reach.Answer {
 	switch {
-	case answer.Verdict != reach.No || !freshProc || !canon.Within(a.File.Path, "/proc"):
-	case r == hidden || !canon.Within(a.File.Path, sysctls):
-		answer = reach.Answer{Reason: "--proc may show it anew"}
+	case !mountsProc(s):
+	case r == hidden || !canon.Within(p, sysctls):
+		return reach.Answer{Reason: "--proc may show it anew"}
 	case s.Caller == canon.Root:
-		answer = m.Sysctls()
+		return m.Sysctls()
 	}
-	return a.File, answer
+	return reach.Answer{Verdict: reach.No}
+}
+
+func mountsProc(s *canon.Sandbox) bool {
+	return slices.ContainsFunc(s.Filesystem, func(op canon.Op) bool { return op.Kind == canon.Proc })
+}
+
+// breachByLink judges the built-in watched paths that lead out of the directory p,
+// as .git/hooks often does. The model does so for those watched on request.
+func (r restriction) breachByLink(l *receipt.Launch, m *reach.Model, p, resolved string) reach.Answer {
+	for _, s := range l.Sensitive() {
+		if !canon.Within(s.Path, p) && !canon.Within(s.Path, resolved) {
+			continue
+		}
+		if target := canon.Resolve(&l.Watched, s.Path).Path; !canon.Within(target, resolved) {
+			if answer := r.denied(m.Beneath(s.Path)); answer.Verdict != reach.No {
+				answer.Reason = strings.TrimPrefix(answer.Reason+", and "+text.Quote(s.Path)+" leads to "+text.Quote(target), ", and ")
+				return answer
+			}
+		}
+	}
+	return reach.Answer{Verdict: reach.No}
 }
 
 func (f *rulesForm) checkRestrictions(s *scope, m *reach.Model) (causes []Cause) {
@@ -73,7 +111,7 @@ func (f *rulesForm) checkRestrictions(s *scope, m *reach.Model) (causes []Cause)
 // the rule holds for the whole directory above its first wildcard.
 func (r restriction) check(s *scope, m *reach.Model, t template, vars map[string]string) (c Cause, broken bool) {
 	p := t.stem(vars)
-	file, answer := r.breach(s.Sandbox.Sandbox, m, p)
+	file, answer := r.breach(s.Launch, m, p)
 	switch {
 	case answer.Verdict == reach.No:
 		return c, false
