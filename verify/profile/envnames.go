@@ -8,9 +8,9 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 )
 
-// bookkeepingNames are set by terminals, logins and CI systems, and tell no
-// program what to load or run. A final * stands for any rest that does not
-// suggest a secret. The list is part of the format.
+// bookkeepingNames are set by terminals, logins and CI systems to describe a
+// session. A final * stands for any rest that does not suggest a secret. The
+// list is part of the format.
 const bookkeepingNames = `
 	COLORFGBG COLORTERM COLUMNS LINES LS_COLORS LSCOLORS TERM TERM_* TERMINATOR_* TILIX_ID VTE_VERSION WINDOWID WINDOWPATH
 	ALACRITTY_* GHOSTTY_* GNOME_TERMINAL_* ITERM_* KITTY_* KONSOLE_* LC_TERMINAL LC_TERMINAL_VERSION WEZTERM_* WT_PROFILE_ID

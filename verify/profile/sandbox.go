@@ -108,6 +108,8 @@ func (f *sandboxForm) explain(s *scope) (causes []Cause) {
 			continue
 		case d.Direction == canon.NotComparable:
 			c.Hint = "sealed values compare only under one key: run with a shared --seal-key, or with --reveal-env where they are no secret"
+		case d.Aspect == canon.AspectDescriptor:
+			c.Hint = "`receipt run --close-fds` keeps stray descriptors out of the sandbox"
 		case d.Aspect == canon.AspectEnv:
 			c.Hint = "if a variable may come and go, list it under optional_env in the profile"
 		}
