@@ -122,7 +122,7 @@ func (m *maker) passing() []verifyCase {
 	return []verifyCase{
 		{Name: "the profile's sandbox"},
 		{Name: "the profile's hash", Profile: trusting("") + "sandbox_profile_hash: " + string(m.hash) + "\n"},
-		{Name: "a variant", Profile: trusting("") + "variants:\n  - {name: a, sandbox_profile_hash: " + strings.Repeat("0", 64) + "}\n" +
+		{Name: "a variant", Profile: trusting("") + "variants:\n  - {name: a, sandbox_profile_hash: sha256:" + strings.Repeat("0", 64) + "}\n" +
 			"  - {name: b, sandbox_profile_hash: " + strings.ToUpper(m.hash.Hex()) + "}\n"},
 		{Name: "another project and terminal", Receipts: m.run(receipttest.Run{Dir: "/srv/b", Env: []string{"LANG=", "TMUX=1"}})},
 		{Name: "a command that failed", Receipts: m.resigned(`"exit_code":0`, `"exit_code":1`)},
@@ -241,7 +241,7 @@ func (m *maker) offProfile() []verifyCase {
 		{Name: "a wildcard across segments", Mistake: "wildcards", Profile: m.profile(`workspace: {within: ["/*/project"]}`)},
 		{Name: "a directory that only begins alike", Mistake: "loose-names", Profile: m.profile("workspace: {within: [/home/alice/pro]}")},
 	}), []verifyCase{
-		{Name: "another hash", Profile: trusting("") + "sandbox_profile_hash: " + strings.Repeat("0", 64) + "\n", Exit: 1, Cause: profile.HashDiffers},
+		{Name: "another hash", Profile: trusting("") + "sandbox_profile_hash: sha256:" + strings.Repeat("0", 64) + "\n", Exit: 1, Cause: profile.HashDiffers},
 		{Name: "unfinished", Receipts: m.changed(func(e *receipt.Execution) { e.Outcome = receipt.Outcome{Kind: receipt.Unfinished} }), Exit: 1, Cause: profile.BadOutcome},
 		{Name: "arguments that join alike", Mistake: "joined-arguments", Profile: m.profile("command: {args: [[rm, a b]]}"),
 			Receipts: m.changed(func(e *receipt.Execution) { e.Command.Args = []string{"rm", "a", "b"} }), Exit: 1, Cause: profile.BadCommand},

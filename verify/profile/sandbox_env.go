@@ -116,12 +116,15 @@ func (f *envForm) fill(want *canon.Sandbox, s *scope) {
 }
 
 func (f *envForm) coverage() (cov Coverage) {
-	cov.note(true, text.Count(len(f.clear)+len(f.sealed), "pinned variable"))
 	switch f.other {
 	case otherInherited:
-		cov.note(false, "inherited variables, but for the loader's")
+		cov.note(true, "variables set by options, and the loader's")
+		cov.note(false, "other variables")
 	case otherBookkeeping:
+		cov.note(true, "the environment")
 		cov.note(false, "terminal, login and CI variables")
+	case otherNone:
+		cov.note(true, "the environment")
 	}
 	if len(f.anyValue) > 0 {
 		cov.note(false, "the values of "+text.Count(len(f.anyValue), "variable"))

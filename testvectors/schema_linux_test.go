@@ -1,0 +1,163 @@
+package testvectors
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/internal/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// schemas holds the published schemas by name.
+type schemas map[string]*jsonschema.Schema
+
+// loadSchemas closes the statement's objects, which readers must leave open, so
+// that a member that is written and not specified fails.
+func loadSchemas(t *testing.T) schemas {
+	c, all := jsonschema.NewCompiler(), schemas{"sandbox": nil, "bundle": nil, "statement": nil, "profile": nil, "verdict": nil}
+	c.AssertFormat()
+	for name := range all {
+		data := readFile(t, "../spec/schema/"+name+".schema.json")
+		if name == "statement" {
+			data = bytes.ReplaceAll(data, []byte(`"properties":`), []byte(`"unevaluatedProperties": false, "properties":`))
+		}
+		doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+		receipttest.Check(t, err)
+		receipttest.Check(t, c.AddResource("/"+name+".schema.json", doc))
+	}
+	for name := range all {
+		all[name] = c.MustCompile("/" + name + ".schema.json")
+	}
+	return all
+}
+
+func readFile(t *testing.T, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	receipttest.Check(t, err)
+	return data
+}
+
+func (s schemas) validate(name string, data []byte) error {
+	if name == "profile" {
+		var value any
+		err := yaml.Unmarshal(data, &value)
+		if err == nil {
+			data, err = json.Marshal(value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	return s[name].Validate(doc)
+}
+
+func (s schemas) accept(t *testing.T, name string, data []byte) {
+	t.Helper()
+	if err := s.validate(name, data); err != nil {
+		t.Errorf("%v\nin %.2000s", err, data)
+	}
+}
+
+func TestSchemasHoldRealOutput(t *testing.T) {
+	sandboxtest.Program(t, "bwrap")
+	s, dir := loadSchemas(t), sandboxtest.Dir(t)
+	sandboxtest.WriteFile(t, filepath.Join(dir, "project", "app"), "built")
+	sh := func(script string) []byte {
+		cmd := exec.Command("sh", "-c", script)
+		cmd.Dir, cmd.Stderr = filepath.Join(dir, "project"), t.Output()
+		cmd.Env = []string{
+			"HOME=" + filepath.Join(dir, "home"), "PATH=" + sandboxtest.Binary("") + ":" + os.Getenv("PATH"), "MODE=1", "API_TOKEN=1",
+			"B=bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --cap-drop ALL --new-session --die-with-parent",
+		}
+		out, _ := cmd.Output() // a failed command prints nothing that a schema accepts
+		return out
+	}
+	sh(`receipt run -o full.json --trace --reveal-command --label a=b --subject app --watch /etc/passwd -- $B --bind . "$PWD" --tmpfs /tmp \
+			--ro-bind-try /gone /gone --ro-bind-data 3 /tmp/f --setenv A 1 --hostname box --argv0 x --info-fd 5 sh -c 'ls; :' 3<app 4<app 5>/dev/null
+		receipt run -o plain.json -- $B true
+		receipt run -o failed.json -- $B /no/such/program`)
+	for _, name := range []string{"full.json", "plain.json", "failed.json"} {
+		data := readFile(t, filepath.Join(dir, "project", name))
+		s.accept(t, "bundle", data)
+		b, err := receipt.Parse(data)
+		receipttest.Check(t, err)
+		s.accept(t, "statement", b.Signed(nil).Payload)
+	}
+	s.accept(t, "sandbox", sh("receipt hash --canonical -- $B true"))
+	for _, args := range []string{"full.json", "full.json plain.json --require-log", "full.json plain.json --rules"} {
+		s.accept(t, "profile", sh("receipt profile learn "+args))
+	}
+	sh("receipt profile learn full.json --require-log -o good.yaml; receipt export -o all.zip")
+	for _, args := range []string{"full.json", "plain.json", "app", "all.zip", "full.json failed.json --expect 3"} {
+		s.accept(t, "verdict", sh("receipt verify --profile good.yaml --format json "+args))
+	}
+}
+
+func TestSchemasAgreeWithVectors(t *testing.T) {
+	s := loadSchemas(t)
+	for _, c := range readCases[hashCase](t, "hash.json") {
+		if !c.Refused {
+			s.accept(t, "sandbox", []byte(c.Canonical))
+		}
+	}
+	refusedBy := map[string]string{
+		"a profile of signers alone": "profile", "a misspelt key in the profile": "profile", "an empty list of logs": "profile",
+		"two signatures": "bundle", "a key inside the bundle": "bundle",
+		"a new field in the sandbox": "statement", "an empty list in the sandbox": "statement", "an unknown outcome": "statement",
+	}
+	for _, c := range readCases[verifyCase](t, "verify.json") {
+		if c.Exit < 2 {
+			s.accept(t, "profile", []byte(c.Profile))
+			s.accept(t, "bundle", c.receipt(0))
+		}
+		if name, ok := refusedBy[c.Name]; ok {
+			docs := map[string][]byte{"profile": []byte(c.Profile), "bundle": c.receipt(0)}
+			if b, err := receipt.Parse(c.receipt(0)); err == nil {
+				docs["statement"] = b.Signed(nil).Payload
+			}
+			if s.validate(name, docs[name]) == nil {
+				t.Errorf("the %s schema accepts %s", name, c.Name)
+			}
+			delete(refusedBy, c.Name)
+		}
+	}
+	if len(refusedBy) > 0 {
+		t.Errorf("no such vectors: %v", refusedBy)
+	}
+}
+
+func TestDocumentedProfilesLoad(t *testing.T) {
+	s := loadSchemas(t)
+	builtin, _ := filepath.Glob("../verify/profile/builtin/*.yaml")
+	for _, name := range builtin {
+		s.accept(t, "profile", readFile(t, name))
+	}
+	for _, page := range []string{"../spec/profile.md", "../docs/profiles.md"} {
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(readFile(t, page), -1) {
+			text := string(block[1])
+			if !strings.Contains(text, "version: 1") {
+				text = "version: 1\n" + sandboxYAML + text
+			}
+			if _, err := profile.Load([]byte(text), nil); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+			s.accept(t, "profile", []byte(text))
+		}
+	}
+}
