@@ -46,11 +46,15 @@ func newReceiptID(payload, sandbox canon.Digest) receiptID {
 	return receiptID(sum[:])
 }
 
+func sandboxPrefix(hash canon.Digest) uint64 {
+	id := newReceiptID("", hash)
+	return binary.BigEndian.Uint64(id[:])
+}
+
 func newRecord(e *receipt.Execution, payload canon.Digest) record {
 	r := record{sequence: e.Sequence, id: newReceiptID(payload, e.Hash)}
 	r.store, _ = parseStoreID(e.StoreID) // the statement is valid
-	sandbox := newReceiptID("", e.Hash)
-	r.sandbox = binary.BigEndian.Uint64(sandbox[:])
+	r.sandbox = sandboxPrefix(e.Hash)
 	if e.Supersedes != "" && e.Outcome.Kind != receipt.Unfinished {
 		r.supersedes = newReceiptID(e.Supersedes, e.Hash)
 	}
@@ -133,4 +137,9 @@ func (l *ledger) distinctSandboxes() int {
 	}
 	slices.Sort(hashes)
 	return len(slices.Compact(hashes))
+}
+
+func (l *ledger) hasSandbox(hash canon.Digest) bool {
+	prefix := sandboxPrefix(hash)
+	return slices.ContainsFunc(l.records, func(r record) bool { return r.authentic() && r.sandbox == prefix })
 }

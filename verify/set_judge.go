@@ -105,8 +105,12 @@ func (s *Set) judgeRun(it *item, bundle *receipt.Bundle, statement *receipt.Stat
 // other judges an authentic statement that is not the receipt of a run.
 func (s *Set) other(statement *receipt.Statement, key ed25519.PublicKey) (*Statement, *Verdict) {
 	var signed time.Time
+	var causes []Cause
 	other := new(Statement)
 	switch p := statement.Predicate.(type) {
+	case *receipt.Probe:
+		signed = p.Started
+		other, causes = judgeProbe(p)
 	case *receipt.Export:
 		other.Kind, other.Result, signed = "export", "not checked without the rest of its archive", p.Created
 	default:
@@ -114,6 +118,9 @@ func (s *Set) other(statement *receipt.Statement, key ed25519.PublicKey) (*State
 	}
 	if _, cause := s.verifier.signerAt(key, []event{{"it was signed, by the signer's clock", signed}}); cause != nil {
 		return other, notAuthentic(*cause)
+	}
+	if len(causes) > 0 {
+		return other, &Verdict{Status: OffProfile, Causes: causes}
 	}
 	return other, &Verdict{Status: Pass}
 }

@@ -264,6 +264,7 @@ func (t *tally) summarize() *Summary {
 	}
 	t.Counts.Sandboxes, t.Timeline = t.ledger.distinctSandboxes(), t.times.timeline()
 	t.describeCoverage()
+	t.relateProbes()
 	return new(t.Summary) // a copy, so as not to keep the ledger alive
 }
 

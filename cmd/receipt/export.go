@@ -162,6 +162,9 @@ func (*looseSink) Ignore(string) {}
 
 func sayExported(name string, r handover.Result, signer string) {
 	ui.Say(fmt.Sprintf("wrote %s to %s, signed by %s", text.Count(r.Receipts, "receipt"), name, signer))
+	if r.Probes+r.ProbesLeft > 0 {
+		ui.Say(fmt.Sprintf("with the results of %s; %d left out, being of a sandbox that no exported run had", text.Count(r.Probes, "probe"), r.ProbesLeft))
+	}
 	if len(r.Lost) > 0 {
 		ui.Warn("the auditor will be told of receipts that are gone or unreadable: " + someRanges(r.Lost))
 	}

@@ -27,6 +27,9 @@ type Exporter struct {
 	result    Result
 	loose     map[canon.Digest]bool
 	own       *ownStore // or nil
+	// probes holds the store's probe results until a run makes them wanted.
+	probes storedProbes
+	wanted []*receipt.Bundle
 }
 
 // A Result says what an archive holds.
@@ -37,6 +40,9 @@ type Result struct {
 	// Lost holds the runs of the store that are signed for, but whose receipts
 	// are gone or unreadable. Running holds those still in progress.
 	Lost, Running []receipt.Range
+	// Probes counts the probe results in the archive, and ProbesLeft those of the
+	// store that are about no sandbox in it.
+	Probes, ProbesLeft int
 }
 
 // New starts an archive of the runs that started in [since, until). The zero
@@ -74,11 +80,13 @@ func (x *Exporter) AddLoose(b *receipt.Bundle) error {
 		x.count(b)
 	default:
 		x.statement.Others = append(x.statement.Others, b.Digest())
+		x.result.Probes++
 	}
 	return x.writer.AddLoose(b)
 }
 
 func (x *Exporter) count(b *receipt.Bundle) {
+	x.noteSandbox(b)
 	x.result.Receipts++
 	x.result.Signers[b.KeyID()]++
 }
@@ -87,6 +95,9 @@ func (x *Exporter) count(b *receipt.Bundle) {
 func (x *Exporter) Close(key ed25519.PrivateKey) (Result, error) {
 	if len(x.statement.Runs) == 0 {
 		return x.result, ErrEmpty
+	}
+	if err := x.addProbes(); err != nil {
+		return x.result, err
 	}
 	slices.Sort(x.statement.Others)
 	slices.SortFunc(x.statement.Runs, receipt.Range.Compare)

@@ -31,6 +31,9 @@ func (x *Exporter) AddStore(s *store.Store, log *local.Log) error {
 	if _, err := logbook.CatchUp(s, log); err != nil {
 		return err
 	}
+	if err := x.loadProbes(s); err != nil {
+		return err
+	}
 	own := &ownStore{Store: s, log: log, ExportedStore: receipt.ExportedStore{ID: s.ID()}}
 	if own.signers, err = s.Signers(); err != nil {
 		return err
