@@ -105,6 +105,9 @@ func decodeKeyFile(data []byte) ([]byte, *pem.Block, error) {
 	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		trimmed = append(append(trimmed, bytes.TrimSpace(line)...), '\n')
 	}
+	if len(bytes.TrimSpace(trimmed)) == 0 {
+		return nil, nil, errors.New("the key is empty: copy it again")
+	}
 	block, rest := pem.Decode(trimmed)
 	if second, _ := pem.Decode(rest); block != nil && (second != nil || bytes.Contains(trimmed, []byte("ssh-ed25519 AAAA"))) {
 		return nil, nil, errSeveralKeys

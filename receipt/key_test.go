@@ -63,7 +63,7 @@ func TestBadKeys(t *testing.T) {
 	secret := strings.Split(private[0], "\n")[1]
 
 	for file, message := range map[string]string{
-		"":                      "not a private key",
+		"":                      "the key is empty",
 		public[0]:               "this is a public key",
 		public[1]:               "this is a public key",
 		private[0] + private[1]: "more than one key",
@@ -78,7 +78,7 @@ func TestBadKeys(t *testing.T) {
 		}
 	}
 	for file, message := range map[string]string{
-		"": "not a public key", private[0]: "this is a private key", private[1]: "this is a private key",
+		"\n": "the key is empty", "junk": "not a public key", private[0]: "this is a private key", private[1]: "this is a private key",
 		public[0] + public[0]: "more than one key", public[1] + public[1]: "more than one key", public[0] + public[1]: "more than one key",
 	} {
 		if _, err := receipt.ParsePublicKey([]byte(file)); err == nil || !strings.Contains(err.Error(), message) {

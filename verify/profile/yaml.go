@@ -1,13 +1,9 @@
 package profile
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -29,70 +25,6 @@ const (
 	// maxMergeDepth bounds merge keys within merged mappings.
 	maxMergeDepth = 16
 )
-
-// An Error is a fault in a profile.
-type Error struct {
-	// Line counts from 1. It is 0 for a fault of the whole file.
-	Line    int
-	Message string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.Message
-	}
-	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
-}
-
-// parseYAML returns the one document in data.
-func parseYAML(data []byte) (*yaml.Node, error) {
-	if len(data) > MaxSize {
-		return nil, &Error{Message: fmt.Sprintf("the profile is larger than %d MiB", MaxSize>>20)}
-	}
-	data, err := text.Decode(data)
-	if err != nil {
-		return nil, &Error{Message: err.Error()}
-	}
-	var found *yaml.Node
-	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		doc := new(yaml.Node)
-		switch err := dec.Decode(doc); {
-		case errors.Is(err, io.EOF) && found == nil:
-			return nil, &Error{Line: 1, Message: "the profile is empty: `receipt profile learn` writes one"}
-		case errors.Is(err, io.EOF):
-			return found, nil
-		case err != nil:
-			return nil, syntaxError(err, data)
-		case len(doc.Content) == 0 || isNull(doc.Content[0]):
-		case found != nil:
-			return nil, &Error{Line: doc.Line, Message: "a second YAML document begins here: keep one, and list alternatives under `variants`"}
-		default:
-			found = doc
-		}
-	}
-}
-
-// syntaxError takes the line number out of the YAML library's message.
-func syntaxError(err error, data []byte) *Error {
-	e := &Error{Message: strings.TrimPrefix(err.Error(), "yaml: ")}
-	if rest, ok := strings.CutPrefix(e.Message, "line "); ok {
-		number, message, _ := strings.Cut(rest, ": ")
-		e.Line, _ = strconv.Atoi(number)
-		e.Message = message
-	}
-	e.Message = "not valid YAML: " + text.Safe(e.Message)
-	switch {
-	case bytes.Contains(data, []byte("\n<<<<<<< ")) || bytes.HasPrefix(data, []byte("<<<<<<< ")):
-		e.Message += ": the file holds a merge conflict"
-	case bytes.Contains(data, []byte("\n\t")):
-		e.Message += ": indent with spaces, not tabs"
-	case strings.Contains(e.Message, "expected ',' or"):
-		e.Message += `: inside [ ] or { }, put quotes around a variable, as in "${workspace}"`
-	case strings.Contains(e.Message, "UTF-8"):
-		e.Message += ": save the file as UTF-8"
-	}
-	return e
-}
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
