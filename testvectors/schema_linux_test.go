@@ -144,11 +144,12 @@ func TestSchemasAgreeWithVectors(t *testing.T) {
 
 func TestDocumentedProfilesLoad(t *testing.T) {
 	s := loadSchemas(t)
-	builtin, _ := filepath.Glob("../verify/profile/builtin/*.yaml")
-	for _, name := range builtin {
-		s.accept(t, "profile", readFile(t, name))
+	for _, name := range profile.BuiltinNames() {
+		data, err := profile.Builtin(name)
+		receipttest.Check(t, err)
+		s.accept(t, "profile", data)
 	}
-	for _, page := range []string{"../spec/profile.md", "../docs/profiles.md"} {
+	for _, page := range []string{"../spec/profile.md", "../docs/profiles.md", "../spec/rules.md", "../docs/rules.md"} {
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(readFile(t, page), -1) {
 			text := string(block[1])
 			if !strings.Contains(text, "version: 1") {

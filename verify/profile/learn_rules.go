@@ -120,6 +120,9 @@ func (x *example) writeGrants(w *writer, random map[string]string) {
 	}))
 	w.list("seccomp", stringsOf(x.Sandbox.Seccomp))
 	w.line("capabilities: %s  # the most that may remain", flow(x.Sandbox.Capabilities))
+	if x.model.Bypass().Verdict != reach.No {
+		w.comment("DANGER: the command could get around its mounts, so these rules allow all that it could reach that way.")
+	}
 	w.comment("All that the sandbox may be given of the host. A list that is left out is empty.")
 	for _, key := range closedLists {
 		var patterns []string

@@ -25,17 +25,20 @@ func (f *rulesForm) explainPaths(s *scope) []Cause {
 	for _, c := range causes {
 		named[c.Subject] = true
 	}
-	var exposed []string
-	// Restrictions come last, and say more than the grants do.
-	for _, c := range slices.Backward(all) {
-		if !named[c.Subject] {
-			exposed, named[c.Subject] = append(exposed, c.Subject), true
-		}
-	}
-	if exposed == nil {
+	if all = slices.DeleteFunc(all, func(c Cause) bool { return named[c.Subject] }); len(all) == 0 {
 		return causes
 	}
-	return append(causes, wider(MountsBypassed, bypass.Reason, "the mounts do not protect "+abridge(exposed)+": "+bypass.Why(), ""))
+	var restricted []string
+	for _, c := range all {
+		if c.ID == BrokeHidden || c.ID == BrokeReadOnly || c.ID == Undecided {
+			restricted = append(restricted, c.Subject)
+		}
+	}
+	what := "the rest of the host"
+	if restricted != nil {
+		what = abridge(sortedSet(restricted))
+	}
+	return append(causes, wider(MountsBypassed, bypass.Reason, "the mounts do not protect "+what+": "+bypass.Why(), ""))
 }
 
 // checkGrants holds all that the sandbox was given against the closed lists.
