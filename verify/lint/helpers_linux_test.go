@@ -71,11 +71,11 @@ func serve(t *testing.T, network, address string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { l.Close() })
+	t.Cleanup(func() { _ = l.Close() })
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
 			fmt.Fprintln(conn, secret)
-			conn.Close()
+			_ = conn.Close()
 		}
 	}()
 	return l.Addr().String()
