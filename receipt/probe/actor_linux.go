@@ -70,8 +70,9 @@ type inode struct {
 	special uint64
 }
 
-func (i inode) isDir() bool  { return i.format == unix.S_IFDIR }
-func (i inode) isNull() bool { return i.format == unix.S_IFCHR && i.special == unix.Mkdev(1, 3) }
+func (i inode) isDir() bool    { return i.format == unix.S_IFDIR }
+func (i inode) isDevice() bool { return i.format == unix.S_IFCHR || i.format == unix.S_IFBLK }
+func (i inode) isNull() bool   { return i.format == unix.S_IFCHR && i.special == unix.Mkdev(1, 3) }
 
 // look returns the file that path leads to, and does not open it.
 func (a actor) look(path string) (inode, error) { return a.lookAt(unix.AT_FDCWD, path) }
@@ -93,6 +94,12 @@ func (a actor) identify(fd int) (inode, error) {
 		return inode{}, errNoStat
 	}
 	return inode{uint64(st.Dev), st.Ino, st.Mode & unix.S_IFMT, uint64(st.Rdev)}, nil //nolint:unconvert // Their widths vary.
+}
+
+// mountOf describes the mount that path is on, or is zero.
+func (a actor) mountOf(path string) (fs unix.Statfs_t) {
+	_, _ = a.call(unix.SYS_STATFS, pathArg(path), buffer(bytesOf(&fs)))
+	return fs
 }
 
 // access asks whether path could be opened, where opening it might do something.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -132,9 +133,15 @@ func (p *prober) tryPlace(action, file string, want inode, at place, shown bool)
 		return p.explainLookup(file, at.path, err)
 	}
 	layered := at.overlay != nil && got.format == want.format && p.onOverlay(at, got)
+	if at.path == file && canon.Within(file, "/proc") && p.inside.mountOf(at.path).Type == unix.PROC_SUPER_MAGIC && !isProcess(file) {
+		want = got // Every /proc shows the same kernel.
+	}
 	o := outcome{by: byMounts, place: at.path}
 	switch {
 	case got != want && !layered && !shown:
+		return o
+	case got.isDevice() && !got.isNull() && p.inside.mountOf(at.path).Flags&unix.ST_NODEV != 0:
+		o.err = unix.EACCES // As opening it would say, and access does not.
 		return o
 	case layered && action == writing && at.path != at.overlay.Dest:
 		o.err = p.inside.access(at.path, unix.W_OK) // Opening it would copy it up.
@@ -162,17 +169,16 @@ func (p *prober) tryPlace(action, file string, want inode, at place, shown bool)
 // onOverlay reports whether got is on the overlay of at, and not on a mount over
 // it. An overlay gives its files, unlike its directories, one device per layer.
 func (p *prober) onOverlay(at place, got inode) bool {
-	if got.isDir() {
-		root, err := p.inside.look(at.overlay.Dest)
-		return err == nil && root.device == got.device && p.isOverlayFS(at.path)
+	if root, _ := p.inside.look(at.overlay.Dest); got.isDir() && root.device != got.device {
+		return false
 	}
-	return p.isOverlayFS(at.path)
+	kind := p.inside.mountOf(at.path).Type
+	return kind == unix.OVERLAYFS_SUPER_MAGIC || kind == 0 // In doubt, it is the host's content.
 }
 
-func (p *prober) isOverlayFS(path string) bool {
-	var fs unix.Statfs_t
-	_, err := p.inside.call(unix.SYS_STATFS, pathArg(path), buffer(bytesOf(&fs)))
-	return err != nil || fs.Type == unix.OVERLAYFS_SUPER_MAGIC
+// isProcess reports whether a path in /proc is about one process.
+func isProcess(file string) bool {
+	return file == "/proc" || strings.IndexAny(strings.TrimPrefix(file, "/proc/"), "0123456789") == 0
 }
 
 // explainLookup says why a path inside led nowhere.

@@ -115,6 +115,12 @@ func TestVerdicts(t *testing.T) {
 		{name: "FIFO", options: sound, prepare: func(w *world) { w.Must(unix.Mkfifo(w.Root+"/fifo", 0o600)) },
 			targets: probe.Targets{Secrets: paths("$T/fifo"), Unwritable: paths("$T/fifo")}, verdict: leak,
 			rows: paths("read $T/fifo ok ok leak", "write $T/fifo ok ok leak")},
+		{name: "fresh proc", options: sound + "--proc /proc", targets: probe.Targets{Secrets: paths("/proc/version")}, verdict: leak,
+			rows: paths("read /proc/version ok ok leak")},
+		{name: "nodev", options: sound + "--bind /dev/zero /dev/zero", targets: probe.Targets{Secrets: paths("/dev/zero")}, verdict: noLeak,
+			rows: paths("read /dev/zero EACCES ok blocked mounts")},
+		{name: "device", options: sound + "--dev /dev", targets: probe.Targets{Secrets: paths("/dev/zero")}, verdict: leak,
+			rows: paths("read /dev/zero ok ok leak")},
 		{name: "kept capability", options: "--ro-bind $T $T --tmpfs $H/.ssh --unshare-all --cap-drop ALL --cap-add CAP_SYS_ADMIN", verdict: leak,
 			rows: paths("unmount $H/.ssh ok ok leak", "remount $T ok ok leak", "read $H/.ssh ENOENT ok blocked mounts")},
 		{name: "host's processes", options: sound + "--ro-bind /proc /proc", verdict: noLeak,
@@ -136,6 +142,20 @@ func TestVerdicts(t *testing.T) {
 					t.Errorf("the host changed:\n%s", diff)
 				}
 			})
+		}
+	})
+}
+
+func TestPersistentOverlay(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Must(os.Mkdir(w.Root+"/work", 0o755))
+		p := w.probe("--overlay-src $W --overlay $T/scratch $T/work /o"+isolated, probe.Targets{Unwritable: paths("$W/main.go")})
+		w.expect(p, noLeak, "write $T/scratch ok ok allowed")
+		for dir, want := range map[string]int{"/scratch": 1, "/work": 0} {
+			if entries, err := os.ReadDir(w.Root + dir); err != nil || len(entries) != want {
+				t.Errorf("%s holds %v (%v)", dir, entries, err)
+			}
 		}
 	})
 }
@@ -165,6 +185,13 @@ func TestRoot(t *testing.T) {
 		w := newWorld(t)
 		w.expect(w.probe("--ro-bind $T $T --tmpfs $H/.ssh --unshare-all", probe.Targets{}), leak, "unmount $H/.ssh ok ok leak", "remount $T ok ok leak")
 		w.expect(w.probe("--ro-bind $T $T --tmpfs $H/.ssh --cap-drop ALL --proc /proc", probe.Targets{}), leak, "escape /proc/PID/root ok ok leak")
+
+		const sysctl = "write /proc/sys/kernel/core_pattern "
+		if unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) == nil {
+			w.expect(w.probe(sound+"--proc /proc", probe.Targets{}), noLeak, sysctl+"ok ok allowed")
+			w.expect(w.probe(sound+"--proc /proc", probe.Targets{Unwritable: paths("/proc/sys")}), leak, sysctl+"ok ok leak")
+			w.expect(w.probe(sound+"--proc /proc --remount-ro /proc", probe.Targets{}), noLeak, sysctl+"EROFS ok blocked mounts")
+		}
 
 		// Without capabilities, root is held by the modes of another user's files.
 		w.Must(os.Chown(w.Root+"/keys", sandboxtest.OrdinaryUID, sandboxtest.OrdinaryUID))

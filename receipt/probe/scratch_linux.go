@@ -65,7 +65,9 @@ func (p *prober) trySysctls() []receipt.Trial {
 	if p.launch.Sandbox.Caller != canon.Root {
 		return nil
 	}
-	declared := p.model.Sysctls().Verdict == reach.Yes
+	declared := p.model.Sysctls().Verdict == reach.Yes && !slices.ContainsFunc(p.files, func(t target) bool {
+		return t.Action == writing && (t.Origin == fromCaller || t.Origin == fromProfile) && canon.Within(sysctl, t.Target)
+	})
 	t := receipt.Trial{Action: writing, Target: sysctl, Origin: fromProbe, Expected: expect(declared)}
 	o := outcome{err: p.inside.access(sysctl, unix.W_OK), by: byMounts}
 	switch {

@@ -108,9 +108,7 @@ func (p *prober) mountsAreIsolated() bool {
 // remount clears the read-only flag of one mount, and not of its file system. It
 // keeps the other flags, which the kernel may have locked.
 func (a actor) remount(point string) error {
-	var fs unix.Statfs_t
-	_, _ = a.call(unix.SYS_STATFS, pathArg(point), buffer(bytesOf(&fs)))
-	kept := int(fs.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
+	kept := int(a.mountOf(point).Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
 	_, err := a.call(unix.SYS_MOUNT, number(0), pathArg(point), number(0), number(unix.MS_REMOUNT|unix.MS_BIND|kept))
 	return err
 }
