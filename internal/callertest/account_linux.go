@@ -25,7 +25,7 @@ import (
 )
 
 // patience bounds one command, on a machine that may be loaded.
-const patience = 5 * time.Minute
+const patience = 2 * time.Minute
 
 // An Account is an ordinary user with a new home, who has run `receipt install`.
 // Its methods may be called from several goroutines.
@@ -119,7 +119,7 @@ func (a *Account) run(first, dir string, argv []string) Result {
 
 func (a *Account) command(ctx context.Context, first, dir string, argv []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.WaitDelay = dir, time.Minute
+	cmd.Dir, cmd.WaitDelay = dir, 20*time.Second
 	cmd.Env = append(slices.Clone(a.Env), "PATH="+first+":"+searchPath())
 	return cmd
 }
