@@ -1,16 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/canon/preset"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 )
 
@@ -44,15 +41,7 @@ func (p *presetFlags) bwrapArgs(args []string, workspace string) ([]string, erro
 	if len(args) > 0 && filepath.Base(args[0]) == "bwrap" {
 		return nil, errors.New("a preset takes the place of bwrap and its options: give only the command after --")
 	}
-	ctx, host, err := hostfs.Context()
-	if err != nil {
-		return nil, err
-	}
-	c.Host, c.UID, c.Dir, c.Environ = host, uint32(os.Getuid()), ctx.Dir, os.Environ()
-	c.Homes = run.Homes(c.Environ)
-	if c.Workspace = cmp.Or(workspace, c.Dir); !filepath.IsAbs(c.Workspace) {
-		c.Workspace = c.Dir + "/" + c.Workspace
-	}
-	options, err := preset.Options(*p.name, c)
+	c.Workspace = workspace
+	options, err := run.Preset(*p.name, c)
 	return slices.Concat([]string{"bwrap"}, options, []string{"--"}, args), err
 }

@@ -3,6 +3,7 @@
 package runtest
 
 import (
+	"context"
 	"crypto/ed25519"
 	"io"
 	"os"
@@ -117,7 +118,7 @@ func (w *World) Run(args []string, meanwhile func()) (*receipt.Execution, string
 	if meanwhile != nil {
 		meanwhile()
 	}
-	result, err := plan.Run()
+	result, err := plan.Run(context.Background())
 	w.Must(err)
 	if result.Bundle == nil {
 		w.t.Fatalf("no receipt: %v", result.RecordError)

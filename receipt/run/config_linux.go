@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
 // Limits on a [Config].
@@ -18,7 +19,8 @@ const (
 	MaxWatched    = 10000
 )
 
-// A Config describes one run. Bwrap, Store and Key are required.
+// A Config describes one run. Bwrap, Store and Key are required: [NewConfig]
+// fills them in.
 type Config struct {
 	Bwrap *Bwrap
 	// Args are bwrap's arguments, with the command.
@@ -27,8 +29,8 @@ type Config struct {
 	Env []string
 	// Dir is the directory that bwrap starts in, or "" for this process's.
 	Dir string
-	// Files holds every descriptor that bwrap inherits, by number, 0 to 2
-	// included. See [Inherited].
+	// Files holds every descriptor that bwrap inherits, by number. Those of 0 to
+	// 2 that it lacks are /dev/null. See [Inherited].
 	Files map[int]*os.File
 	// CloseFDs leaves out those of Files above 2 that no option uses.
 	CloseFDs bool
@@ -75,6 +77,25 @@ type Config struct {
 	// Spawned, if set, is called once bwrap has its own copies of Files. A caller
 	// that waits for the end of a pipe closes its own copy here.
 	Spawned func()
+}
+
+// NewConfig returns a Config with the bwrap on PATH, and the store in stateDir with
+// its own key. It makes the store, the key and the embedded log on first use.
+// Copies of the Config may run at once.
+func NewConfig(stateDir string) (c Config, err error) {
+	if c.Bwrap, err = FindBwrap("bwrap", os.Getenv("PATH")); err != nil {
+		return Config{}, err
+	}
+	if c.Store, err = store.Create(stateDir); err != nil {
+		return Config{}, err
+	}
+	if c.Key, err = c.Store.CreateKey(); err != nil {
+		return Config{}, err
+	}
+	if _, err = local.Create(c.Store.LogDir()); err != nil {
+		return Config{}, err
+	}
+	return c, nil
 }
 
 func (c *Config) validate() error {

@@ -2,6 +2,7 @@
 // observes it, and signs a receipt. It is the library behind `receipt run` and
 // the drop-in, and works only on Linux.
 //
+// [NewConfig] opens a signer's state, and [Preset] gives ready-made options.
 // [Prepare] works out the sandbox and starts nothing. [Plan.Run] writes an
 // unfinished receipt, lets the command run, and replaces the receipt with the
 // final one.

@@ -3,8 +3,10 @@ package run
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -28,6 +30,21 @@ func Inherited() (map[int]*os.File, error) {
 		}
 	}
 	return files, nil
+}
+
+var devNull = sync.OnceValues(func() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) })
+
+// withStdio returns a copy of files with /dev/null for each of 0 to 2 that is
+// missing. Left closed, they would go to the next files that the command opens.
+func withStdio(files map[int]*os.File) (all map[int]*os.File, err error) {
+	all = map[int]*os.File{}
+	maps.Copy(all, files)
+	for fd := 0; fd <= 2 && err == nil; fd++ {
+		if all[fd] == nil {
+			all[fd], err = devNull()
+		}
+	}
+	return all, err
 }
 
 // numbers returns the descriptor behind each file. [os.File.Fd] could make a

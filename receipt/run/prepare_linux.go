@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -35,6 +36,7 @@ type Plan struct {
 	launch receipt.Launch
 	// watched holds the paths whose fate inside is observed.
 	watched []string
+	used    atomic.Bool
 }
 
 // A QueryError reports that the arguments ask for bwrap's help or version, and
@@ -98,6 +100,9 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 			return ctx, err
 		}
 		ctx.Dir = canon.Unescape(p.dir)
+	}
+	if c.Files, err = withStdio(c.Files); err != nil {
+		return ctx, err
 	}
 	if p.files, err = numbers(c.Files); err != nil {
 		return ctx, err

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -38,7 +39,16 @@ type Result struct {
 
 // Run launches the sandbox, waits for it, and signs the receipt. It can be
 // called once. After an error, the command has not started.
-func (p *Plan) Run() (*Result, error) {
+//
+// If ctx ends meanwhile, Run kills bwrap and the sandbox's first process, and with
+// it all of a private pid namespace. That is no error: the receipt records it.
+func (p *Plan) Run(ctx context.Context) (*Result, error) {
+	if p.used.Swap(true) {
+		return nil, errors.New("run: a Plan runs once, since the host may have changed: call Prepare again")
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
 	e := p.unfinished()
 	subjects, err := p.admit(e)
 	if err != nil {
@@ -60,7 +70,9 @@ func (p *Plan) Run() (*Result, error) {
 		return nil
 	}
 	o := newObserver(p)
-	ended, err := launch.Run(p.spec(ready, o))
+	spec := p.spec(ready, o)
+	spec.Cancel = ctx.Done()
+	ended, err := launch.Run(spec)
 	if err = cmp.Or(ready(), err); err != nil {
 		ended = &launch.Result{NeverStarted: true, Status: failedStatus}
 	}

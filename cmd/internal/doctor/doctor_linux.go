@@ -4,6 +4,7 @@ package doctor
 
 import (
 	"cmp"
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -110,7 +111,7 @@ func runTrue(bwrap *run.Bwrap) (*run.Result, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	result, err := plan.Run()
+	result, err := plan.Run(context.Background())
 	said, _ := os.ReadFile(stderr.Name())
 	return result, strings.TrimSpace(string(said)), err
 }

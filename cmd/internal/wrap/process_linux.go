@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -50,7 +51,7 @@ func (j *Job) Run() (*run.Result, error) {
 	}
 	// What the caller ignores, as under nohup, stays ignored in the command.
 	signal.Notify(signals, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
-	return plan.Run()
+	return plan.Run(context.Background())
 }
 
 // dieWith makes the wrapper, which is now bwrap's parent, die with its own.

@@ -33,6 +33,8 @@ type Spec struct {
 	StatusFD, BlockFD int
 	// Signals are passed on to bwrap.
 	Signals <-chan os.Signal
+	// Cancel, once closed, kills bwrap and its child.
+	Cancel <-chan struct{}
 
 	// Spawned is called once Files are no longer needed.
 	Spawned func()
@@ -131,6 +133,14 @@ func spawn(spec *Spec, t *table, traced bool) (*process, error) {
 func (p *process) commit(spec *Spec) {
 	spec.Spawned()
 	pidfd, err := unix.PidfdOpen(p.pid, 0)
+	// A signal is lost only if bwrap is gone already.
+	send := func(sig syscall.Signal) {
+		if err == nil {
+			_ = unix.PidfdSendSignal(pidfd, sig, nil, 0)
+		} else {
+			_ = unix.Kill(p.pid, sig)
+		}
+	}
 	go func() {
 		if err == nil {
 			defer unix.Close(pidfd)
@@ -140,15 +150,30 @@ func (p *process) commit(spec *Spec) {
 			case <-p.done:
 				return
 			case s := <-spec.Signals:
-				// The signal is lost only if bwrap is gone already.
-				if sig, ok := s.(syscall.Signal); ok && err == nil {
-					_ = unix.PidfdSendSignal(pidfd, sig, nil, 0)
-				} else if ok {
-					_ = unix.Kill(p.pid, sig)
+				if sig, ok := s.(syscall.Signal); ok {
+					send(sig)
 				}
+			case <-spec.Cancel:
+				p.cancel(send)
+				return
 			}
 		}
 	}()
+}
+
+// cancel kills bwrap and its child, which outlives it without --die-with-parent.
+// bwrap reports the child at once, and before it lets it do anything.
+func (p *process) cancel(send func(syscall.Signal)) {
+	select {
+	case <-p.status.started:
+	case <-p.done:
+	}
+	select {
+	case <-p.done:
+	default:
+		send(unix.SIGKILL)
+		_ = unix.Kill(p.status.info.ChildPID, unix.SIGKILL)
+	}
 }
 
 // finish is called once bwrap has been waited for.

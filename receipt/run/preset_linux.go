@@ -1,0 +1,30 @@
+package run
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+)
+
+// Preset returns bwrap's options for a ready-made sandbox on this host. It sets
+// c's Host, UID and Homes. Dir and Environ are this process's unless given, and
+// Workspace may be relative to Dir, or empty for Dir itself.
+//
+// The options are for the host as it is now, so call it for each run.
+func Preset(name string, c preset.Config) ([]string, error) {
+	ctx, host, err := hostfs.Context()
+	if err != nil {
+		return nil, err
+	}
+	if c.Environ == nil {
+		c.Environ = os.Environ()
+	}
+	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), Homes(c.Environ), cmp.Or(c.Dir, ctx.Dir)
+	if c.Workspace = cmp.Or(c.Workspace, c.Dir); !filepath.IsAbs(c.Workspace) {
+		c.Workspace = c.Dir + "/" + c.Workspace
+	}
+	return preset.Options(name, c)
+}
