@@ -76,10 +76,10 @@ func (l *loader) top(root *yaml.Node) {
 
 func (l *loader) checkVersion(root *yaml.Node, entries []entry) {
 	for _, e := range entries {
-		switch {
-		case e.name == "dsseEnvelope":
+		switch e.name {
+		case "dsseEnvelope":
 			l.fail(root, "this is a receipt, not a profile: `receipt profile learn` makes a profile of it")
-		case e.name == "version":
+		case "version":
 			if v := l.text(e.value); v != strconv.Itoa(Version) {
 				l.fail(e.value, "the profile has version %.20q, and this program reads version %d", v, Version)
 			}

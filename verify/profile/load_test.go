@@ -83,6 +83,7 @@ var badProfiles = []struct {
 	{"version: 1\n" + leastSandbox + "  sealed_env: {A: " + strings.Repeat("A", 43) + "}\n", 3, "seal_key"},
 	{"version: 1\n" + anyHash + "labels: &a {<<: *a}\n", 3, "nested more than"},
 	{aliasBomb(), 6, "once its aliases are written out"},
+	{"[" + strings.Repeat("a,", profile.MaxSize/4), 0, "too many entries"},
 	{strings.Repeat(" ", profile.MaxSize+1), 0, "larger than"},
 }
 
@@ -121,7 +122,7 @@ func TestLoadAsPeopleSaveIt(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	e := receipttest.Run{Options: receipttest.Isolated, Env: []string{"A=1", "PATH=/bin"}, AccountHome: "/home/bob"}.Execution(f)
 	f.Add(learnText(f, profile.LearnOptions{}, e))
-	for _, c := range badProfiles[:len(badProfiles)-2] {
+	for _, c := range badProfiles[:len(badProfiles)-3] {
 		f.Add(c.text)
 	}
 	signer := profile.Signer{Name: "new", Key: signerNamed("new").Key}

@@ -73,7 +73,7 @@ func (p *Profile) judge(v *variant, l *receipt.Launch) *judgement {
 		}
 		j.coverage.Add(f.coverage())
 	}
-	j.coverage.Add(v.conditions.coverage())
+	j.coverage.Add(v.coverage())
 	j.holds = len(causes) == 0 && len(broken) == 0
 	j.causes = sync.OnceValue(func() []Cause {
 		for _, f := range broken {

@@ -39,6 +39,9 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
+	if countIndicators(data) > maxIndicators {
+		return nil, &Error{Message: "the profile has too many entries: `rules` describe large sandboxes in short"}
+	}
 	var found *yaml.Node
 	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		doc := new(yaml.Node)
@@ -56,6 +59,13 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 			found = doc
 		}
 	}
+}
+
+func countIndicators(data []byte) (n int) {
+	for _, indicator := range []byte(",[{-:?") {
+		n += bytes.Count(data, []byte{indicator})
+	}
+	return n
 }
 
 // syntaxError gives the YAML library's message a line and, if it can, a cause.

@@ -18,6 +18,9 @@ const (
 	MaxSize = 2 << 20
 	// MaxVariants is the most variants that a profile may have.
 	MaxVariants = 256
+	// maxIndicators bounds the characters that can begin a node, since the YAML
+	// library spends some hundred bytes on each before any can be refused.
+	maxIndicators = 1 << 18
 	// maxExpanded bounds the profile with every alias written out, counting
 	// nodeCost bytes for each node.
 	maxExpanded = 8 * MaxSize
