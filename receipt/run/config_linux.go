@@ -43,7 +43,8 @@ type Config struct {
 	KeyFiles []string
 
 	// Workspace is the project's directory. By default it is the host directory
-	// behind the command's working directory, or else Dir.
+	// behind the command's working directory, or else Dir. Where that is /, it
+	// is the only directory bound writable, /tmp and $TMPDIR aside, if there is one.
 	Workspace string
 	// Watch holds further host paths to record facts about.
 	Watch []string

@@ -195,14 +195,21 @@ func (p *Plan) describeCaller() error {
 // Homes returns $HOME from env and then the account's home, as far as they are
 // known and absolute.
 func Homes(env []string) []string {
-	var homes []string
-	if i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "HOME=") }); i >= 0 {
-		homes = append(homes, strings.TrimPrefix(env[i], "HOME="))
-	}
+	homes := []string{lookup(env, "HOME")}
 	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
 		homes = append(homes, account.HomeDir)
 	}
 	return slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) })
+}
+
+// lookup returns the first value of a variable, or "".
+func lookup(env []string, name string) string {
+	for _, entry := range env {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // protect masks the state directory and the key files.
@@ -243,7 +250,29 @@ func (p *Plan) findWorkspace(in reach.Input) (err error) {
 	if p.launch.Workspace = cmp.Or(behind, p.dir); p.launch.Workspace == "" {
 		return errors.New("the working directory no longer exists: change to one that does, or give --workspace")
 	}
+	if p.launch.Workspace == "/" {
+		p.launch.Workspace = cmp.Or(p.onlyWritableDir(), "/")
+	}
 	return nil
+}
+
+// onlyWritableDir returns the one directory that the sandbox binds writable, /tmp
+// and $TMPDIR aside, or "". Codex edits a project's files from /.
+func (p *Plan) onlyWritableDir() (dir string) {
+	scratch := []string{canon.Resolve(p.host, "/tmp").Path}
+	if tmp := lookup(p.config.Env, "TMPDIR"); filepath.IsAbs(tmp) {
+		scratch = append(scratch, canon.Resolve(p.host, canon.Escape(tmp)).Path)
+	}
+	for _, op := range p.launch.Sandbox.Filesystem {
+		if op.Kind != canon.Bind || slices.Contains(scratch, op.Source) || canon.Resolve(p.host, op.Source).Type != canon.Directory {
+			continue
+		}
+		if dir != "" && dir != op.Source {
+			return ""
+		}
+		dir = op.Source
+	}
+	return dir
 }
 
 // watch asks the host everything that a verifier may want to know.
