@@ -83,6 +83,7 @@ func TestBuiltinProfilesHoldForTheirPresets(t *testing.T) {
 			for _, dir := range []string{"$W", `"$H/plain one"`, "$H/venv", "$H/tree", "$H/linked"} {
 				w.must(0, "cd "+dir+" && GH_TOKEN=x LD_LIBRARY_PATH=/x "+run+" -- true </dev/null >$D/log && "+verify)
 			}
+			w.must(0, "for HOME in / /tmp /nonexistent; do "+run+" -- true && "+verify+" || exit; done")
 			w.must(0, run+" --no-network --hide $S --profile preset:"+name+" -- true && "+verify)
 			w.says(w.must(1, run+" --rw $S -- true && "+verify), "$S is writable")
 			w.says(w.must(1, run+" --rw $W/.git -- true && "+verify), "$W/.git must be read-only")

@@ -180,7 +180,7 @@ func newRuleWorld(t *testing.T) *ruleWorld {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { daemon.Close() })
+	t.Cleanup(func() { _ = daemon.Close() })
 	return w
 }
 

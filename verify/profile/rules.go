@@ -53,6 +53,15 @@ func (l *loader) rules(n *yaml.Node) form {
 	paths := func(list *[]template) func(*yaml.Node) {
 		return func(n *yaml.Node) { *list = listOf(r, n, l.rulePath) }
 	}
+	// Restricting a home grants nothing, so it may be one that no grant could name,
+	// such as the /tmp that containers often have.
+	restrictions := func(list *[]template) func(*yaml.Node) {
+		return func(n *yaml.Node) {
+			used := l.variant.uses[varHome]
+			*list = listOf(r, n, l.rulePath)
+			l.variant.uses[varHome] = used
+		}
+	}
 	l.mapping(n, fields{
 		"namespaces":           func(n *yaml.Node) { f.namespaces = listOf(r, n, l.namespace) },
 		"require":              func(n *yaml.Node) { f.require = listOf(r, n, l.requirement) },
@@ -62,9 +71,9 @@ func (l *loader) rules(n *yaml.Node) form {
 		"sockets":              paths(&f.sockets),
 		"devices":              paths(&f.devices),
 		"descriptors":          func(n *yaml.Node) { f.descriptors = listOf(r, n, l.descriptorPattern) },
-		"hidden":               paths(&f.hidden),
-		"read_only":            paths(&f.readOnly),
-		"read_only_if_present": paths(&f.readOnlyIfPresent),
+		"hidden":               restrictions(&f.hidden),
+		"read_only":            restrictions(&f.readOnly),
+		"read_only_if_present": restrictions(&f.readOnlyIfPresent),
 		"env":                  func(n *yaml.Node) { f.env = l.envRules(n) },
 	}.and(l.conditionFields()))
 	return f
@@ -135,7 +144,7 @@ func (p *Profile) Watch(l *receipt.Launch) (paths []string) {
 		s, _ := p.bind(v, l)
 		for _, t := range slices.Concat(f.hidden, f.readOnly, f.readOnlyIfPresent) {
 			for _, vars := range s.homes() {
-				paths = append(paths, t.stem(vars))
+				paths = append(paths, path.Clean(t.stem(vars)))
 			}
 		}
 		for _, t := range slices.Concat(f.readable, f.writable, f.sockets, f.devices, f.descriptors) {

@@ -110,7 +110,10 @@ func (f *rulesForm) checkRestrictions(s *scope, m *reach.Model) (causes []Cause)
 // check judges one rule. A receipt lists no directory, so a pattern holds only if
 // the rule holds for the whole directory above its first wildcard.
 func (r restriction) check(s *scope, m *reach.Model, t template, vars map[string]string) (c Cause, broken bool) {
-	p := t.stem(vars)
+	if t.mentions(varHome) && !path.IsAbs(vars[varHome]) {
+		return wider(Undecided, varHome, "a rule names ${home}, and the receipt names no home", "set HOME"), true
+	}
+	p := path.Clean(t.stem(vars))
 	file, answer := r.breach(s.Launch, m, p)
 	switch {
 	case answer.Verdict == reach.No:

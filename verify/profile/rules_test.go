@@ -108,6 +108,22 @@ func TestRulesJoinedNamespace(t *testing.T) {
 	}
 }
 
+func TestRulesWithoutAHome(t *testing.T) {
+	e := bareRun()
+	e.User = receipt.User{}
+	e.Watched.Files = []canon.File{{Path: "/", Type: canon.Directory, Empty: true}}
+	causes := loadRules(t, `hidden: ["${home}/.ssh"]`).Assess(&e.Launch).Match(e).Causes
+	if len(causes) != 1 || causes[0].ID != Undecided {
+		t.Error(causes)
+	}
+
+	e.User.Home = "/"
+	causes = loadRules(t, `{writable: ["${home}"], hidden: ["${home}/.ssh"]}`).Assess(&e.Launch).Match(e).Causes
+	if len(causes) != 1 || causes[0].ID != HomeRefused {
+		t.Error(causes)
+	}
+}
+
 func TestRulesWatch(t *testing.T) {
 	p := loadRules(t, `{hidden: ["${home}/.ssh", "/s/k*/x"], writable: ["${home}/cache"], descriptors: [fifo], read_only_if_present: ["${workspace}/.git"]}`)
 	want := []string{"/home/a/.ssh", "/home/a/cache", "/home/a/w/.git", "/root/.ssh", "/s"}
