@@ -7,11 +7,11 @@ as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# packages PROGRAM:PACKAGE... installs the package of each program that is missing.
+# packages PROGRAM:PACKAGE... installs the package of each program or file that is missing.
 packages() {
 	missing=
 	for pair; do
-		command -v "${pair%%:*}" >/dev/null || missing="$missing ${pair#*:}"
+		command -v "${pair%%:*}" >/dev/null || [ -f "${pair%%:*}" ] || missing="$missing ${pair#*:}"
 	done
 	[ -n "$missing" ] || return 0
 	echo "installing with the system's package manager:$missing" >&2
@@ -76,7 +76,8 @@ for_cosign() { go_tool github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1; }
 for_interop() {
 	for_test
 	packages mariadbd:mariadb-server-core mariadb:mariadb-client-core socat:socat rg:ripgrep opam:opam flatpak:flatpak \
-		dbus-daemon:dbus-daemon chromium:chromium npm:npm shellcheck:shellcheck
+		dbus-daemon:dbus-daemon chromium:chromium npm:npm shellcheck:shellcheck \
+		sudo:sudo curl:curl unzip:unzip zsh:zsh fish:fish man:man-db /usr/share/bash-completion/bash_completion:bash-completion
 	for_cosign
 	go_tool github.com/sigstore/rekor/cmd/rekor-server@v1.5.4
 	go_tool github.com/google/trillian/cmd/trillian_log_server@v1.7.3 -tags mysql

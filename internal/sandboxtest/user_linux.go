@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -115,6 +116,10 @@ func again(t *testing.T, attr *syscall.SysProcAttr, env ...string) {
 	}
 	// The go command keeps test binaries where only their owner can go.
 	cmd := exec.Command(sharedTestBinary(t), "-test.v", "-test.run="+strings.Join(names, "/"))
+	if deadline, ok := t.Deadline(); ok {
+		// The inner run must end first, or a test that hangs would be left behind.
+		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
+	}
 	if testing.Short() {
 		cmd.Args = append(cmd.Args, "-test.short")
 	}

@@ -2,6 +2,8 @@ package run
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -19,11 +21,19 @@ type record struct {
 	// unfinished is the digest of the first receipt.
 	unfinished canon.Digest
 	openLog    func() (*local.Log, error)
+	// protected is what the state directory and the key files were before launch.
+	protected map[string]os.FileInfo
 }
 
 func newRecord(p *Plan) (*record, error) {
 	c := &p.config
 	rec := &record{config: c, openLog: sync.OnceValues(func() (*local.Log, error) { return local.Open(c.Store.LogDir()) })}
+	rec.protected = map[string]os.FileInfo{}
+	for _, name := range p.launch.Protected {
+		if info, err := os.Stat(canon.Unescape(name)); err == nil {
+			rec.protected[canon.Unescape(name)] = info
+		}
+	}
 	if c.Output == "" {
 		return rec, nil
 	}
@@ -65,6 +75,9 @@ func (rec *record) begin(e *receipt.Execution) (err error) {
 // finish writes the final receipt. It is in the store before it is in the log,
 // so that the log never holds an entry whose receipt is lost.
 func (rec *record) finish(r *Result, files []receipt.Subject) (err error) {
+	if err := rec.checkUnmoved(); err != nil {
+		return err
+	}
 	r.Path, r.Execution.Supersedes = rec.path(), rec.unfinished
 	if r.Bundle, err = rec.sign(r.Execution, files); err != nil {
 		return err
@@ -76,6 +89,19 @@ func (rec *record) finish(r *Result, files []receipt.Subject) (err error) {
 		r.LogError = rec.log(r.Bundle)
 	}
 	return rec.copy(r.Bundle)
+}
+
+// checkUnmoved catches what a pin cannot stop. A pin holds only in the command's
+// own mount namespace, and a symlink takes none. The key stays masked for this
+// run wherever it goes, but the next would not know where to mask it.
+func (rec *record) checkUnmoved() error {
+	for name, before := range rec.protected {
+		if after, err := os.Stat(name); err != nil || !os.SameFile(before, after) {
+			return fmt.Errorf("%s was moved or replaced during the run, and later sandboxes could read the key where it is now: "+
+				"move it back, and keep it out of directories that a sandbox can write", name)
+		}
+	}
+	return nil
 }
 
 func (rec *record) log(b *receipt.Bundle) error {

@@ -57,7 +57,8 @@ func decodeFile(n *yaml.Node, dir, scheme string, file *string) error {
 }
 
 func decodeList(n *yaml.Node, list *[]string, valid func(string) bool) error {
-	if n.Kind == yaml.ScalarNode {
+	// A list whose items are all commented out is null, and decodes as empty.
+	if n.Kind == yaml.ScalarNode && n.ShortTag() != "!!null" {
 		*list = []string{n.Value}
 	} else if err := n.Decode(list); err != nil {
 		return err
@@ -71,7 +72,7 @@ func decodeList(n *yaml.Node, list *[]string, valid func(string) bool) error {
 // decodeBool sets flag if the value is when. The value may be in quotes.
 func decodeBool(n *yaml.Node, flag *bool, when bool) error {
 	value, err := strconv.ParseBool(n.Value)
-	if err != nil {
+	if err != nil && n.ShortTag() != "!!null" {
 		err = n.Decode(&value)
 	}
 	*flag = value == when

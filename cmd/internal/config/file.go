@@ -65,14 +65,15 @@ func parseSettings(data []byte, dir string) (s Settings, err error) {
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(top, 2) {
 		key, value := pair[0], pair[1]
+		if value.Alias != nil {
+			value = value.Alias
+		}
 		i := slices.Index(names, key.Value)
 		switch {
 		case i < 0:
 			err = unknownKey(key.Value, names)
 		case seen[key.Value]:
 			err = fmt.Errorf("%s is given twice", key.Value)
-		case value.ShortTag() == "!!null":
-			// A list whose items are all commented out is empty.
 		case fields[i].decode(value) != nil:
 			err = fmt.Errorf("%s takes %s", key.Value, fields[i].takes)
 		}

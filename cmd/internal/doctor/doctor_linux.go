@@ -70,6 +70,9 @@ func version(bwrap *run.Bwrap) Check {
 	return c
 }
 
+const containerFix = "in a container, allow user namespaces, mounts and a new /proc: for Docker, give --security-opt " +
+	"for each of seccomp=unconfined, apparmor=unconfined and systempaths=unconfined"
+
 // trial runs a real sandbox, since no reading of settings is as sure.
 func trial(bwrap *run.Bwrap) []Check {
 	const name = "user namespaces"
@@ -78,7 +81,7 @@ func trial(bwrap *run.Bwrap) []Check {
 		return []Check{{name, Fail, "a trial sandbox could not be run: " + err.Error(), "check that $TMPDIR is writable"}}
 	}
 	if result.Status != 0 {
-		c := Check{name, Fail, "a trial sandbox failed: " + stderr, "in a container, allow user namespaces and mounts in its seccomp and AppArmor profiles"}
+		c := Check{name, Fail, "a trial sandbox failed: " + stderr, containerFix}
 		if err := run.UserNamespaceBlock(bwrap); err != nil {
 			c.Fix = err.Error()
 		}

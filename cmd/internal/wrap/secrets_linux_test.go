@@ -1,0 +1,163 @@
+package wrap_test
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// everythingStored returns each file of the state directory, and each payload.
+func (w *world) everythingStored() string {
+	w.Helper()
+	var all strings.Builder
+	w.must(filepath.WalkDir(w.state, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := os.ReadFile(name)
+		all.Write(data)
+		if b, err := receipt.Parse(data); err == nil {
+			all.Write(b.Signed(nil).Payload)
+		}
+		return err
+	}))
+	return all.String()
+}
+
+func TestMarkerIsInNoReceipt(t *testing.T) {
+	const marker = "hunter2-Zq81xW"
+	inEachWorld(t, func(w *world) {
+		w.write("project/data", marker)
+		launchers := w.wrappers()
+		launchers["untraceable"] = w.untraceable()
+		for _, l := range launchers {
+			cmd := w.sh(l, sound+"--setenv SET "+marker+" --argv0 "+marker+" --tmpfs /tmp --file 3 /tmp/a --ro-bind-data 4 /tmp/b",
+				"/bin/echo "+marker+"; cat /tmp/a >&2")
+			w.expect(w.viaShell("export INHERITED="+marker, cmd, "3<data 4<data"), 0, marker+"\n")
+			w.expect(w.sh(l, sound+"TOKEN="+marker, "true"), 1, "execvp")
+		}
+		stored := w.everythingStored()
+		if !strings.Contains(stored, `"INHERITED"`) {
+			w.Fatal("the payloads were not searched")
+		}
+		for _, form := range []string{marker, hex.EncodeToString([]byte(marker)), base64.RawStdEncoding.EncodeToString([]byte(marker[:12])), canon.DigestOf([]byte(marker)).Hex()} {
+			if strings.Contains(stored, form) {
+				w.Errorf("the state directory holds %s", form)
+			}
+		}
+
+		w.ok(w.sh(w.run("--reveal-env", "SE*", "--reveal-command"), sound+"--setenv SET value --setenv OTHER hidden", "echo word"))
+		if e := w.last(); e.Sandbox.Env["SET"] != "value" || e.Sandbox.SealedEnv["OTHER"] == "" || e.Command.Args[2] != "echo word" {
+			w.Errorf("revealed %v and %q", e.Sandbox.Env, e.Command.Args)
+		}
+	})
+}
+
+func TestBwrapItselfGetsNothing(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		const script = "cat /proc/1/environ /proc/1/cmdline"
+		for name, l := range map[string]launcher{"bare": w.bare(), "run": w.run()} {
+			cmd := w.sh(l, sound+"--clearenv --setenv SET second", script)
+			cmd.Env = append(cmd.Env, "INHERITED=first")
+			got := w.ok(cmd)
+			if leaks := name == "bare"; strings.Contains(got, "first") != leaks || strings.Contains(got, "second") != leaks {
+				w.Errorf("%s: pid 1 shows %q", name, got)
+			}
+		}
+	})
+}
+
+func TestKeyIsMasked(t *testing.T) {
+	const attack = `state=$HOME/.local/state
+		umount -l $state/receipt; unshare -Urm umount -l $state/receipt
+		mv $state/receipt $state/moved; mv $state $HOME/.local/moved; mv $HOME/.local $HOME/moved; mv $HOME/keys $HOME/moved-keys
+		mv $HOME $HOME.moved
+		rm -rf $state/receipt/*; echo planted >$state/receipt/config.yaml
+		grep -rs 'PRIVATE KEY' $HOME* /mnt /proc/1/root/$HOME/.local /proc/1/environ; env; true`
+	inEachWorld(t, func(w *world) {
+		w.must(os.Mkdir(w.home+"/keys", 0o700))
+		w.ok(w.receipt("keygen", "-o", w.home+"/keys/ci.key"))
+		if got := w.ok(w.sh(w.bare(), sound, "grep -rs 'PRIVATE KEY' $HOME")); !strings.Contains(got, "receipt.key") {
+			w.Fatal("the key is not readable under bare bwrap either, so this shows nothing")
+		}
+		parent := filepath.Dir(w.home)
+		for _, options := range []string{
+			"", "--bind @ @", "--bind " + parent + " " + parent, "--bind @ @ --bind @ /mnt", "--ro-bind @/.local/state/receipt /mnt",
+			"--tmpfs /mnt --bind @/.local/state/receipt/receipt.key /mnt/key --ro-bind @/keys/ci.key /mnt/ci",
+			"--overlay-src @ --tmp-overlay /mnt", "--bind @ @ --tmpfs @/.local/state",
+		} {
+			got := w.ok(w.sh(w.run("--key", w.home+"/keys/ci.key"), sound+options, attack))
+			if strings.Contains(got, "PRIVATE KEY") {
+				w.Errorf("%s: the command read a key:\n%s", options, got)
+			}
+			if !exists(w.state+"/receipt.key")() || !exists(w.home+"/keys/ci.key")() || exists(w.state+"/config.yaml")() {
+				w.Fatalf("%s: the command moved a key or changed the state", options)
+			}
+		}
+		if w.count() != 8 {
+			w.Errorf("there are %d receipts", w.count())
+		}
+	})
+}
+
+// In a mount namespace of its own, a command can rename what is pinned in ours.
+func TestMovedStateIsReported(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		const attack = `exec 3<$HOME; bwrap ` + system + ` --ro-bind /proc /proc mv /proc/self/fd/3/.local /proc/self/fd/3/moved
+			mkdir -p $HOME/.local/state/receipt/receipts; grep -r 'PRIVATE KEY' $HOME`
+		const options = sound + "--bind @ @ --unshare-user --uid 1000 --gid 1000"
+		w.expect(w.sh(w.run(), options+" --disable-userns", attack), 1, "")
+		got := w.expect(w.sh(w.run("-o", "run.json"), options, attack), 125, "was moved or replaced during the run")
+		if got.Stdout != "" {
+			w.Errorf("the command read %s", got.Stdout)
+		}
+		w.expect(w.receipt("show", "run.json"), 0, "unfinished")
+	})
+}
+
+func TestKeyFromTheEnvironment(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.ok(w.receipt("keygen", "-o", "ci.key"))
+		const load = "export K=$(cat ci.key)"
+		cmd := w.sh(w.run("--key", "env://K"), sound, "env; cat /proc/*/environ")
+		if got := w.ok(w.viaShell(load, cmd, "")); strings.Contains(got, "PRIVATE") {
+			w.Errorf("the command got the key:\n%s", got)
+		}
+		if _, named := w.last().Sandbox.SealedEnv["K"]; named {
+			w.Error("the key's variable is in the sandbox")
+		}
+		w.expect(w.viaShell(load+"; export COPY=$K", cmd, ""), 125, "COPY holds the signing key")
+		w.expect(w.viaShell("", w.sh(w.run("--key", "ci.key"), sound+"--tmpfs /tmp --file 3 /tmp/k", "true"), "3<ci.key"), 125, "descriptor 3 holds the signing key")
+	})
+}
+
+func TestSealKeySharesHashes(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.ok(w.receipt("keygen", "-o", "a.key"))
+		w.ok(w.receipt("keygen", "-o", "b.key"))
+		hash := func(flags, options string) string {
+			return w.ok(w.receipt(strings.Fields("hash " + flags + " -- bwrap " + sound + options)...))
+		}
+		switch sealed := hash("--key a.key", "--setenv T 1"); {
+		case sealed == hash("--key a.key", "--setenv T 2"):
+			w.Error("a changed value leaves the hash as it was")
+		case sealed == hash("--key b.key", "--setenv T 1"):
+			w.Error("a seal does not depend on the key")
+		case sealed != hash("--key b.key --seal-key a.key", "--setenv T 1"):
+			w.Error("the old key as the seal key gives another hash")
+		case hash("--key a.key", "") != hash("--key b.key", ""):
+			w.Error("with nothing sealed, the hash depends on the key")
+		}
+		w.ok(w.sh(w.run("--key", "a.key"), sound+"--setenv T 1", "true"))
+		if got := string(w.last().Hash) + "\n"; got != hash("--key a.key", "--setenv T 1") {
+			w.Errorf("the run has the hash %s", got)
+		}
+	})
+}

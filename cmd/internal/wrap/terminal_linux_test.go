@@ -1,0 +1,102 @@
+package wrap_test
+
+import (
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// A terminal is an interactive shell with job control, on a pseudo-terminal.
+type terminal struct {
+	*world
+	master *os.File
+	mu     sync.Mutex
+	screen string
+}
+
+func (w *world) terminal() *terminal {
+	w.Helper()
+	shell := w.command("bash", "--norc", "--noprofile", "--noediting", "-i")
+	shell.Env = append(shell.Env, "PS1=prompt> ", "TERM=dumb")
+	master, err := pty.StartWithSize(shell, &pty.Winsize{Rows: 24, Cols: 80})
+	w.must(err)
+	t := &terminal{world: w, master: master}
+	go func() {
+		for buf := make([]byte, 4096); ; {
+			n, err := master.Read(buf)
+			if err != nil {
+				return
+			}
+			t.mu.Lock()
+			t.screen += string(buf[:n])
+			t.mu.Unlock()
+		}
+	}()
+	w.Cleanup(func() {
+		if w.Failed() {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			w.Logf("left on the screen: %q", t.screen)
+		}
+		_ = shell.Process.Kill()
+		_ = shell.Wait()
+		master.Close()
+	})
+	t.send("stty -echo; echo is$((1))set\n", "is1set", "prompt> ")
+	return t
+}
+
+// send types keys, and then waits for each reply in turn.
+func (t *terminal) send(keys string, replies ...string) {
+	t.Helper()
+	_, err := t.master.WriteString(keys)
+	t.must(err)
+	for _, reply := range replies {
+		t.eventually("the terminal shows "+reply, func() (found bool) {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			if _, after, found := strings.Cut(t.screen, reply); found {
+				t.screen = after
+				return true
+			}
+			return false
+		})
+	}
+}
+
+// The same keys get the same replies from bare bwrap and from each wrapper.
+func TestTerminal(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.write("project/echo.sh", `trap 'echo size $(stty size)' WINCH
+			test -t 0 && test -t 1 && test -c /dev/console && echo on a terminal
+			while :; do read -t 0.05 -r line && echo "got $line"; done`)
+		launchers := w.wrappers()
+		launchers["bare"] = w.bare()
+		for name, l := range launchers {
+			w.Log(name)
+			term := w.terminal()
+			term.send(text.Join(l)+" "+attached+"--die-with-parent bash echo.sh\n", "on a terminal")
+			term.send("one\n", "got one")
+			w.must(pty.Setsize(term.master, &pty.Winsize{Rows: 33, Cols: 101}))
+			term.send("", "size 33 101")
+			term.send("\x1a", "Stopped", "prompt> ")
+			term.send("echo status $?\n", "status 148", "prompt> ")
+			term.send("fg\n", "echo.sh")
+			term.send("two\n", "got two")
+			term.send("\x03", "prompt> ")
+			term.send("echo status $?\n", "status 130", "prompt> ")
+
+			// In a session of its own the command gets no Ctrl-C, and dies with bwrap.
+			marker := w.project + "/" + name
+			term.send(text.Join(w.sh(l, sound, strings.Replace(waitForInput, "read x", "sleep 1000", 1)+" # "+marker).Args)+"\n", "ready")
+			term.send("\x03", "prompt> ")
+			term.send("echo status $?\n", "status 130")
+			w.eventually("the sandbox is gone", func() bool { return len(processesWith(marker)) == 0 })
+		}
+	})
+}
