@@ -171,11 +171,15 @@ var ErrBadSignature = errors.New("bad signature: the receipt was changed after i
 // Open returns the statement in b and the key that signed it, if that is one of
 // keys and the statement is valid, its recomputed hash included.
 func (b *Bundle) Open(keys []ed25519.PublicKey) (*Statement, ed25519.PublicKey, error) {
+	return b.open(keys, nil)
+}
+
+func (b *Bundle) open(keys []ed25519.PublicKey, options json.Options) (*Statement, ed25519.PublicKey, error) {
 	key, err := b.signer(keys)
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := b.Unverified()
+	s, err := b.statement(options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -206,8 +210,10 @@ func (b *Bundle) signer(keys []ed25519.PublicKey) (ed25519.PublicKey, error) {
 
 // Unverified returns the statement in b without checking who signed it, for
 // display. Whoever shows it must say so.
-func (b *Bundle) Unverified() (*Statement, error) {
-	s, err := parseStatement(b.payload)
+func (b *Bundle) Unverified() (*Statement, error) { return b.statement(nil) }
+
+func (b *Bundle) statement(options json.Options) (*Statement, error) {
+	s, err := parseStatement(b.payload, options)
 	if err != nil {
 		return nil, fmt.Errorf("not a valid receipt: %w", err)
 	}

@@ -50,11 +50,11 @@ type wireSubject struct {
 	} `json:"digest"`
 }
 
-type wireStatement struct {
-	Type          string         `json:"_type"`
-	Subjects      []wireSubject  `json:"subject"`
-	PredicateType string         `json:"predicateType"`
-	Predicate     jsontext.Value `json:"predicate"`
+type wireStatement[P any] struct {
+	Type          string        `json:"_type"`
+	Subjects      []wireSubject `json:"subject"`
+	PredicateType string        `json:"predicateType"`
+	Predicate     P             `json:"predicate"`
 }
 
 func (s Statement) marshal() ([]byte, error) {
@@ -62,7 +62,7 @@ func (s Statement) marshal() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := wireStatement{Type: statementType, PredicateType: s.Predicate.predicateType(), Predicate: predicate}
+	w := wireStatement[jsontext.Value]{Type: statementType, PredicateType: s.Predicate.predicateType(), Predicate: predicate}
 	for _, subject := range s.Subjects {
 		ws := wireSubject{Name: subject.Name}
 		ws.Digest.SHA256 = subject.Digest.Hex()
@@ -71,15 +71,36 @@ func (s Statement) marshal() ([]byte, error) {
 	return json.Marshal(w)
 }
 
-func parseStatement(payload []byte) (*Statement, error) {
-	var w wireStatement
+// A wirePredicate is decoded in the same pass as its statement if its type came
+// first, as it does in what [Sign] writes. Otherwise it waits.
+type wirePredicate struct {
+	kind    *string
+	options json.Options
+	decoded Predicate
+	waiting jsontext.Value
+}
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (p *wirePredicate) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if p.decoded = newPredicate(*p.kind); p.decoded == nil {
+		return json.UnmarshalDecode(dec, &p.waiting)
+	}
+	return json.UnmarshalDecode(dec, p.decoded, json.RejectUnknownMembers(false), p.options)
+}
+
+func parseStatement(payload []byte, options json.Options) (*Statement, error) {
+	var w wireStatement[wirePredicate]
+	w.Predicate = wirePredicate{kind: &w.PredicateType, options: options}
 	if err := json.Unmarshal(payload, &w, json.RejectUnknownMembers(true)); err != nil {
 		return nil, explainJSON(err)
 	}
 	if w.Type != statementType {
 		return nil, fmt.Errorf("it is a %.100q, not an in-toto Statement v1", w.Type)
 	}
-	s := &Statement{Predicate: newPredicate(w.PredicateType)}
+	s := &Statement{Predicate: w.Predicate.decoded}
+	if s.Predicate == nil {
+		s.Predicate = newPredicate(w.PredicateType)
+	}
 	if s.Predicate == nil {
 		return nil, fmt.Errorf("it is an attestation of type %.100q, not %s", w.PredicateType, ExecutionType)
 	}
@@ -93,8 +114,10 @@ func parseStatement(payload []byte) (*Statement, error) {
 		}
 		s.Subjects = append(s.Subjects, subject)
 	}
-	if err := json.Unmarshal(w.Predicate, s.Predicate); err != nil {
-		return nil, explainJSON(err)
+	if w.Predicate.decoded == nil {
+		if err := json.Unmarshal(w.Predicate.waiting, s.Predicate, options); err != nil {
+			return nil, explainJSON(err)
+		}
 	}
 	return s, s.Predicate.validate(s.Subjects)
 }

@@ -13,11 +13,7 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-func (v *Verifier) open(bundle *receipt.Bundle) (*receipt.Statement, ed25519.PublicKey, error) {
-	return bundle.Open(v.keys)
-}
-
-// authenticate finishes what open began for the receipt of a run. Its verdict is
+// authenticate finishes what the opener began for the receipt of a run. Its verdict is
 // NotAuthentic, or else OffProfile until the receipt has been judged.
 func (v *Verifier) authenticate(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey, held *heldEntry) *Verdict {
 	e, ok := statement.Predicate.(*receipt.Execution)

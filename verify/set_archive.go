@@ -102,7 +102,7 @@ func (v *Verifier) authenticateExport(data []byte) (*receipt.Statement, profile.
 	var key ed25519.PublicKey
 	bundle, err := receipt.Parse(data)
 	if err == nil {
-		statement, key, err = v.open(bundle)
+		statement, key, err = v.opener.Open(bundle)
 	}
 	if err != nil {
 		return nil, profile.Signer{}, new(openCause(err))

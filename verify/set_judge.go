@@ -42,7 +42,7 @@ func (s *Set) judge(it *item) {
 		it.verdict = notAuthentic(openCause(err))
 		return
 	}
-	statement, key, err := s.verifier.open(bundle)
+	statement, key, err := s.verifier.opener.Open(bundle)
 	if err != nil {
 		it.verdict, it.run = notAuthentic(openCause(err)), claimedRun(bundle)
 		return

@@ -36,7 +36,7 @@ var ErrNoSigners = errors.New("no key is trusted")
 // A Verifier checks receipts against one policy. It is safe for concurrent use.
 type Verifier struct {
 	policy   Policy
-	keys     []ed25519.PublicKey
+	opener   *receipt.Opener
 	launches launchCache
 }
 
@@ -51,11 +51,11 @@ func New(p Policy) (*Verifier, error) {
 	if len(p.Signers) == 0 {
 		return nil, ErrNoSigners
 	}
-	v := &Verifier{policy: p}
+	var keys []ed25519.PublicKey
 	for _, s := range p.Signers {
-		v.keys = append(v.keys, s.Key)
+		keys = append(keys, s.Key)
 	}
-	return v, nil
+	return &Verifier{policy: p, opener: receipt.NewOpener(keys)}, nil
 }
 
 // Policy returns v's policy, with the signers that are in force.
@@ -72,7 +72,7 @@ func (v *Verifier) Verify(data []byte) *Verdict {
 
 // VerifyBundle judges a parsed receipt.
 func (v *Verifier) VerifyBundle(bundle *receipt.Bundle) *Verdict {
-	statement, key, err := v.open(bundle)
+	statement, key, err := v.opener.Open(bundle)
 	if err != nil {
 		return notAuthentic(openCause(err))
 	}
@@ -93,14 +93,15 @@ func (v *Verifier) verifyRun(bundle *receipt.Bundle, statement *receipt.Statemen
 
 func (v *Verifier) judge(verdict *Verdict) {
 	e := verdict.Execution
-	verdict.assessment = v.launches.assess(v.policy.Profile, &e.Launch)
+	launch := v.launches.assess(v.policy.Profile, &e.Launch)
+	verdict.assessment = launch.assessment
 	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
-	verdict.Causes = slices.Concat(checkObservation(e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+	verdict.Causes = slices.Concat(checkObservation(launch.declared, e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
 }
 
-func checkObservation(e *receipt.Execution) (causes []Cause) {
-	for _, c := range observed.Check(e) {
+func checkObservation(declared *observed.Declared, e *receipt.Execution) (causes []Cause) {
+	for _, c := range declared.Check(e) {
 		causes = append(causes, Cause{ID: Contradiction, Subject: c.Subject,
 			Text: "what was observed contradicts what was declared about " + c.Subject, Want: c.Declared, Got: c.Observed})
 	}

@@ -12,12 +12,12 @@ import (
 )
 
 func (c *checker) mounts() {
-	declared := c.model.Mounts()
+	declared := c.table
 	if c.model.Lost() != nil {
 		c.sources(declared)
 		return
 	}
-	onTop, covered := map[string]canon.Mount{}, map[string][]canon.Mount{}
+	onTop, covered := make(map[string]canon.Mount, len(declared)), map[string][]canon.Mount{}
 	for _, seen := range c.Observation.Mounts {
 		if seen.Covered {
 			covered[seen.Point] = append(covered[seen.Point], seen.Mount)
@@ -25,7 +25,7 @@ func (c *checker) mounts() {
 			onTop[seen.Point] = seen.Mount
 		}
 	}
-	expected := map[string]reach.Mount{}
+	expected := make(map[string]reach.Mount, len(declared))
 	for _, want := range declared {
 		seen, found := onTop[want.Point]
 		switch {
