@@ -10,15 +10,28 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// maxCached bounds the cache, in the mounts, files and variables that it holds.
-const maxCached = 1 << 14
+// maxCached bounds each part of the cache, in the bytes of the payloads that its
+// launches came from. What is worked out from them is some ten times that.
+const maxCached = 768 << 10
 
 // A launchCache keeps the assessments of recent launches, since the runs in an
-// audit mostly repeat a few.
+// audit mostly repeat a few. Those met once cannot push out those met again.
 type launchCache struct {
-	mu      sync.Mutex
+	mu          sync.Mutex
+	once, again launches
+}
+
+// launches starts afresh when it is full.
+type launches struct {
 	entries map[launchKey]cachedLaunch
-	weight  int
+	size    int
+}
+
+func (ls *launches) put(key launchKey, l cachedLaunch, size int) {
+	if ls.size += size; ls.entries == nil || ls.size > maxCached {
+		ls.entries, ls.size = map[launchKey]cachedLaunch{}, size
+	}
+	ls.entries[key] = l
 }
 
 // A launchKey only finds a candidate, which must then be equal in full.
@@ -36,27 +49,27 @@ type cachedLaunch struct {
 	declared   *observed.Declared
 }
 
-func (c *launchCache) assess(p *profile.Profile, l *receipt.Launch) cachedLaunch {
+func (c *launchCache) assess(p *profile.Profile, l *receipt.Launch, size int) cachedLaunch {
 	key := launchKey{hash: l.Hash, workspace: l.Workspace, host: l.Machine.Name, uid: l.User.UID, watchedFileCount: len(l.Watched.Files)}
 	copy(key.stdio[:], l.Spelling.Stdio)
 	c.mu.Lock()
-	cached, ok := c.entries[key]
+	again, once := c.again.entries[key], c.once.entries[key]
 	c.mu.Unlock()
-	if ok && sameLaunch(*cached.launch, *l) {
-		return cached
+	if again.is(l) {
+		return again
 	}
-	own := *l // so as not to keep the rest of the receipt alive
-	cached = cachedLaunch{&own, p.Assess(&own), observed.Declare(&own)}
-	weight := 1 + len(l.Sandbox.Filesystem) + len(l.Sandbox.Env) + len(l.Sandbox.SealedEnv) + len(l.Watched.Files) + len(l.Watched.Mounts)
-
+	part := &c.again
+	if !once.is(l) {
+		own := *l // so as not to keep the rest of the receipt alive
+		once, part = cachedLaunch{&own, p.Assess(&own), observed.Declare(&own)}, &c.once
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.weight += weight; c.entries == nil || c.weight > maxCached {
-		c.entries, c.weight = map[launchKey]cachedLaunch{}, weight
-	}
-	c.entries[key] = cached
-	return cached
+	part.put(key, once, size)
+	return once
 }
+
+func (c cachedLaunch) is(l *receipt.Launch) bool { return c.launch != nil && sameLaunch(*c.launch, *l) }
 
 // sameLaunch leaves the sandboxes to their hashes, which have been recomputed.
 func sameLaunch(a, b receipt.Launch) bool {

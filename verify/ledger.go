@@ -51,11 +51,18 @@ func sandboxPrefix(hash canon.Digest) uint64 {
 	return binary.BigEndian.Uint64(id[:])
 }
 
-func newRecord(e *receipt.Execution, payload canon.Digest) record {
-	r := record{sequence: e.Sequence, id: newReceiptID(payload, e.Hash)}
+func newRecord(e *receipt.Execution, b *receipt.Bundle) record {
+	r := record{sequence: e.Sequence}
+	if e.Supersedes == "" {
+		r.id = newReceiptID(b.Digest(), e.Hash)
+	} else {
+		// Nothing supersedes a final receipt, and its signature is quicker to hash.
+		sum := sha256.Sum256(b.Signed(nil).Signature)
+		r.id = receiptID(sum[:])
+	}
 	r.store, _ = parseStoreID(e.StoreID) // the statement is valid
 	r.sandbox = sandboxPrefix(e.Hash)
-	if e.Supersedes != "" && e.Outcome.Kind != receipt.Unfinished {
+	if e.Supersedes != "" {
 		r.supersedes = newReceiptID(e.Supersedes, e.Hash)
 	}
 	return r

@@ -66,8 +66,8 @@ func (s *Set) judge(it *item) {
 // since only the final one is logged.
 func (it *item) record(e *receipt.Execution, bundle *receipt.Bundle) {
 	v := it.verdict
-	it.run = newRecord(e, bundle.Digest())
-	it.unfinished = e.Outcome.Kind == receipt.Unfinished && (v.Status != NotAuthentic || v.Causes[0].ID == NoLogProof)
+	it.run = newRecord(e, bundle)
+	it.unfinished = e.Outcome.Kind == receipt.Unfinished && e.Supersedes == "" && (v.Status != NotAuthentic || v.Causes[0].ID == NoLogProof)
 	if v.Status == NotAuthentic && !it.unfinished {
 		it.run = record{store: it.run.store, sequence: it.run.sequence}
 	}

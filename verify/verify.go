@@ -93,7 +93,7 @@ func (v *Verifier) verifyRun(bundle *receipt.Bundle, statement *receipt.Statemen
 
 func (v *Verifier) judge(verdict *Verdict) {
 	e := verdict.Execution
-	launch := v.launches.assess(v.policy.Profile, &e.Launch)
+	launch := v.launches.assess(v.policy.Profile, &e.Launch, len(verdict.Bundle.Signed(nil).Payload))
 	verdict.assessment = launch.assessment
 	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage

@@ -50,8 +50,9 @@ func (p *Profile) Assess(l *receipt.Launch) *Assessment {
 		findings: sync.OnceValue(func() []lint.Finding { return lint.Check(l) }),
 		summary:  sync.OnceValue(func() lint.Summary { return lint.Summarize(l) }),
 	}
+	refused := newRefusals(l)
 	for _, v := range p.variants {
-		a.variants = append(a.variants, sync.OnceValue(func() *judgement { return p.judge(v, l) }))
+		a.variants = append(a.variants, sync.OnceValue(func() *judgement { return p.judge(v, l, refused) }))
 	}
 	return a
 }
@@ -62,8 +63,8 @@ func (a *Assessment) Findings() []lint.Finding { return a.findings() }
 // Summary returns [lint.Summarize] of the launch.
 func (a *Assessment) Summary() lint.Summary { return a.summary() }
 
-func (p *Profile) judge(v *variant, l *receipt.Launch) *judgement {
-	s, causes := p.bind(v, l)
+func (p *Profile) judge(v *variant, l *receipt.Launch, refused refusals) *judgement {
+	s, causes := p.bind(v, l, refused)
 	causes = append(causes, v.checkLaunch(s)...)
 	j := &judgement{variant: v, scope: s}
 	var broken []form

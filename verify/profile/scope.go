@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
@@ -41,8 +42,16 @@ func launchVars(l *receipt.Launch) map[string]string {
 	}
 }
 
+// refusals says why a launch's home and workspace are refused, which is costly
+// and the same for every variant.
+type refusals struct{ home, workspace func() string }
+
+func newRefusals(l *receipt.Launch) refusals {
+	return refusals{sync.OnceValue(func() string { return refuseHome(l) }), sync.OnceValue(func() string { return refuseWorkspace(l) })}
+}
+
 // bind gives v's variables their values, and says which of them are refused.
-func (p *Profile) bind(v *variant, l *receipt.Launch) (s *scope, causes []Cause) {
+func (p *Profile) bind(v *variant, l *receipt.Launch, refused refusals) (s *scope, causes []Cause) {
 	s = &scope{Launch: l, vars: launchVars(l)}
 	for _, name := range slices.Sorted(maps.Keys(p.pinned)) {
 		want := p.pinned[name]
@@ -60,10 +69,10 @@ func (p *Profile) bind(v *variant, l *receipt.Launch) (s *scope, causes []Cause)
 		s.otherHome = l.User.AccountHome
 	}
 	if v.uses[varHome] {
-		causes = append(causes, checkHome(l)...)
+		causes = append(causes, checkHome(l, refused.home())...)
 	}
 	if v.uses[varWorkspace] {
-		causes = append(causes, v.checkWorkspace(s)...)
+		causes = append(causes, v.checkWorkspace(s, refused.workspace())...)
 	}
 	return s, causes
 }
@@ -79,8 +88,7 @@ func (s *scope) homes() []map[string]string {
 	return []map[string]string{s.vars, other}
 }
 
-func checkHome(l *receipt.Launch) []Cause {
-	why := refuseHome(l)
+func checkHome(l *receipt.Launch, why string) []Cause {
 	if why == "" {
 		return nil
 	}
@@ -88,11 +96,10 @@ func checkHome(l *receipt.Launch) []Cause {
 		Text: fmt.Sprintf("${home} cannot stand for %s, which %s", text.Quote(l.User.Home), why), Hint: "set HOME to the user's own directory"}}
 }
 
-func (v *variant) checkWorkspace(s *scope) []Cause {
+func (v *variant) checkWorkspace(s *scope, why string) []Cause {
 	contains := func(vars map[string]string) func(template) bool {
 		return func(t template) bool { return t.contains(s.Workspace, vars) }
 	}
-	why := refuseWorkspace(s.Launch)
 	if why == "" && v.within != nil && !slices.ContainsFunc(v.within, contains(s.vars)) {
 		why = "is outside the directories that the profile allows"
 	}

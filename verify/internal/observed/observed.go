@@ -34,8 +34,27 @@ func Check(e *receipt.Execution) []Contradiction { return Declare(&e.Launch).Che
 // identical launch, and is safe for concurrent use.
 type Declared struct {
 	expect func() expectation
-	// soundPaths is the last observation of the watched paths that contradicted nothing.
-	soundPaths atomic.Pointer[[]receipt.ObservedPath]
+	mounts sound[receipt.ObservedMount]
+	paths  sound[receipt.ObservedPath]
+}
+
+// sound holds the last few lists that were observed and contradicted nothing.
+type sound[T comparable] struct {
+	lists [8]atomic.Pointer[[]T]
+	next  atomic.Uint32
+}
+
+// check calls compare, which must depend on no more of the run than seen,
+// unless seen is known to be sound.
+func (s *sound[T]) check(c *checker, seen []T, compare func()) {
+	for i := range s.lists {
+		if list := s.lists[i].Load(); list != nil && slices.Equal(*list, seen) {
+			return
+		}
+	}
+	if compare(); len(c.found) == 0 {
+		s.lists[s.next.Add(1)%uint32(len(s.lists))].Store(new(seen))
+	}
 }
 
 type expectation struct {
@@ -69,12 +88,8 @@ func (d *Declared) Check(e *receipt.Execution) []Contradiction {
 	c.namespaces()
 	c.privileges()
 	c.interfaces()
-	c.mounts()
-	if sound := d.soundPaths.Load(); sound == nil || !slices.Equal(*sound, e.Observation.Paths) {
-		if c.paths(); len(c.found) == 0 {
-			d.soundPaths.Store(new(e.Observation.Paths))
-		}
-	}
+	d.mounts.check(c, e.Observation.Mounts, c.mounts)
+	d.paths.check(c, e.Observation.Paths, c.paths)
 	if exec := e.Observation.Exec; exec != nil {
 		c.exec(exec)
 	} else if e.Observation.Method == receipt.ByPtrace && e.Outcome.Kind == receipt.Exited {
