@@ -131,6 +131,15 @@ func TestLearnRules(t *testing.T) {
 	})
 }
 
+func TestLearnRulesConfinesTrialRuns(t *testing.T) {
+	inRuleWorld(t, func(w *ruleWorld) {
+		w.must(0, "mkdir $D/runs; receipt run -o $D/runs -- bwrap $R /bin/true && receipt run -o $D/runs -- bwrap $R --bind $W $W --tmpfs $S ls && "+
+			"receipt profile learn --rules $D/runs -o $D/p.yaml")
+		w.must(0, "receipt run --profile $D/p.yaml -- bwrap $R /bin/true && receipt run --profile $D/p.yaml -- bwrap $R --tmpfs $S cat /dev/null")
+		w.must(125, "receipt run --profile $D/p.yaml -- bwrap $R cat $S/key")
+	})
+}
+
 func TestLearnRulesSaysWhatItLeavesOut(t *testing.T) {
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.must(0, "mkdir $D/runs; receipt run -o $D/runs -- bwrap $R --tmpfs $S --ro-bind /dev/null $W/.env true && receipt run -o $D/runs -- bwrap $R true")

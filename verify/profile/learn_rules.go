@@ -56,9 +56,27 @@ func rulesDrafts(runs []*receipt.Execution, opts LearnOptions) (drafts []draft, 
 	}
 	protected := findProtected(examples)
 	for _, head := range heads {
-		drafts = append(drafts, rulesDraft(head, groups[head], protected, opts))
+		d := rulesDraft(head, groups[head], protected, opts)
+		if areTrials(d.runs) && !areTrials(runs) {
+			d.form += onlyPrograms(d.runs)
+		}
+		drafts = append(drafts, d)
 	}
 	return drafts, nil
+}
+
+// areTrials reports whether runs only tried out bwrap. A caller takes less care
+// over such a sandbox, so its variant must not serve for real commands.
+func areTrials(runs []*receipt.Execution) bool {
+	return !slices.ContainsFunc(runs, func(e *receipt.Execution) bool { return path.Base(e.Command.Program) != "true" })
+}
+
+func onlyPrograms(runs []*receipt.Execution) string {
+	var programs []string
+	for _, e := range runs {
+		programs = append(programs, quotePattern(e.Command.Program))
+	}
+	return "command: {program: " + flow(sortedSet(programs)) + "}  # only trial runs had this sandbox\n"
 }
 
 func rulesDraft(head string, group []*example, protected []candidate, opts LearnOptions) (d draft) {

@@ -25,6 +25,14 @@ variants:
     rules:
       <<: *process
       readable: [/bin, /etc, /lib, /lib64, /sbin, /usr]
+  - name: start  # and once, less isolated, when a session starts
+    command: {program: [/bin/true]}
+    rules:
+      namespaces: [net, user]
+      capabilities: []
+      descriptors: [fifo]
+      readable: [/]
+      sockets: *daemons
   - name: read-only
     rules:
       <<: *process
