@@ -42,9 +42,10 @@ FUZZTIME ?= 10m
 fuzz:
 	sh scripts/fuzz.sh $(FUZZTIME)
 
-bench: build
+BENCH ?= .
+bench:
 	@$(setup) bench
-	go run ./internal/bench $(BENCHFLAGS)
+	CGO_ENABLED=0 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./internal/bench
 
 release:
 	go run ./internal/release -o dist
