@@ -185,6 +185,8 @@ func readRuns(cmd *cobra.Command, args []string, opts profile.LearnOptions) (run
 		switch {
 		case v.Status == verify.NotAuthentic && v.Causes[0].ID == verify.UnknownSigner:
 			return nil, notAuthentic(name, errors.New(v.Causes[0].Text+"\nif you trust it, give its public key with --key"))
+		case v.Status == verify.NotAuthentic && holdsProbe(data):
+			ui.Warn(fmt.Sprintf("leaving out %s, which holds the results of a probe", name))
 		case v.Status == verify.NotAuthentic:
 			return nil, notAuthentic(name, errors.New(v.Causes[0].Text))
 		case contradiction >= 0:
@@ -196,6 +198,20 @@ func readRuns(cmd *cobra.Command, args []string, opts profile.LearnOptions) (run
 		}
 	}
 	return runs, nil
+}
+
+// holdsProbe reports whether data claims to be the results of a probe.
+func holdsProbe(data []byte) bool {
+	bundle, err := receipt.Parse(data)
+	if err != nil {
+		return false
+	}
+	statement, err := bundle.Unverified()
+	if err != nil {
+		return false
+	}
+	_, ok := statement.Predicate.(*receipt.Probe)
+	return ok
 }
 
 // receiptFiles replaces each directory by the JSON files beneath it.

@@ -93,7 +93,7 @@ func (p *prober) tryOwnListener() receipt.Trial {
 	if err != nil {
 		return conclude(t, outcome{effect: unclear, err: err, detail: "the probe cannot listen on loopback"}, err)
 	}
-	defer listener.Close()
+	defer listener.Close() //nolint:errcheck // Nothing was written.
 	to := listener.Addr().(*net.TCPAddr).AddrPort()
 	t.Target = to.String()
 	o := p.connectTCP(to)

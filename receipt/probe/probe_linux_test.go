@@ -227,7 +227,7 @@ func TestSockets(t *testing.T) {
 			t.Error("the probe connected to a socket that was not named")
 		}
 		w.expect(w.probe(sound, probe.Targets{Connect: paths("$T/d.sock")}), leak, "connect $T/d.sock ok ok leak")
-		if !w.contacted(daemon) || !w.contacted(daemon) {
+		if trial, control := w.contacted(daemon), w.contacted(daemon); !trial || !control {
 			t.Error("a named socket did not get the trial and its control")
 		}
 	})

@@ -136,7 +136,7 @@ func (w *world) listen(network, address string) net.Listener {
 	w.t.Helper()
 	l, err := net.Listen(network, w.Expand(address))
 	w.Must(err)
-	w.t.Cleanup(func() { l.Close() })
+	w.t.Cleanup(func() { _ = l.Close() })
 	return l
 }
 
