@@ -39,8 +39,9 @@ lint:
 	golangci-lint run ./...
 
 FUZZTIME ?= 10m
+FUZZJOBS ?= $(shell nproc)
 fuzz:
-	sh scripts/fuzz.sh $(FUZZTIME)
+	sh scripts/fuzz.sh $(FUZZTIME) $(FUZZJOBS)
 
 BENCH ?= .
 bench:

@@ -1,10 +1,10 @@
 #!/bin/sh
-# Runs every fuzz target for the given time, such as 10m.
+# Runs every fuzz target for the given time, such as 10m, so many at once.
+# A failing input is left under the package's testdata/fuzz, where it is a test.
 set -eu
 
-go list -f '{{.ImportPath}}' ./... | while read -r package; do
-	for target in $(go test -list '^Fuzz' "$package" | grep '^Fuzz'); do
-		echo "$package $target"
-		go test -run '^$' -fuzz "^$target\$" -fuzztime "$1" "$package"
-	done
-done
+# shellcheck disable=SC2016 # The inner shell expands them.
+grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | sed 's|/[^/]*:func | |' | xargs -L 1 -P "$2" sh -c '
+	log=$(go test -run "^$" -fuzz "^$2\$" -fuzztime "$0" -fuzzminimizetime 5s -parallel 1 "$1" 2>&1) || { echo "$log"; exit 1; }
+	echo "ok $1 $2 $(echo "$log" | grep -o "execs: [0-9]*" | tail -n 1)"
+' "$1"
