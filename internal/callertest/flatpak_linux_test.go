@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -88,6 +89,22 @@ func TestInteropFlatpakKeepsState(t *testing.T) {
 		with := a.flatpak()
 		a.cannotReadKey(a.Home, with("--filesystem=home:ro"))
 		a.keepsState(a.Home, with("--filesystem=home"))
+	})
+}
+
+func TestInteropFlatpakLearnedRules(t *testing.T) {
+	WithAccount(t, func(t *testing.T, a *Account) {
+		argv := a.flatpak()()("true")
+		file := a.learn(a.During(func() {
+			for range 3 {
+				a.Must(a.Run(a.Home, argv...))
+			}
+		}))
+		// learn never widens a whole name, so the docs ask for this edit.
+		learned, err := os.ReadFile(file)
+		a.check(err)
+		sandboxtest.WriteFile(t, file, regexp.MustCompile(`/\.flatpak/\d+`).ReplaceAllString(string(learned), "/.flatpak/*"))
+		a.accepts(a.Home, argv)
 	})
 }
 

@@ -145,3 +145,18 @@ func (a *Account) nests(dir string, caller Caller, sandboxes int) {
 		a.t.Errorf("got %+v and %d receipts, want %+v and %d", r, len(receipts), want, sandboxes)
 	}
 }
+
+// learn writes rules from receipts, and returns their file.
+func (a *Account) learn(receipts []Stored) string {
+	a.t.Helper()
+	file := a.Root + "/learned.yaml"
+	a.Must(a.Receipt(a.Home, append([]string{"profile", "learn", "--rules", "-o", file}, Paths(receipts)...)...))
+	return file
+}
+
+// accepts shows that a new run passes what [Account.learn] wrote.
+func (a *Account) accepts(dir string, argv []string) {
+	a.t.Helper()
+	receipts := a.During(func() { a.Must(a.Run(dir, argv...)) })
+	a.Must(a.Receipt(a.Home, append([]string{"verify", "--profile", a.Root + "/learned.yaml"}, Paths(receipts)...)...))
+}

@@ -13,6 +13,7 @@ import (
 // opamPackages are built by these scripts. "confined" builds only in a sandbox.
 var opamPackages = map[string]string{
 	"confined": "! touch $HOME/escaped && echo built >out",
+	"other":    "echo built >out",
 	"failing":  "echo it went wrong >&2; exit 7",
 }
 
@@ -55,6 +56,8 @@ func TestInteropOpamPassesThrough(t *testing.T) {
 		if r.Status != 0 || len(receipts) != 2 || receipts[0].Hash == receipts[1].Hash {
 			t.Errorf("want one sandbox to build and another to install, got %d and %+v", len(receipts), r)
 		}
+		a.learn(receipts)
+		a.accepts(a.Home, opam("install --yes other"))
 		if r, _ := a.sameAsBare(a.Home, opam("reinstall --yes confined")...); r.Status != 0 {
 			t.Errorf("opam reinstall: %+v", r)
 		}
@@ -73,6 +76,11 @@ func TestInteropOpamAfterRefusal(t *testing.T) {
 		if r := a.Must(a.Run(a.Home, opam(opamInit+" --yes")...)); !strings.Contains(r.Stderr, refusal) || a.opamSandboxes() {
 			t.Errorf("opam init --yes no longer switches its sandbox off: %+v", r)
 		}
+		a.Configure("")
+		if a.Must(a.Run(a.Home, opam("init --reinit --no-setup")...)); !a.opamSandboxes() {
+			t.Error("opam init --reinit left its sandbox off")
+		}
+		a.breakConfig()
 		a.check(os.RemoveAll(a.Home + "/.opam"))
 		if r := a.Must(a.Run(a.Home, opam(opamInit)...)); !strings.Contains(r.Stderr, refusal) || !a.opamSandboxes() {
 			t.Errorf("opam init switched its sandbox off unasked: %+v", r)

@@ -39,6 +39,8 @@ func TestInteropSrtDoctorAndRefusal(t *testing.T) {
 	WithAccount(t, func(_ *testing.T, a *Account) {
 		dir, srt := a.Project("project"), a.Srt(SrtSettings)
 		a.doctorSays(dir, srt("true"), 0, "1 receipt appeared")
+		bySetting := a.Srt(strings.Replace(SrtSettings, "{", `{"bwrapPath": "`+a.DropIn+`/bwrap",`, 1))
+		a.doctorSays(dir, append([]string{"env", "PATH=" + searchPath()}, bySetting("true")...), 0, "1 receipt appeared")
 		a.stopsAtRefusal(dir, srt)
 		a.doctorSays(dir, srt("true"), 1, refusal)
 	})
