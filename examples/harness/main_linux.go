@@ -81,8 +81,10 @@ func (h *harness) shell(ctx context.Context, script string) ([]byte, *run.Result
 	if err != nil {
 		return nil, nil, err
 	}
-	defer os.Remove(output.Name())
 	defer output.Close()
+	if err := os.Remove(output.Name()); err != nil {
+		return nil, nil, err
+	}
 
 	result, err := h.run(ctx, output, "sh", "-c", script)
 	if err != nil {

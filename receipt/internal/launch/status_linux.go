@@ -56,7 +56,7 @@ func newStatusReader(spec *Spec, t *table) (*statusReader, error) {
 
 func (r *statusReader) read(theirs int) {
 	defer close(r.done)
-	var relay io.Writer = io.Discard
+	relay := io.Discard
 	if theirs >= 0 {
 		f := os.NewFile(uintptr(theirs), "--json-status-fd")
 		defer f.Close()
