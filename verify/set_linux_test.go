@@ -249,6 +249,10 @@ func TestSummaryStaysSmall(t *testing.T) {
 		files = append(files, lineOf(c.Sign(e)))
 	}
 	s := verifySet(t, c.Lax, verify.SetOptions{}, files...)
+	late := verifySet(t, c.Lax, verify.SetOptions{}, append(files, files[total-1], files[total-1])...).Sandboxes[0]
+	if late.Count != 3 || late.Failed != 3 {
+		t.Errorf("a sandbox that came late and recurred is not described first: %+v", late)
+	}
 	drawn := 0
 	for _, n := range s.Timeline.Failed {
 		drawn += n

@@ -36,8 +36,8 @@ const (
 	MaxExamples = 10
 	// MaxSubjects is the most groups that one id of cause is split into.
 	MaxSubjects = 100
-	// MaxSandboxes is the most sandboxes that are described among those first met
-	// in a receipt that passed, and again among those first met in one that failed.
+	// MaxSandboxes is the most sandboxes that are described of each of four kinds:
+	// in a receipt that passed or that failed, when first met or when met again.
 	MaxSandboxes = 100
 	// MaxListed is the most ranges, or other statements, in a list.
 	MaxListed = 100

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ type tally struct {
 	order     []*CauseGroup
 	subjects  map[causeID]int
 	sandboxes map[canon.Digest]*SandboxGroup
-	described map[Status]int
+	described map[claim]int
 	variants  map[string]*VariantGroup
 	findings  map[findingKey]*FindingGroup
 	signed    map[string]int // by the key's bytes
@@ -48,7 +49,7 @@ type findingKey struct {
 func newTally() *tally {
 	return &tally{
 		Summary: Summary{Status: Pass}, causes: map[causeKey]*CauseGroup{}, subjects: map[causeID]int{},
-		sandboxes: map[canon.Digest]*SandboxGroup{}, described: map[Status]int{}, variants: map[string]*VariantGroup{},
+		sandboxes: map[canon.Digest]*SandboxGroup{}, described: map[claim]int{}, variants: map[string]*VariantGroup{},
 		findings: map[findingKey]*FindingGroup{}, signed: map[string]int{},
 	}
 }
@@ -135,16 +136,27 @@ func (t *tally) prepare(it *item) counted {
 	return c
 }
 
-// sandbox returns the group of v's sandbox. One that is off the profile is
-// described by an example that is off it.
+// maxCountedSandboxes bounds the sandboxes that are counted in case they recur.
+const maxCountedSandboxes = 1 << 15
+
+// A claim is a reason to describe a sandbox. Each has room of its own, so that
+// hashes that are used once hide neither a failure nor a much-used sandbox.
+type claim struct{ failed, recurs bool }
+
+// sandbox returns the group of v's sandbox, which has no Hash until it is
+// described. One that is off the profile is described by an example that is off it.
 func (t *tally) sandbox(v *Verdict) *SandboxGroup {
 	g, direction := t.sandboxes[v.Execution.Hash], v.Direction()
-	switch {
-	case g == nil && t.described[v.Status] < MaxSandboxes:
-		t.described[v.Status]++
+	why := claim{failed: v.Status != Pass, recurs: g != nil}
+	room := t.described[why] < MaxSandboxes
+	if g == nil && (room || len(t.sandboxes) < maxCountedSandboxes) {
 		g = new(SandboxGroup)
 		t.sandboxes[v.Execution.Hash] = g
-	case g == nil || g.Direction != "" || direction == "":
+	}
+	switch {
+	case room && g.Hash == "":
+		t.described[why]++
+	case g == nil || g.Hash == "" || g.Direction != "" || direction == "":
 		return g
 	}
 	g.Hash, g.Variant, g.Direction, g.Example, g.Findings = v.Execution.Hash, v.Variant, direction, "", nil
@@ -183,7 +195,9 @@ func (t *tally) count(c counted) {
 		t.loose++
 	}
 	if g := c.sandbox; g != nil {
-		g.Count, g.Failed, g.Example = g.Count+1, g.Failed+failed, cmp.Or(g.Example, c.example.Name)
+		if g.Count, g.Failed = g.Count+1, g.Failed+failed; g.Hash != "" {
+			g.Example = cmp.Or(g.Example, c.example.Name)
+		}
 	}
 	if c.variant != "" {
 		g := cmp.Or(t.variants[c.variant], &VariantGroup{Name: c.variant})
@@ -249,10 +263,10 @@ func (t *tally) summarize() *Summary {
 	slices.SortStableFunc(t.Causes, func(a, b CauseGroup) int {
 		return cmp.Or(gravity(b.Status)-gravity(a.Status), wider(b)-wider(a), b.Count-a.Count)
 	})
+	maps.DeleteFunc(t.sandboxes, func(_ canon.Digest, g *SandboxGroup) bool { return g.Example == "" })
 	t.Sandboxes = sorted(t.sandboxes, func(a, b SandboxGroup) int {
 		return cmp.Or(min(b.Failed, 1)-min(a.Failed, 1), b.Count-a.Count, cmp.Compare(a.Hash, b.Hash))
 	})
-	t.Sandboxes = slices.DeleteFunc(t.Sandboxes, func(g SandboxGroup) bool { return g.Count == 0 })
 	t.Variants = sorted(t.variants, func(a, b VariantGroup) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.Name, b.Name)) })
 	t.Findings = sorted(t.findings, func(a, b FindingGroup) int {
 		return cmp.Or(int(b.Severity-a.Severity), b.Count-a.Count, cmp.Compare(a.ID, b.ID))

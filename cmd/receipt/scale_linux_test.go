@@ -3,14 +3,18 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/go-json-experiment/json"
 	gocmp "github.com/google/go-cmp/cmp"
 
@@ -120,5 +124,31 @@ func (q *quarter) check(t *testing.T) {
 	}
 	if got.Sandboxes[0].Failed != 1 || !got.Sandboxes[0].Reach.Network {
 		t.Errorf("the first sandbox is not the weaker one: %+v", got.Sandboxes[0])
+	}
+}
+
+func TestProgressOnlyOnATerminal(t *testing.T) {
+	q := newQuarter(t, 300, 0)
+	verify := func(stderr io.Writer) {
+		cmd := exec.Command(sandboxtest.Binary("receipt"), "verify", "audit.zip", "--profile", "good.yaml")
+		cmd.Dir, cmd.Stderr = q.dir, stderr
+		if out, _ := cmd.Output(); !strings.HasPrefix(string(out), "FAIL  299 receipts") {
+			t.Errorf("the verdict is:\n%s", out)
+		}
+	}
+	var piped strings.Builder
+	if verify(&piped); piped.Len() > 0 {
+		t.Errorf("a pipe got %q", piped.String())
+	}
+	screen, terminal, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer screen.Close()
+	verify(terminal)
+	terminal.Close()
+	shown, _ := io.ReadAll(screen) // ends with EIO
+	if !regexp.MustCompile(`^(\rverifying \d+ of 300\x1b\[K)+\r\x1b\[K$`).Match(shown) {
+		t.Errorf("the terminal got %q", shown)
 	}
 }

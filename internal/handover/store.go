@@ -3,6 +3,7 @@ package handover
 import (
 	"crypto/ed25519"
 	"slices"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/internal/logbook"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -67,38 +68,55 @@ func (x *Exporter) choose(s *store.Store, last uint64) receipt.Range {
 	if x.statement.Since.IsZero() && x.statement.Until.IsZero() {
 		return r
 	}
-	outside := func(n uint64) (known, out bool) {
-		b, err := s.Read(n)
-		if err != nil {
-			return false, false
-		}
-		e := execution(b)
-		return e != nil, e != nil && !x.inPeriod(e.Started)
+	if r = x.trim(s, r); r.First <= r.Last {
+		return r
 	}
-	found := false
-	for n := uint64(1); n <= last && !found; n++ {
-		known, out := outside(n)
-		if found = known && !out; out {
+	// No run of the period is left, but all of them may have been deleted.
+	r.First, r.Last = 1, last
+	for n := r.First; n <= r.Last; n++ {
+		if t, known := started(s, n); known && t.Before(x.statement.Since) {
 			r.First = n + 1
-		}
-	}
-	for n := last; n >= r.First; n-- {
-		if known, out := outside(n); out {
-			r.Last = n - 1
 		} else if known {
-			break
+			r.Last = n - 1
 		}
 	}
 	return r
 }
 
-func execution(b *receipt.Bundle) *receipt.Execution {
+// trim takes from each end of r up to the last run that is known to lie outside
+// the period, stopping at one that lies in it. If none does, nothing is left.
+func (x *Exporter) trim(s *store.Store, r receipt.Range) receipt.Range {
+	for n := r.First; n <= r.Last; n++ {
+		if t, known := started(s, n); known && x.inPeriod(t) {
+			break
+		} else if known {
+			r.First = n + 1
+		}
+	}
+	for n := r.Last; n >= r.First; n-- {
+		if t, known := started(s, n); known && x.inPeriod(t) {
+			return r
+		} else if known {
+			r.Last = n - 1
+		}
+	}
+	return receipt.Range{StoreID: r.StoreID, First: 1}
+}
+
+func started(s *store.Store, n uint64) (t time.Time, known bool) {
+	b, err := s.Read(n)
+	if err != nil {
+		return t, false
+	}
 	statement, err := b.Unverified()
 	if err != nil {
-		return nil
+		return t, false
 	}
-	e, _ := statement.Predicate.(*receipt.Execution)
-	return e
+	e, ok := statement.Predicate.(*receipt.Execution)
+	if !ok {
+		return t, false
+	}
+	return e.Started, true
 }
 
 func (x *Exporter) addOwn(own *ownStore, n uint64) error {

@@ -127,9 +127,9 @@ func TestZones(t *testing.T) {
 		Write: []string{"/h/w", "/h/w-2"}, ReadOnly: []string{"/h/w/.git", "/h/w/.env"},
 	})
 	want := []*zone{{"/", "readable", []*zone{
-		{"/h/w", "writable", []*zone{{"/h/w/.git", "readable", nil}, {"/h/w/.env", "hidden", nil}}},
+		{"/h/w", "writable", []*zone{{"…/.git", "readable", nil}, {"…/.env", "hidden", nil}}},
 		{"/h/w-2", "writable", nil},
-		{"/h/.ssh", "hidden", []*zone{{"/h/.ssh/known", "readable", nil}}},
+		{"/h/.ssh", "hidden", []*zone{{"…/known", "readable", nil}}},
 	}}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

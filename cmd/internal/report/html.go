@@ -25,7 +25,7 @@ var (
 // Limits on the page, which keep it small however many receipts there are.
 const (
 	maxPageCauses    = 60
-	maxPageSandboxes = 12
+	maxPageSandboxes = 30
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
@@ -73,16 +73,17 @@ func (r *Verdict) WriteHTML(w io.Writer) error {
 	// Browsers hash a style after they have made its line ends plain.
 	style := strings.ReplaceAll(pageCSS, "\r\n", "\n")
 	sum := sha256.Sum256([]byte(style))
+	families := r.families(maxPageSandboxes)
 	view := pageView{
 		Verdict: r, Style: template.CSS(style), StyleHash: base64.StdEncoding.EncodeToString(sum[:]), //nolint:gosec // It is page.css.
 		Word: strings.ToUpper(r.Verdict), Headline: r.headline(), Meaning: Meaning, Tiles: r.tiles(), Chart: newChart(r.Timeline),
-		OtherSandboxes: r.otherSandboxes(maxPageSandboxes), Scope: r.scope(), Basis: r.basis(),
+		OtherSandboxes: r.otherSandboxes(families), Scope: r.scope(), Basis: r.basis(),
 	}
 	shown := leading(r.Causes, maxPageCauses)
 	view.Exceptions, view.OtherExceptions = exceptions(shown), len(r.Causes)-len(shown)
-	for _, s := range r.Sandboxes[:min(len(r.Sandboxes), maxPageSandboxes)] {
+	for _, s := range families {
 		warnings := slices.DeleteFunc(slices.Clone(s.Findings), func(f lint.Finding) bool { return f.Severity == lint.Info })
-		view.Pictures = append(view.Pictures, picture{s, r.standing(s), zones(s.Reach), warnings})
+		view.Pictures = append(view.Pictures, picture{s.SandboxGroup, r.standing(s), zones(s.Reach), warnings})
 	}
 	if r.Receipt != nil {
 		view.Scope = append(view.Scope, fact{"run", r.Receipt.run}, fact{"labels", describeLabels(r.Receipt.Labels)})

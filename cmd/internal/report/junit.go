@@ -94,7 +94,7 @@ func (r *Verdict) testCases() (cases []junitCase) {
 	}
 	for _, s := range r.Sandboxes {
 		if s.Failed == 0 {
-			cases = append(cases, junitCase{Class: "receipt.sandbox", Name: string(s.Hash), Output: text.Safe(r.standing(s)) + "\n" + receipt.Notice})
+			cases = append(cases, junitCase{Class: "receipt.sandbox", Name: string(s.Hash), Output: text.Safe(r.standing(family{s, 1})) + "\n" + receipt.Notice})
 		}
 	}
 	whole := junitCase{Class: "receipt.set", Name: "completeness"}

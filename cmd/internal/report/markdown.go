@@ -89,13 +89,14 @@ func particulars(g verify.CauseGroup, examples int) []fact {
 }
 
 func (d *document) sandboxes(r *Verdict) {
-	for _, s := range r.Sandboxes[:min(len(r.Sandboxes), maxTextSandboxes)] {
+	shown := r.families(maxTextSandboxes)
+	for _, s := range shown {
 		d.line("- **%s**: %s", shortHash(s.Hash), code(r.standing(s)))
-		for _, row := range s.Reach.Rows() {
+		for _, row := range s.rows() {
 			d.line("  - %s %s", row.Label, code(row.Text))
 		}
 	}
-	if others := r.otherSandboxes(maxTextSandboxes); others != "" {
+	if others := r.otherSandboxes(shown); others != "" {
 		d.line("- **others**: %s", code(others))
 	}
 }

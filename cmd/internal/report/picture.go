@@ -12,6 +12,7 @@ import (
 // A zone is a host path, drawn as a box around the paths within it that the
 // sandbox treats otherwise.
 type zone struct {
+	// Path begins with "…" for that of the zone around it.
 	Path string
 	// Access is "hidden", "readable" or "writable".
 	Access string
@@ -39,7 +40,7 @@ func zones(s lint.Summary) []*zone {
 	for _, z := range all {
 		top.place(z)
 	}
-	top.order()
+	top.arrange()
 	return top.Within
 }
 
@@ -52,10 +53,12 @@ func (z *zone) place(inner *zone) {
 	}
 }
 
-// order puts what is writable first.
-func (z *zone) order() {
+// arrange puts what is writable first, and shortens the paths.
+func (z *zone) arrange() {
 	slices.SortStableFunc(z.Within, func(a, b *zone) int { return cmp.Compare(b.Access, a.Access) })
 	for _, inner := range z.Within {
-		inner.order()
+		if inner.arrange(); len(z.Path) > 1 {
+			inner.Path = "…" + strings.TrimPrefix(inner.Path, z.Path)
+		}
 	}
 }

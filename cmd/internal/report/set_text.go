@@ -76,14 +76,15 @@ func (p *page) examples(g verify.CauseGroup) {
 }
 
 func (r *Verdict) writeSandboxes(p *page) {
-	for _, s := range r.Sandboxes[:min(len(r.Sandboxes), maxTextSandboxes)] {
+	shown := r.families(maxTextSandboxes)
+	for _, s := range shown {
 		p.row(shortHash(s.Hash), r.standing(s))
-		for _, row := range s.Reach.Rows() {
+		for _, row := range s.rows() {
 			p.row("", row.Label+" "+row.Text)
 		}
 		p.row("", "as in "+s.Example)
 	}
-	p.row("others", r.otherSandboxes(maxTextSandboxes))
+	p.row("others", r.otherSandboxes(shown))
 	var warnings []string
 	for _, f := range r.Findings {
 		if f.Severity > lint.Info {

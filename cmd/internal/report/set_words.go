@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/verify"
+	"github.com/sandbox-receipt/receipt/verify/lint"
 )
 
 // The sentences about a set, which every format shares.
@@ -231,9 +234,43 @@ func (r *Verdict) basis() []fact {
 
 func shortHash(d canon.Digest) string { return fmt.Sprintf("%.12s", d.Hex()) }
 
-// standing says how the runs in a sandbox fared.
-func (r *Verdict) standing(s verify.SandboxGroup) string {
+// A family is the sandboxes that reach the same and fared the same, under the
+// hash of the first. Some callers give every run a hash of its own.
+type family struct {
+	verify.SandboxGroup
+	Hashes int
+}
+
+// families returns the first few.
+func (r *Verdict) families(few int) (list []family) {
+	sameFinding := func(a, b lint.Finding) bool { return a.ID == b.ID && a.Severity == b.Severity }
+	for _, s := range r.Sandboxes {
+		i := slices.IndexFunc(list, func(f family) bool {
+			return f.Variant == s.Variant && f.Direction == s.Direction && (f.Failed == 0) == (s.Failed == 0) && f.Omitted+s.Omitted == 0 &&
+				reflect.DeepEqual(f.Reach, s.Reach) && slices.EqualFunc(f.Findings, s.Findings, sameFinding)
+		})
+		if i >= 0 {
+			list[i].Hashes, list[i].Count, list[i].Failed = list[i].Hashes+1, list[i].Count+s.Count, list[i].Failed+s.Failed
+		} else if len(list) < few {
+			list = append(list, family{s, 1})
+		}
+	}
+	return list
+}
+
+func (f family) rows() []lint.Row {
+	if f.Omitted == 0 {
+		return f.Reach.Rows()
+	}
+	return append(f.Reach.Rows(), lint.Row{Label: "and", Text: count(f.Omitted, "more path") + ", which `receipt show` lists"})
+}
+
+// standing says how the runs in a family fared.
+func (r *Verdict) standing(s family) string {
 	words := count(s.Count, "run")
+	if s.Hashes > 1 {
+		words += " in this and " + count(s.Hashes-1, "like sandbox")
+	}
 	switch {
 	case s.Direction != "":
 		words += fmt.Sprintf(", %s not approved: it %s the profile", number(s.Failed), compared(s.Direction))
@@ -248,19 +285,23 @@ func (r *Verdict) standing(s verify.SandboxGroup) string {
 	return words
 }
 
-// otherSandboxes accounts for the runs beyond the first shown sandboxes, if any.
-func (r *Verdict) otherSandboxes(shown int) string {
-	runs, failed := r.Counts.Passed+r.Counts.OffProfile, r.Counts.OffProfile
-	shown = min(shown, len(r.Sandboxes))
-	for _, s := range r.Sandboxes[:shown] {
-		runs, failed = runs-s.Count, failed-s.Failed
+// otherSandboxes accounts for the runs beyond those shown, if any.
+func (r *Verdict) otherSandboxes(shown []family) string {
+	runs, failed, hashes := r.Counts.Passed+r.Counts.OffProfile, r.Counts.OffProfile, r.Counts.Sandboxes
+	for _, f := range shown {
+		runs, failed, hashes = runs-f.Count, failed-f.Failed, hashes-f.Hashes
 	}
 	if runs == 0 {
 		return ""
 	}
-	words := fmt.Sprintf("%s in %s, of which %s not approved", count(runs, "more run"), count(max(r.Counts.Sandboxes-shown, 1), "other sandbox"), number(failed))
+	words := count(runs, "more run") + " in " + count(hashes, "other sandbox")
+	if failed > 0 {
+		words += ", " + number(failed) + " of them not approved"
+	} else if r.Profile != nil {
+		words += ", all approved"
+	}
 	if len(r.Variants) > 0 {
-		words += "; in all, by nearest variant: " + some(each(r.Variants, func(v verify.VariantGroup) string { return text.Quote(v.Name) + " " + number(v.Count) }), maxFacts)
+		words += "; all runs by their nearest variant: " + some(each(r.Variants, func(v verify.VariantGroup) string { return text.Quote(v.Name) + " " + number(v.Count) }), maxFacts)
 	}
 	return words
 }
