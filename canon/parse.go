@@ -17,7 +17,7 @@ const (
 	// MaxOptionBytes bounds the options. Large real ones come to 600 KB.
 	MaxOptionBytes = 4 << 20
 	// MaxContentBytes bounds all that is read from descriptors together.
-	MaxContentBytes = 256 << 20
+	MaxContentBytes = 64 << 20
 )
 
 // An Invocation is a parsed bwrap command line. Its strings are raw bytes.
@@ -205,7 +205,10 @@ func (p *parser) readContents() error {
 			if err != nil {
 				return fmt.Errorf("--%s %d: %w", o.name, o.fd, err)
 			}
-			p.inv.Content[o.fd] = append([]byte{}, data...)
+			if data == nil {
+				data = []byte{}
+			}
+			p.inv.Content[o.fd] = data
 		}
 	}
 	return nil

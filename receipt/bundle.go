@@ -67,8 +67,8 @@ func Sign(s Statement, key ed25519.PrivateKey) (*Bundle, error) {
 		return nil, fmt.Errorf("encoding the receipt: %w", err)
 	}
 	// Base64 adds a third, and the proofs need room.
-	if len(payload) > MaxSize*2/3 {
-		return nil, fmt.Errorf("the receipt would be larger than %d MiB: reveal or watch less", MaxSize>>20)
+	if len(payload) > MaxSize*2/3 || checkValues(payload, maxStatementValues) != nil {
+		return nil, fmt.Errorf("the receipt would have more than %d MiB or %d values: reveal or watch less", MaxSize>>20, maxStatementValues)
 	}
 	return &Bundle{
 		payload:   payload,
@@ -113,6 +113,9 @@ func parseWire(data []byte) (*wireBundle, error) {
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("it is empty")
+	}
+	if err := checkValues(data, maxBundleValues); err != nil {
+		return nil, err
 	}
 	w := new(wireBundle)
 	if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {

@@ -89,6 +89,9 @@ func (p *wirePredicate) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 }
 
 func parseStatement(payload []byte, options json.Options) (*Statement, error) {
+	if err := checkValues(payload, maxStatementValues); err != nil {
+		return nil, err
+	}
 	var w wireStatement[wirePredicate]
 	w.Predicate = wirePredicate{kind: &w.PredicateType, options: options}
 	if err := json.Unmarshal(payload, &w, json.RejectUnknownMembers(true)); err != nil {

@@ -45,7 +45,8 @@ func (t *traceRecorder) add(pid, parent int) {
 		}
 	}
 	for _, s := range append(exec.Args, exec.Path) {
-		t.bytes += len(strconv.QuoteToASCII(s)) * 3 / 2 // No less than it takes in JSON.
+		// No less than it takes in JSON, and enough to bound the number of values too.
+		t.bytes += max(32, len(strconv.QuoteToASCII(s))*3/2)
 	}
 	exec.Namespaces = slices.IndexFunc(t.Namespaces, func(set []receipt.Namespace) bool { return slices.Equal(set, namespaces) })
 	isNew := exec.Namespaces < 0

@@ -18,7 +18,7 @@ const (
 	setupOptions  = followOptions | unix.PTRACE_O_EXITKILL
 	// Of this thread's children, only traced ones match __WCLONE. So a program
 	// that embeds the wrapper keeps the statuses of its others.
-	waitOptions = unix.WCLONE | unix.WNOTHREAD
+	waitOptions = -unix.WCLONE | unix.WNOTHREAD // It is the sign bit of a C int.
 )
 
 // A tracer follows bwrap through its setup. It lets go of the command at its
