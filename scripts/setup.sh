@@ -68,16 +68,16 @@ for_bwrap() {
 
 for_test() {
 	for_bwrap
-	packages git:git cc:gcc strace:strace gdb:gdb ip:iproute2 ssh-keygen:openssh-client jq:jq
+	packages git:git cc:gcc strace:strace gdb:gdb ip:iproute2 ssh-keygen:openssh-client jq:jq socat:socat
 }
 
 for_cosign() { go_tool github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1; }
 
 for_interop() {
 	for_test
-	packages mariadbd:mariadb-server-core mariadb:mariadb-client-core socat:socat rg:ripgrep opam:opam flatpak:flatpak \
+	packages mariadbd:mariadb-server-core mariadb:mariadb-client-core rg:ripgrep opam:opam flatpak:flatpak \
 		dbus-daemon:dbus-daemon chromium:chromium npm:npm shellcheck:shellcheck \
-		sudo:sudo curl:curl unzip:unzip zsh:zsh fish:fish man:man-db /usr/share/bash-completion/bash_completion:bash-completion
+		sudo:sudo curl:curl zip:zip unzip:unzip zsh:zsh fish:fish man:man-db /usr/share/bash-completion/bash_completion:bash-completion
 	for_cosign
 	go_tool github.com/sigstore/rekor/cmd/rekor-server@v1.5.4
 	go_tool github.com/google/trillian/cmd/trillian_log_server@v1.7.3 -tags mysql
