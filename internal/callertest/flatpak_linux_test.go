@@ -100,10 +100,11 @@ func TestInteropFlatpakLearnedRules(t *testing.T) {
 				a.Must(a.Run(a.Home, argv...))
 			}
 		}))
-		// learn never widens a whole name, so the docs ask for this edit.
+		// The docs ask for these edits: learn never widens a whole name, nor one that
+		// reads like a word.
 		learned, err := os.ReadFile(file)
 		a.check(err)
-		sandboxtest.WriteFile(t, file, regexp.MustCompile(`/\.flatpak/\d+`).ReplaceAllString(string(learned), "/.flatpak/*"))
+		sandboxtest.WriteFile(t, file, regexp.MustCompile(`(/\.flatpak/)\d+|(-bus-proxy-)\w+`).ReplaceAllString(string(learned), "$1$2*"))
 		a.accepts(a.Home, argv)
 	})
 }
