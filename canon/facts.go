@@ -122,7 +122,7 @@ func Resolve(host Host, p string) File {
 		default:
 			return File{Path: path.Join(at.Path, name, rest), Type: Absent}
 		}
-		next := host.Lstat(path.Join(at.Path, name))
+		next := host.Lstat(child(at.Path, name))
 		if next.Type != Link {
 			at = next
 			continue
@@ -136,6 +136,14 @@ func Resolve(host Host, p string) File {
 		rest = next.Target + "/" + rest
 	}
 	return at
+}
+
+// child is [path.Join] for a clean dir and a name with no slash, and is quicker.
+func child(dir, name string) string {
+	if dir == "/" || name == "" || name == "." || name == ".." {
+		return path.Join(dir, name)
+	}
+	return dir + "/" + name
 }
 
 // Within reports whether the clean absolute path p is dir or lies beneath it.

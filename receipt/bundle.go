@@ -3,9 +3,11 @@ package receipt
 import (
 	"bytes"
 	"crypto/ed25519"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -118,7 +120,9 @@ func parseWire(data []byte) (*wireBundle, error) {
 		return nil, err
 	}
 	w := new(wireBundle)
-	if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
+	if rest, payload, ok := cutPayload(data); ok && json.Unmarshal(rest, w, json.RejectUnknownMembers(true)) == nil {
+		w.Envelope.Payload = payload
+	} else if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
 		return nil, explainJSON(err)
 	}
 	switch e := &w.Envelope; {
@@ -132,6 +136,25 @@ func parseWire(data []byte) (*wireBundle, error) {
 		return nil, fmt.Errorf("it has more than %d log entries", MaxLogEntries)
 	}
 	return w, nil
+}
+
+// cutPayload takes the payload out of a bundle that is laid out as [Bundle.Marshal]
+// does it, since scanning that as JSON costs more than decoding it. If rest is a
+// valid bundle, the marker cannot have been anywhere else: its quotes keep it out
+// of strings, and no other object has such a member.
+func cutPayload(data []byte) (rest, payload []byte, ok bool) {
+	const marker = `,"dsseEnvelope":{"payload":"`
+	head, tail, _ := bytes.Cut(data, []byte(marker))
+	end := bytes.IndexByte(tail, '"')
+	if end < 0 {
+		return nil, nil, false
+	}
+	payload, err := base64.StdEncoding.AppendDecode(nil, tail[:end])
+	// The decoder skips line breaks, which JSON does not allow.
+	if err != nil || base64.StdEncoding.EncodedLen(len(payload)) != end {
+		return nil, nil, false
+	}
+	return slices.Concat(data[:len(head)+len(marker)], tail[end:]), payload, true
 }
 
 // explainJSON rewords a decoding error for people who do not know Go's types.

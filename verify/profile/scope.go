@@ -117,8 +117,8 @@ func (v *variant) checkWorkspace(s *scope, why string) []Cause {
 
 // refuseWorkspace says why ${workspace} may not stand for l's, or returns "".
 func refuseWorkspace(l *receipt.Launch) string {
-	dir := l.Workspace
-	if why := refuseDirectory(l, dir); why != "" {
+	dir, stores := l.Workspace, credentialPaths(l)
+	if why := refuseDirectory(l, dir, stores); why != "" {
 		return why
 	}
 	if parent := path.Dir(dir); dir == "/root" || parent == "/home" || parent == "/var/home" || slices.Contains(l.User.Homes(), dir) {
@@ -129,7 +129,7 @@ func refuseWorkspace(l *receipt.Launch) string {
 			return "holds the home directory"
 		}
 	}
-	for _, store := range credentialPaths(l) {
+	for _, store := range stores {
 		if canon.Within(store, dir) {
 			return "holds the credential store " + text.Quote(store)
 		}
@@ -143,10 +143,10 @@ func refuseHome(l *receipt.Launch) string {
 	if l.User.AccountHome != "" && canon.Within(l.User.AccountHome, l.User.Home) {
 		return "holds the account's home"
 	}
-	return refuseDirectory(l, l.User.Home)
+	return refuseDirectory(l, l.User.Home, credentialPaths(l))
 }
 
-func refuseDirectory(l *receipt.Launch, dir string) string {
+func refuseDirectory(l *receipt.Launch, dir string, stores []string) string {
 	within := func(p string) bool {
 		return canon.Within(dir, p) || canon.Within(dir, canon.Resolve(&l.Watched, p).Path)
 	}
@@ -157,7 +157,7 @@ func refuseDirectory(l *receipt.Launch, dir string) string {
 		return "is the whole host"
 	case isSystemDirectory(dir):
 		return "is a system directory"
-	case slices.ContainsFunc(strings.Split(dir, "/"), isKeyDirectory), slices.ContainsFunc(credentialPaths(l), within):
+	case slices.ContainsFunc(strings.Split(dir, "/"), isKeyDirectory), slices.ContainsFunc(stores, within):
 		return "is a credential store"
 	case slices.ContainsFunc(l.Protected, within):
 		return "is in the signer's state directory"
