@@ -21,6 +21,11 @@ func (s *Set) checkCompleteness() {
 	for _, x := range s.exports {
 		t.checkExport(x)
 	}
+	if t.Status != NotAuthentic && c.Missing.Count == 0 { // or those entries are named already
+		for _, x := range s.exports {
+			t.checkWithheld(x)
+		}
+	}
 	t.findGaps(s.exports)
 	for i, old := range s.options.Since {
 		if !s.extended[i] {
@@ -103,11 +108,34 @@ func (t *tally) checkExport(x *export) {
 		}
 	}
 	if log := x.report.Log; log != nil {
-		for _, word := range x.logged {
-			log.Matched += int64(bits.OnesCount64(word))
-		}
+		log.Matched = x.matched(log.Size)
 	}
 	c.Archives = append(c.Archives, x.report)
+}
+
+// matched counts the log's entries before end whose receipts were met.
+func (x *export) matched(end int64) (n int64) {
+	for i, word := range x.logged {
+		if keep := end - 64*i; keep < 64 {
+			word &= 1<<max(keep, 0) - 1
+		}
+		n += int64(bits.OnesCount64(word))
+	}
+	return n
+}
+
+// checkWithheld holds an archive of a store's whole history to every entry under
+// an earlier checkpoint. Its signer could else log a new receipt with an old
+// number, and leave out the first.
+func (t *tally) checkWithheld(x *export) {
+	log := x.report.Log
+	if log == nil || len(log.Extends) == 0 || !x.Covers(x.Store.ID, 1) || !x.Until.IsZero() && x.Until.Before(x.Created) {
+		return
+	}
+	if end := slices.Max(log.Extends); x.matched(end) < end {
+		t.addFault(Example{Name: x.report.Name}, int(end-x.matched(end)), Cause{ID: Withheld,
+			Text: "an entry under the earlier checkpoint has no receipt in this archive of the whole store: it was replaced or left out"})
+	}
 }
 
 // findGaps notes the numbers that are skipped between the receipts of a store,

@@ -175,6 +175,21 @@ func TestSetExtendsEveryEarlierCheckpoint(t *testing.T) {
 		verify.Incomplete, "log-not-extended 1")
 }
 
+func TestSetFindsAReplacedRunInAWholeHistory(t *testing.T) {
+	const total = 70
+	c := corpus.New(t, 1)
+	c.Weaker[66] = true
+	c.Receipts(1, total, total)
+	held := verify.SetOptions{Since: []transparency.Checkpoint{noError(c.Log.Checkpoint())}}
+	c.Weaker[66] = false
+	var zip bytes.Buffer
+	c.WriteArchive(&zip, total)
+	wantSummary(t, verifySet(t, c.Profile, held, zip.Bytes()), verify.Incomplete, "withheld 1")
+	if log := verifySet(t, c.Profile, verify.SetOptions{}, zip.Bytes()).Completeness.Archives[0].Log; log.Size != total+1 || log.Matched != total {
+		t.Errorf("with no checkpoint, the log is reported as %+v", log)
+	}
+}
+
 func TestSetOfLooseReceipts(t *testing.T) {
 	c := corpus.New(t, 1)
 	var r [][]byte

@@ -24,6 +24,7 @@ const (
 	NoRuns         profile.CauseID = "no-runs"
 	Unlisted       profile.CauseID = "unlisted"
 	NotInLog       profile.CauseID = "not-in-log"
+	Withheld       profile.CauseID = "withheld"
 	LogNotExtended profile.CauseID = "log-not-extended"
 	MissingMember  profile.CauseID = "missing-member"
 	// BadArchive makes a set [NotAuthentic].

@@ -2,6 +2,7 @@ package handover
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"slices"
 	"time"
 
@@ -149,11 +150,27 @@ func (own *ownStore) prove(b *receipt.Bundle, run receipt.Range) error {
 		own.Running = extend(own.Running, run)
 		return nil
 	}
+	own.awaitWrapper(run.First)
 	entries, err := own.log.AppendAll([]transparency.Signed{b.Signed(key)})
 	if err != nil {
 		return err
 	}
 	return logbook.Attach(b, own.log.Public(), entries[0])
+}
+
+// awaitWrapper gives a wrapper that has signed its final receipt a moment to log
+// it, since the log should not hold it twice.
+func (own *ownStore) awaitWrapper(n uint64) {
+	for range 500 {
+		run, err := own.Claim(n)
+		if err == nil {
+			_ = run.Close()
+		}
+		if !errors.Is(err, store.ErrRunning) {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 func (own *ownStore) span(index int64) {
