@@ -31,7 +31,7 @@ func cpuTime(b *testing.B, work func()) time.Duration {
 // the bare Ed25519 checks of such receipts.
 func BenchmarkArchive(b *testing.B) {
 	const total, sample = 10_000, 1000
-	for name, ownHash := range map[string]float64{"few sandboxes": 0.02, "a hash each": 1} {
+	for name, ownHash := range map[string]float64{"all repeat": 0, "few sandboxes": 0.02, "a hash each": 1} {
 		b.Run(name, func(b *testing.B) {
 			c := corpus.New(b, 1)
 			c.OwnHash = ownHash
