@@ -51,7 +51,7 @@ func Caller(state string, argv []string, out io.Writer) (Check, error) {
 		return Check{}, fmt.Errorf("cannot run the caller: %w", runErr)
 	}
 	if after := lastReceipt(state); after > before {
-		return appeared(state, before+1, after)
+		return appeared(state, before+1, after, runErr)
 	}
 	c := Check{Name: "caller", Status: Fail}
 	c.Detail, c.Fix = likelyReason(path, state, installed, runErr)
@@ -68,7 +68,7 @@ func lastReceipt(state string) uint64 {
 	return last
 }
 
-func appeared(state string, first, last uint64) (Check, error) {
+func appeared(state string, first, last uint64, runErr error) (Check, error) {
 	s, err := store.Open(state)
 	if err != nil {
 		return Check{}, err
@@ -84,6 +84,8 @@ func appeared(state string, first, last uint64) (Check, error) {
 	c := Check{Name: "caller", Status: OK, Detail: fmt.Sprintf("%s appeared; the last is %s", text.Count(int(last-first+1), "receipt"), s.Path(last))}
 	if e, ok := statement.Predicate.(*receipt.Execution); ok && e.Outcome.Kind == receipt.NotStarted {
 		c.Status, c.Fix = Fail, "its command did not start, so the caller may have gone on without a sandbox: see bwrap's message, and `receipt doctor`"
+	} else if ok && runErr != nil && e.Outcome.ExitCode != nil && *e.Outcome.ExitCode == 0 {
+		c.Status, c.Fix = Fail, fmt.Sprintf("the caller failed after that sandbox (%v), so the drop-in may have refused a later one: see its message above", runErr)
 	}
 	return c, nil
 }
