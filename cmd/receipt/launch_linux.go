@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -81,7 +82,9 @@ func (f *launchFlags) openState(cmd *cobra.Command, j *wrap.Job) error {
 
 // overlay adds what flags say to what config.yaml says. No flag takes a profile away.
 func overlay(s *config.Settings, flags config.Settings) {
+	configured := []string{s.Key, s.SealKey}
 	s.Key, s.SealKey = cmp.Or(flags.Key, s.Key), cmp.Or(flags.SealKey, s.SealKey)
+	s.ReplacedKeys = slices.DeleteFunc(configured, func(key string) bool { return key == s.Key || key == s.SealKey })
 	s.RevealEnv = append(s.RevealEnv, flags.RevealEnv...)
 	s.Watch = append(s.Watch, flags.Watch...)
 	s.Profiles = append(s.Profiles, flags.Profiles...)

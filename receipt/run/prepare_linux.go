@@ -1,9 +1,7 @@
 package run
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"maps"
@@ -122,31 +120,6 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 	p.seal, err = canon.NewSealKey(seed)
 	ctx.Env, ctx.Reveal, ctx.Seal = c.Env, c.RevealEnv, p.seal
 	return ctx, err
-}
-
-// checkKeyStaysOut refuses to hand the command a copy of the signing key, which
-// no mask would stop.
-func (p *Plan) checkKeyStaysOut() error {
-	isKey := func(data []byte) bool {
-		if !bytes.Contains(data, []byte("PRIVATE KEY-----")) {
-			return false
-		}
-		key, err := receipt.ParsePrivateKey(data)
-		return err == nil && slices.ContainsFunc([]ed25519.PrivateKey{p.config.Key, p.config.SealKey},
-			func(ours ed25519.PrivateKey) bool { return key.Equal(ours) })
-	}
-	for _, entry := range p.request.Env {
-		if name, value, _ := strings.Cut(entry, "="); isKey([]byte(value)) {
-			return fmt.Errorf("the variable %s holds the signing key, with which the command could forge receipts: "+
-				"add --unsetenv %[1]s, or name the key as --key env://%[1]s", name)
-		}
-	}
-	for fd, data := range p.inv.Content {
-		if isKey(data) {
-			return fmt.Errorf("descriptor %d holds the signing key, with which the command could forge receipts: leave it out", fd)
-		}
-	}
-	return nil
 }
 
 // absolute returns a path of this process's as an escaped absolute one. It does

@@ -161,3 +161,36 @@ func TestSealKeySharesHashes(t *testing.T) {
 		}
 	})
 }
+
+func TestKeyFromADescriptor(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.ok(w.receipt("keygen", "-o", "ci.key"))
+		const script = "cat ci.key - /dev/fd/3; true"
+		for source, redirection := range map[string]string{"/dev/fd/3": "3<ci.key", "/proc/self/fd/3": "3<ci.key", "/dev/stdin": "<ci.key"} {
+			if got := w.ok(w.viaShell("", w.sh(w.run("--key", source), sound, script), redirection)); got != "" {
+				w.Errorf("%s: the command read %s", source, got)
+			}
+			w.expect(w.viaShell("", w.sh(w.run("--key", "ci.key"), sound, script), redirection), 125, "holds the signing key")
+		}
+		w.ok(w.viaShell("", w.sh(w.run("--key", "/dev/fd/3"), sound, "test ! -e /dev/fd/3"), "3< <(cat ci.key)"))
+		w.expect(w.viaShell("export ENCODED=$(base64 ci.key)", w.sh(w.run("--key", "ci.key"), sound, "true"), ""), 125, "ENCODED holds the signing key")
+
+		w.write("project/input", "first\nsecond\n")
+		if got := w.ok(w.viaShell("exec <input; read -r", w.sh(w.run(), sound, "cat"), "")); got != "second\n" {
+			w.Errorf("looking for the key moved the offset: the command read %q", got)
+		}
+	})
+}
+
+func TestReplacedKeysStayHidden(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		for _, name := range []string{"usual.key", "seal.key", "other.key"} {
+			w.ok(w.receipt("keygen", "-o", name))
+		}
+		w.configure("key: " + w.project + "/usual.key\nseal_key: env://SEAL")
+		cmd := w.sh(w.run("--key", "other.key", "--seal-key", "other.key"), sound, "cat usual.key; env")
+		if got := w.ok(w.viaShell("export SEAL=$(cat seal.key)", cmd, "")); strings.Contains(got, "PRIVATE") {
+			w.Errorf("the command got a key:\n%s", got)
+		}
+	})
+}

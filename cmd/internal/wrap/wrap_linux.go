@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -37,6 +39,8 @@ type Job struct {
 
 	// parent is the process that started this one.
 	parent int
+	// withheld keeps open the descriptors that keys came from.
+	withheld []*os.File
 }
 
 // Prepare works out the sandbox. The key must exist by now.
@@ -81,6 +85,9 @@ func (j *Job) loadKeys(c *run.Config) error {
 	}
 	c.Key = signing.Key
 	j.withhold(c, j.Key, signing)
+	for _, source := range j.ReplacedKeys {
+		j.withhold(c, source, config.PrivateKey{})
+	}
 	if j.SealKey == "" {
 		return nil
 	}
@@ -108,9 +115,20 @@ func (j *Job) withhold(c *run.Config, source string, key config.PrivateKey) {
 	} else if source != "" {
 		c.KeyFiles = append(c.KeyFiles, source)
 	}
+	if fd, ok := descriptorOf(source); ok {
+		j.withheld = append(j.withheld, c.Files[fd])
+		delete(c.Files, fd)
+	}
 	if warning := key.Warning(); warning != "" {
 		j.warn(warning)
 	}
+}
+
+// descriptorOf returns the descriptor that a file such as /dev/fd/3 stands for.
+func descriptorOf(name string) (fd int, ok bool) {
+	dir, number := path.Split(name)
+	fd, err := strconv.Atoi(number)
+	return fd, name == "/dev/stdin" || err == nil && (dir == "/dev/fd/" || dir == "/proc/self/fd/")
 }
 
 func (j *Job) warn(message string) {
