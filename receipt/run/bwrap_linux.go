@@ -51,6 +51,9 @@ func FindBwrap(name, searchPath string) (*Bwrap, error) {
 		if errors.Is(err, fs.ErrNotExist) && filepath.Base(name) == "bwrap" {
 			return nil, fmt.Errorf("there is no %s: %w", name, ErrNoBwrap)
 		}
+		if err != nil && strings.Contains(name, "=") {
+			return nil, notBwrap(name, "is not bwrap")
+		}
 		return b, err
 	}
 	if !strings.Contains(name, "bwrap") {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -67,8 +68,12 @@ func LoadPublicKey(source string) (ed25519.PublicKey, error) {
 	return key, nil
 }
 
+// keyMarks are in a private key's text: PEM, PEM in base64, and the bare base64
+// of PKCS#8 and of OpenSSH's format.
+var keyMarks = []string{"PRIVATE KEY-----", "LS0tLS1CRUdJTi", "MC4CAQAwBQYDK2Vw", "b3BlbnNzaC1rZXktdjE"}
+
 func readKey(source string) ([]byte, error) {
-	if strings.Contains(source, "PRIVATE KEY-----") {
+	if slices.ContainsFunc(keyMarks, func(mark string) bool { return strings.Contains(source, mark) }) {
 		// Any other error would print it.
 		return nil, errors.New("a private key itself was given where its name belongs: name its file, or env://NAME")
 	}

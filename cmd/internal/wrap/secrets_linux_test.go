@@ -194,3 +194,22 @@ func TestReplacedKeysStayHidden(t *testing.T) {
 		}
 	})
 }
+
+func TestMisplacedSecretIsInNoMessage(t *testing.T) {
+	w := newWorld(t)
+	pem, err := os.ReadFile(w.state + "/receipt.key")
+	w.must(err)
+	body, encoded := strings.Split(string(pem), "\n")[1], base64.StdEncoding.EncodeToString(pem)
+	for secret, args := range map[string][]string{
+		"hunter2":  {"--", "TOKEN=hunter2"},
+		"hunter/2": {"--", "TOKEN=hunter/2"},
+		body[20:]:  {"--key", body, "--"},
+		body[24:]:  {"--key", "env://" + body, "--"},
+		encoded:    {"--seal-key", encoded, "--"},
+	} {
+		got := w.expect(w.receipt(append(append([]string{"run"}, args...), "bwrap", "true")...), 125, "")
+		if strings.Contains(got.Stderr, secret) {
+			t.Errorf("the message gives it away: %s", got.Stderr)
+		}
+	}
+}
