@@ -17,12 +17,11 @@ import (
 )
 
 // An output is where a copy of the receipt goes. The command may leave a symlink
-// anywhere it can write, so the directory is opened before it starts.
+// anywhere it can write, so the directory is resolved before it starts.
 type output struct {
 	spelled string
 	// resolved is the directory's path before launch, with no symlinks.
 	resolved string
-	dir      *os.Root
 	// name is "" if the output is the directory.
 	name string
 }
@@ -64,18 +63,20 @@ func (o *output) open(protected []string) (err error) {
 	if err := unix.Access(o.resolved, unix.W_OK|unix.X_OK); err != nil {
 		return err
 	}
-	o.dir, err = os.OpenRoot(o.resolved)
-	return err
+	root, err := o.openDir()
+	if err != nil {
+		return err
+	}
+	return root.Close()
 }
 
+// write goes by the path, as whoever reads the receipt will. The command may have
+// removed the directory, as `make clean` does, or moved it aside, and made it anew.
 func (o *output) write(storeName string, data []byte) error {
-	name := cmp.Or(o.name, storeName)
-	err := durable.Replace(o.dir, name, data, 0o644)
-	if errors.Is(err, fs.ErrNotExist) {
-		// The command has removed the directory, as `make clean` does, and may have made it anew.
-		if err = o.reopen(); err == nil {
-			err = durable.Replace(o.dir, name, data, 0o644)
-		}
+	dir, err := o.openDir()
+	if err == nil {
+		defer dir.Close()
+		err = durable.Replace(dir, cmp.Or(o.name, storeName), data, 0o644)
 	}
 	if err != nil {
 		return o.wrap(err)
@@ -83,21 +84,16 @@ func (o *output) write(storeName string, data []byte) error {
 	return nil
 }
 
-func (o *output) reopen() error {
+func (o *output) openDir() (*os.Root, error) {
 	fd, err := openNoSymlinks(o.resolved)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer unix.Close(fd)
 	if info, err := os.Stat(procFD(fd)); err != nil || !info.IsDir() {
-		return unix.ENOTDIR
+		return nil, unix.ENOTDIR
 	}
-	dir, err := os.OpenRoot(procFD(fd))
-	if err != nil {
-		return err
-	}
-	o.dir, dir = dir, o.dir
-	return dir.Close()
+	return os.OpenRoot(procFD(fd))
 }
 
 func procFD(fd int) string { return fmt.Sprintf("/proc/self/fd/%d", fd) }

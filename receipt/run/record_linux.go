@@ -133,7 +133,4 @@ func (rec *record) close() {
 	if rec.run != nil {
 		_ = rec.run.Close()
 	}
-	if rec.output != nil {
-		_ = rec.output.dir.Close()
-	}
 }

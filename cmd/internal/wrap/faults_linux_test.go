@@ -223,3 +223,21 @@ func TestOutputIsUnfinishedFirst(t *testing.T) {
 		w.expect(w.receipt("verify", "--no-profile", "--key", w.state+"/receipt.pub", "run.json"), 1, "unfinished")
 	})
 }
+
+// After status 0, the file at the output's path is this run's receipt.
+func TestOutputGoesByItsPath(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		for script, status := range map[string]int{
+			"mv out/a out/old; mkdir out/a; echo planted >out/a/run.json":                0,
+			"mv out old; mkdir -p out/a; echo planted >out/a/run.json":                   0,
+			"mv out/a out/old; mkdir out/b; ln -s b out/a; echo planted >out/a/run.json": 125,
+			"mv out old": 125,
+		} {
+			w.ok(w.command("sh", "-c", "rm -rf out old; mkdir -p out/a"))
+			w.expect(w.sh(w.run("-o", "out/a/run.json"), sound+"--bind @/project @/project", script), status, "")
+			if status == 0 {
+				w.ok(w.command("cmp", "out/a/run.json", w.store().Path(w.count())))
+			}
+		}
+	})
+}
