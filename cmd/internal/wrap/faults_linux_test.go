@@ -241,3 +241,30 @@ func TestOutputGoesByItsPath(t *testing.T) {
 		}
 	})
 }
+
+func TestSignalEndsAStuckWrapper(t *testing.T) {
+	for name, obstruct := range map[string]func(*world) (script, event string){
+		"an endless subject": func(*world) (string, string) { return "truncate -s 1T app; : >ran", "ran" },
+		"a held lock": func(w *world) (string, string) {
+			lock, err := os.Create(w.state + "/sequence")
+			w.must(err)
+			w.Cleanup(func() { lock.Close() })
+			w.must(unix.FcntlFlock(lock.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
+			return "true", "made"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			script, event := obstruct(w)
+			cmd := w.sh(w.run("--subject", "app"), sound+"--bind @/project @/project --dir @/project/made", script)
+			w.must(cmd.Start())
+			defer time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+			w.eventually("the sandbox is built", exists(w.project+"/"+event))
+			w.must(cmd.Process.Signal(unix.SIGTERM))
+			if status := w.wait(cmd); status.Signal() != unix.SIGTERM {
+				t.Errorf("the status is %#x", status)
+			}
+		})
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -31,7 +32,7 @@ func (j *Job) Run() (*run.Result, error) {
 		return nil, err
 	}
 	signals := make(chan os.Signal, len(fatalSignals))
-	c.Signals = signals
+	c.Signals = relay(signals)
 	// bwrap closes these too, so that a reader sees the end when the command does.
 	c.Spawned = func() {
 		for fd, f := range c.Files {
@@ -52,6 +53,27 @@ func (j *Job) Run() (*run.Result, error) {
 	// What the caller ignores, as under nohup, stays ignored in the command.
 	signal.Notify(signals, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
 	return plan.Run(context.Background())
+}
+
+// grace is how long the wrapper may outlive a fatal signal, to finish its receipt.
+const grace = 5 * time.Second
+
+// relay passes signals on. Should the wrapper then be stuck, as behind a stopped
+// process's lock or on an endless subject, it dies of the first as bwrap would.
+func relay(caught <-chan os.Signal) <-chan os.Signal {
+	onward := make(chan os.Signal, len(fatalSignals))
+	go func() {
+		for s := range caught {
+			if sig, ok := s.(syscall.Signal); ok {
+				time.AfterFunc(grace, func() { die(sig) })
+			}
+			select {
+			case onward <- s:
+			default:
+			}
+		}
+	}()
+	return onward
 }
 
 // dieWith makes the wrapper, which is now bwrap's parent, die with its own.
