@@ -116,6 +116,8 @@ func (p *plan) checkWorkspace(f canon.File) error {
 		what = "a system directory"
 	case within(p.credentialStores()...):
 		what = "a credential store"
+	case slices.Contains(strings.Split(f.Path, "/"), ".git"):
+		what = "git's own directory"
 	default:
 		return nil
 	}

@@ -137,12 +137,14 @@ func TestRefusals(t *testing.T) {
 	sandboxtest.Program(t, "bwrap")
 	w := newWorld(t)
 	w.Must(os.Symlink(w.Home, w.Root+"/link"))
+	w.Must(os.MkdirAll(w.Root+"/repo/.git", 0o755))
 	for want, c := range map[string]preset.Config{
 		"your home directory, writable": {Workspace: w.Root + "/link"},
 		"holds your home":               {Workspace: w.Root},
 		"the whole host":                {Workspace: "/"},
 		"a system directory":            {Workspace: "/etc"},
 		"a credential store":            {Workspace: w.Home + "/.ssh"},
+		"git's own directory":           {Workspace: w.Root + "/repo/.git"},
 		"is not a directory":            {Workspace: w.Home + "/.bashrc"},
 		"typo hidden: it does not":      {Hidden: []string{"typo"}},
 		"another use":                   {Hidden: []string{"conf"}, Writable: []string{"conf/."}},

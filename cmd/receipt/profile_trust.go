@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,6 +74,9 @@ func instantFlag(into *time.Time, endOfDay bool) func(string) error {
 }
 
 func trust(name string, vars map[string]string, signer profile.Signer) error {
+	if strings.HasPrefix(name, config.PresetScheme) {
+		return fmt.Errorf("a built-in profile cannot be edited: make a copy with `receipt profile show %s > profile.yaml`", name)
+	}
 	data, err := text.ReadFile(name, profile.MaxSize)
 	if err != nil {
 		return fmt.Errorf("cannot read the profile: %w", err)

@@ -128,9 +128,13 @@ func Check(l *receipt.Launch) []Finding {
 
 // CheckRun is like [Check], and also judges the resource limits that were in force.
 func CheckRun(e *receipt.Execution) []Finding {
-	findings := Check(&e.Launch)
+	return append(Check(&e.Launch), CheckLimits(e.Resources)...)
+}
+
+// CheckLimits returns what [CheckRun] adds to [Check].
+func CheckLimits(r receipt.Resources) (findings []Finding) {
 	// Limits on files and processes are there by default, and stop no runaway command.
-	if !slices.ContainsFunc(e.Resources.Limits, func(l receipt.Limit) bool {
+	if !slices.ContainsFunc(r.Limits, func(l receipt.Limit) bool {
 		return slices.Contains([]string{"memory.max", "cpu.max", "as", "data", "cpu"}, l.Name)
 	}) {
 		findings = append(findings, Finding{

@@ -89,8 +89,8 @@ func (l *loader) outcome(n *yaml.Node) receipt.OutcomeKind {
 func (l *loader) workspace(n *yaml.Node) {
 	l.variant.uses[varWorkspace] = true
 	l.mapping(n, fields{
-		"within":     func(n *yaml.Node) { l.variant.within = someOf(&l.reader, n, l.pathPattern) },
-		"not_within": func(n *yaml.Node) { l.variant.notWithin = someOf(&l.reader, n, l.pathPattern) },
+		"within":     func(n *yaml.Node) { l.variant.within = someOf(&l.reader, n, l.rulePath) },
+		"not_within": func(n *yaml.Node) { l.variant.notWithin = someOf(&l.reader, n, l.rulePath) },
 	})
 }
 

@@ -27,7 +27,7 @@ func (p *Profile) Expect(l *receipt.Launch) *Expectations {
 	if f == nil {
 		return nil
 	}
-	s, _ := p.bind(v, l, newRefusals(l))
+	s, _ := p.bind(v, l, newPlaces(l))
 	listed := func(list []template, covers func(template, string, map[string]string) bool) func(string) bool {
 		list = s.anchor(list)
 		return func(p string) bool {

@@ -157,7 +157,7 @@ func (l *Learned) warn(warnings ...string) {
 func (d draft) leavesAccountHome() bool {
 	p, err := Load(fmt.Appendf(nil, "version: %d\n%s", Version, d.form), nil)
 	return err == nil && slices.ContainsFunc(d.runs, func(e *receipt.Execution) bool {
-		return e.User.AccountHome != "" && !p.judge(p.variants[0], &e.Launch, newRefusals(&e.Launch)).holds
+		return e.User.AccountHome != "" && !p.judge(p.variants[0], &e.Launch, newPlaces(&e.Launch)).holds
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 func sandboxDrafts(runs []*receipt.Execution, opts LearnOptions) (drafts []draft, err error) {
 	byForm, byMounts := map[string]int{}, map[string]bool{}
 	for _, e := range runs {
-		g, w := newGeneralizer(&e.Launch), &writer{indent: "  "}
+		g, w := newGeneralizer(withoutAliases(&e.Launch)), &writer{indent: "  "}
 		g.writeProcess(w)
 		g.writeFilesystem(w)
 		mounts := w.String()

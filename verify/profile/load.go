@@ -3,6 +3,7 @@ package profile
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -34,6 +35,9 @@ func Load(data []byte, vars map[string]string) (*Profile, error) {
 	}
 	l := loader{profile: &Profile{Digest: canon.DigestOf(data), pinned: map[string]string{}}}
 	for name, value := range vars {
+		if (name == varWorkspace || name == varHome) && !path.IsAbs(value) {
+			return nil, fmt.Errorf("the variable %s must be an absolute path on the signer's machine, not %s", name, text.Quote(value))
+		}
 		l.profile.pinned[name] = canon.Escape(value)
 	}
 	if l.top(doc.Content[0]); l.err != nil {

@@ -51,6 +51,9 @@ var badProfiles = []struct {
 	{"version: 1\n" + anyHash + "allow_findings: [network-shard]\n", 3, `did you mean "network-shared"`},
 	{"version: 1\n" + anyHash + "fail_on: never\n", 3, "never"},
 	{"version: 1\n" + anyHash + "not_covered: !include x\n", 3, "the tag"},
+	{"version: 1\n" + anyHash + "command: make\n", 3, "with the keys args, program"},
+	{"version: 1\n" + anyHash + "workspace: {not_within: [/home/$USER/private]}\n", 3, "a variable is written ${name}"},
+	{"version: 1\n" + anyHash + "workspace: {not_within: ['/srv/{a,b}']}\n", 3, "only * is a wildcard"},
 	{"version: 1\n" + anyHash + "command: {}\n", 3, "needs `program` or `args`"},
 	{"version: 1\n" + anyHash + "command: {args: [make test]}\n", 3, "a list of words"},
 	{"version: 1\n" + anyHash + "workspace: {within: [src]}\n", 3, "not a clean absolute path"},
@@ -93,6 +96,13 @@ func TestLoadRefuses(t *testing.T) {
 		if e, ok := errors.AsType[*profile.Error](err); !ok || e.Line != c.line || !strings.Contains(e.Message, c.message) {
 			t.Errorf("%.200q\ngot  %v\nwant line %d: %s", c.text, err, c.line, c.message)
 		}
+	}
+}
+
+func TestLoadRefusesARelativePin(t *testing.T) {
+	_, err := profile.Load([]byte("version: 1\n"+anyHash), map[string]string{"workspace": "."})
+	if err == nil || !strings.Contains(err.Error(), "absolute path") {
+		t.Errorf("got %v", err)
 	}
 }
 

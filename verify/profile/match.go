@@ -50,9 +50,9 @@ func (p *Profile) Assess(l *receipt.Launch) *Assessment {
 		findings: sync.OnceValue(func() []lint.Finding { return lint.Check(l) }),
 		summary:  sync.OnceValue(func() lint.Summary { return lint.Summarize(l) }),
 	}
-	refused := newRefusals(l)
+	where := newPlaces(l)
 	for _, v := range p.variants {
-		a.variants = append(a.variants, sync.OnceValue(func() *judgement { return p.judge(v, l, refused) }))
+		a.variants = append(a.variants, sync.OnceValue(func() *judgement { return p.judge(v, l, where) }))
 	}
 	return a
 }
@@ -63,8 +63,8 @@ func (a *Assessment) Findings() []lint.Finding { return a.findings() }
 // Summary returns [lint.Summarize] of the launch.
 func (a *Assessment) Summary() lint.Summary { return a.summary() }
 
-func (p *Profile) judge(v *variant, l *receipt.Launch, refused refusals) *judgement {
-	s, causes := p.bind(v, l, refused)
+func (p *Profile) judge(v *variant, l *receipt.Launch, where places) *judgement {
+	s, causes := p.bind(v, l, where)
 	causes = append(causes, v.checkLaunch(s)...)
 	j := &judgement{variant: v, scope: s}
 	var broken []form
@@ -91,12 +91,13 @@ func (p *Profile) judge(v *variant, l *receipt.Launch, refused refusals) *judgem
 // Match judges a finished run of the assessed launch.
 func (a *Assessment) Match(e *receipt.Execution) Result {
 	return a.best(func(j *judgement) []Cause {
-		return slices.Concat(j.checkFindings(a.findings()), j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e), j.checkTried(e))
+		return slices.Concat(j.checkFindings(a.findings()), j.checkFindings(lint.CheckLimits(e.Resources)),
+			j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e), j.checkTried(e))
 	})
 }
 
-// Admit judges the assessed launch before it runs, leaving out the outcome and
-// the observation. command is as the final receipt would have it.
+// Admit judges the assessed launch before it runs, leaving out the outcome, the
+// observation and the resource limits. command is as the final receipt would have it.
 func (a *Assessment) Admit(command receipt.Command, labels map[string]string) Result {
 	return a.best(func(j *judgement) []Cause {
 		return append(j.checkFindings(a.findings()), j.checkRequest(j.scope, command, labels)...)

@@ -40,7 +40,7 @@ func TestWorkspace(t *testing.T) {
 	for _, dir := range []string{
 		"/", "/home", "/home/alice", "/home/bob", "/root", "/etc", "/etc/ssh", "/usr", "/usr/bin", "/var", "/var/lib", "/tmp", "/run/user/1000",
 		"/home/alice/.ssh", "/home/alice/.ssh/keys", "/home/bob/.ssh", "/home/alice/.config", "/home/alice/.kube",
-		"/data", "/data/kube", "/accounts", "/accounts/alice", "/state/receipts",
+		"/data", "/data/kube", "/accounts", "/accounts/alice", "/state/receipts", "/srv/a/.git", "/srv/a/.git/hooks",
 	} {
 		run := inProject(dir, canon.File{Path: "/accounts/alice/.kube", Type: canon.Link, Target: "/data/kube"})
 		run.AccountHome = "/accounts/alice"
@@ -55,6 +55,73 @@ func TestWorkspace(t *testing.T) {
 		"/srv/a": profile.WorkspaceRefused, "/home/alice/srcs": profile.WorkspaceRefused, "/srv/ci-1/vendor/a": profile.WorkspaceRefused,
 	} {
 		wantCause(t, dir, matchText(t, text, inProject(dir).Execution(t)), id)
+	}
+}
+
+func TestVariableCannotUndoAProtection(t *testing.T) {
+	run := func(dir, home string) *receipt.Execution {
+		return receipttest.Run{
+			Options: "--unshare-all --ro-bind / / --tmpfs /data/secrets --bind /pool /pool --ro-bind /pool/tools /pool/tools",
+			Words:   []string{"--bind", home, home, "--bind", dir, dir, "--tmpfs", "/late/mask"}, Dir: dir, Home: home,
+		}.Execution(t)
+	}
+	text := learnText(t, profile.LearnOptions{}, run("/srv/a", "/home/alice"))
+	for dir, id := range map[string]profile.CauseID{
+		"/data/app": "", "/pool/app": "", "/late": "",
+		"/data": profile.WorkspaceRefused, "/data/secrets": profile.WorkspaceRefused, "/pool/tools": profile.WorkspaceRefused,
+	} {
+		wantCause(t, dir, matchText(t, text, run(dir, "/home/alice")), id)
+	}
+	if causes := matchText(t, text, run("/", "/home/alice")).Causes; len(causes) != 1 {
+		t.Errorf("a workspace that is refused outright: got %+v", causes)
+	}
+	wantCause(t, "a home above the mask", matchText(t, text, run("/srv/a", "/data")), profile.HomeRefused)
+}
+
+func TestAliases(t *testing.T) {
+	run := func(options, pwd, dir, home string) *receipt.Execution {
+		options = strings.NewReplacer("$PWD", pwd, "$REAL", dir, "$HOME", home).Replace(options)
+		return receipttest.Run{
+			Options: "--unshare-all " + options, Env: []string{"HOME=" + home, "PATH=" + pwd + "/bin:/bin"}, Dir: dir,
+			Files: []canon.File{
+				{Path: "/work", Type: canon.Link, Target: "/data"}, {Path: "/users", Type: canon.Link, Target: "/home"},
+				{Path: dir + "/keys", Type: canon.Directory}, {Path: "/home/alice/.ssh", Type: canon.Directory},
+			},
+		}.Execution(t)
+	}
+	const script = "--bind $PWD $PWD --tmpfs $PWD/keys --tmpfs $HOME/.ssh --chdir $PWD"
+	for _, base := range []string{"--ro-bind / / ", "--ro-bind /usr /usr "} {
+		runs := []*receipt.Execution{
+			run(base+script, "/srv/a", "/srv/a", "/home/alice"),
+			run(base+script, "/work/b", "/data/b", "/home/alice"),
+			run(base+script, "/work/c", "/data/c", "/users/alice"),
+		}
+		for _, learned := range runs {
+			text := learnText(t, profile.LearnOptions{}, learned)
+			for _, e := range runs {
+				wantCause(t, base+learned.Workspace+" then "+e.Workspace, matchText(t, text, e), "")
+			}
+			wantCause(t, "no link", matchText(t, text, run(base+script, "/elsewhere", "/data/b", "/home/alice")), profile.SandboxDiffers)
+		}
+	}
+
+	// Inside these sandboxes /work is no link, so a mask under one name leaves the other open.
+	for approved, leaky := range map[string]string{
+		"--ro-bind /data /data " + script:    "--ro-bind /data /data " + script,
+		"--bind $PWD $PWD --tmpfs $PWD/keys": "--bind $PWD $PWD --tmpfs $REAL/keys",
+	} {
+		text := learnText(t, profile.LearnOptions{}, run(approved, "/data/a", "/data/a", "/home/alice"))
+		e := run(leaky, "/work/b", "/data/b", "/home/alice")
+		wantCause(t, leaky, matchText(t, text, e), profile.SandboxDiffers)
+		wantCause(t, "learned as it is", matchText(t, learnText(t, profile.LearnOptions{}, e), e), "")
+	}
+}
+
+func TestOptionalLoaderVariables(t *testing.T) {
+	text := learnText(t, profile.LearnOptions{}, receipttest.Run{Options: receipttest.Isolated}.Execution(t))
+	e := receipttest.Run{Options: receipttest.Isolated, Env: []string{"LD_PRELOAD=x", "MODE=1"}}.Execution(t)
+	for list, id := range map[string]profile.CauseID{`["*"]`: profile.SandboxDiffers, `["*", "LD_*"]`: ""} {
+		wantCause(t, list, matchText(t, strings.Replace(text, "  other_env:", "  optional_env: "+list+"\n  other_env:", 1), e), id)
 	}
 }
 
@@ -101,6 +168,7 @@ func TestEnvironment(t *testing.T) {
 }
 
 func TestConditions(t *testing.T) {
+	const strictest = "fail_on: info\nallow_findings: [network-shared, no-seccomp]"
 	bwrap := string(canon.DigestOf([]byte("bwrap")))
 	reveal := func(args ...string) func(*receipt.Execution) {
 		return func(e *receipt.Execution) { e.Command.Args = args }
@@ -138,6 +206,8 @@ func TestConditions(t *testing.T) {
 		{"observation: required", observe(receipt.ByBlockFD), ""},
 		{"observation: full", observe(receipt.ByBlockFD), profile.NotObserved},
 		{"observation: full", observe(receipt.ByPtrace), ""},
+		{strictest, nil, profile.FatalFinding},
+		{strictest, func(e *receipt.Execution) { e.Resources.Limits = []receipt.Limit{{Name: "as", Value: 1 << 30}} }, ""},
 		{"fail_on: medium", nil, profile.FatalFinding},
 		{"fail_on: medium\nallow_findings: [network-shared]", nil, ""},
 	} {

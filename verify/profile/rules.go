@@ -141,7 +141,7 @@ func (p *Profile) Watch(l *receipt.Launch) (paths []string) {
 		if f == nil {
 			continue
 		}
-		s, _ := p.bind(v, l, newRefusals(l))
+		s, _ := p.bind(v, l, newPlaces(l))
 		for _, t := range slices.Concat(f.hidden, f.readOnly, f.readOnlyIfPresent) {
 			for _, vars := range s.homes() {
 				paths = append(paths, path.Clean(t.stem(vars)))

@@ -74,12 +74,16 @@ func (e *envRules) check(s *scope) (causes []Cause) {
 }
 
 func (e *envRules) allows(name string, s *scope) bool {
-	admits := func(t template) bool {
-		// The text before the first wildcard must show that a loader's variable is meant.
-		return t.matchesName(name, s.vars) && (!isLoaderVariable(name) || isLoaderVariable(t.runs(s.vars)[0]))
-	}
-	return slices.ContainsFunc(e.allow, admits) || e.other.admits(name, s.Spelling) ||
+	return admitsName(e.allow, name, s.vars) || e.other.admits(name, s.Spelling) ||
 		slices.ContainsFunc(e.values, func(v label) bool { return v.name == name })
+}
+
+// admitsName reports whether one of patterns lets a variable through. For one of
+// the loader's, the text before the first wildcard must show that it is meant.
+func admitsName(patterns []template, name string, vars map[string]string) bool {
+	return slices.ContainsFunc(patterns, func(t template) bool {
+		return t.matchesName(name, vars) && (!isLoaderVariable(name) || isLoaderVariable(t.runs(vars)[0]))
+	})
 }
 
 // matchesName is matches for text that has no segments.

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,11 +91,31 @@ func (f *sandboxForm) complete(s *scope) (*canon.Sandbox, canon.Digest, error) {
 }
 
 func (f *sandboxForm) holds(s *scope) bool {
-	_, hash, err := f.complete(s)
-	return err == nil && hash == s.Hash && len(f.checkOtherHome(s)) == 0
+	view, ok := f.view(s)
+	return ok && len(f.checkOtherHome(view)) == 0 && len(f.checkUndone(s)) == 0
 }
 
-func (f *sandboxForm) explain(s *scope) (causes []Cause) {
+// view returns s as it is if f describes that, and else without its aliases. It
+// reports whether f describes what it returns.
+func (f *sandboxForm) view(s *scope) (*scope, bool) {
+	describes := func(s *scope) bool {
+		_, hash, err := f.complete(s)
+		return err == nil && hash == s.Hash
+	}
+	if describes(s) {
+		return s, true
+	}
+	plain := *s
+	plain.Launch = s.places.plain()
+	return &plain, plain.Launch != s.Launch && describes(&plain)
+}
+
+func (f *sandboxForm) explain(s *scope) []Cause {
+	view, _ := f.view(s)
+	return slices.Concat(f.checkUndone(s), f.differences(view), f.checkOtherHome(view))
+}
+
+func (f *sandboxForm) differences(s *scope) (causes []Cause) {
 	want, _, err := f.complete(s)
 	if err != nil {
 		return []Cause{{ID: BadVariable, Direction: canon.Different, Text: "the profile describes no sandbox with this run's variables: " + text.Safe(err.Error())}}
@@ -115,41 +134,7 @@ func (f *sandboxForm) explain(s *scope) (causes []Cause) {
 		}
 		causes = append(causes, c)
 	}
-	return append(causes, f.checkOtherHome(s)...)
-}
-
-// checkOtherHome keeps a changed $HOME from moving a mask off the real home.
-func (f *sandboxForm) checkOtherHome(s *scope) (causes []Cause) {
-	for _, vars := range s.homes()[1:] {
-		for _, o := range f.ops {
-			op := o.fill(vars)
-			if o.dest.mentions(varHome) && leftOpen(op, s) {
-				causes = append(causes, Cause{ID: HomeRefused, Subject: op.Dest, Direction: canon.Wider,
-					Text: fmt.Sprintf("HOME was %s, so the account's own %s was not protected", text.Quote(s.User.Home), text.Quote(op.Dest)),
-					Want: op.String(), Hint: "if the account's home holds nothing, put `account_home: ignore` in the profile"})
-			}
-		}
-	}
 	return causes
-}
-
-// leftOpen reports whether the sandbox lacks op, and binds what op would have
-// hidden or made read-only.
-func leftOpen(op canon.Op, s *scope) bool {
-	readOnly := op.Kind == canon.RemountRO || op.Kind == canon.ROBind && op.Source == op.Dest
-	creates := slices.Contains([]canon.OpKind{canon.Dir, canon.MakeFile, canon.Symlink, canon.Chmod}, op.Kind)
-	same := func(other canon.Op) bool {
-		return other.Kind == op.Kind && other.Dest == op.Dest && other.Source == op.Source
-	}
-	if creates || !readOnly && op.Source == op.Dest || slices.ContainsFunc(s.Sandbox.Filesystem, same) {
-		return false
-	}
-	target := canon.Resolve(&s.Watched, path.Clean(op.Dest))
-	return slices.ContainsFunc(s.Sandbox.Filesystem, func(other canon.Op) bool {
-		writable := other.Kind == canon.Bind || other.Kind == canon.DevBind || other.Kind == canon.Overlay
-		shows := slices.ContainsFunc(other.Sources(), func(source string) bool { return canon.Within(target.Path, source) })
-		return shows && (writable || !readOnly && target.Type != canon.Absent)
-	})
 }
 
 func (f *sandboxForm) coverage() Coverage {

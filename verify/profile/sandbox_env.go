@@ -74,7 +74,7 @@ func (f *envForm) leavesFree(name string, s *scope) bool {
 	if f.lists(name) {
 		return f.anyValue[name]
 	}
-	return f.other.admits(name, s.Spelling) || matchesAny(f.optional, name, s.vars)
+	return f.other.admits(name, s.Spelling) || admitsName(f.optional, name, s.vars)
 }
 
 func (o otherEnv) admits(name string, spelling canon.Spelling) bool {

@@ -31,6 +31,7 @@ type scope struct {
 	vars map[string]string
 	// otherHome is the account's home, if restrictions on ${home} must cover it too.
 	otherHome string
+	places    places
 }
 
 func launchVars(l *receipt.Launch) map[string]string {
@@ -42,17 +43,31 @@ func launchVars(l *receipt.Launch) map[string]string {
 	}
 }
 
-// refusals says why a launch's home and workspace are refused, which is costly
+// places holds what is costly to work out about a launch's home and workspace,
 // and the same for every variant.
-type refusals struct{ home, workspace func() string }
-
-func newRefusals(l *receipt.Launch) refusals {
-	return refusals{sync.OnceValue(func() string { return refuseHome(l) }), sync.OnceValue(func() string { return refuseWorkspace(l) })}
+type places struct {
+	refuseHome, refuseWorkspace func() string
+	// plain returns [withoutAliases] of the launch.
+	plain func() *receipt.Launch
 }
 
+func newPlaces(l *receipt.Launch) places {
+	return places{
+		refuseHome:      sync.OnceValue(func() string { return refuseHome(l) }),
+		refuseWorkspace: sync.OnceValue(func() string { return refuseWorkspace(l) }),
+		plain:           sync.OnceValue(func() *receipt.Launch { return withoutAliases(l) }),
+	}
+}
+
+// The next steps when a workspace or a home is refused.
+const (
+	workspaceHint = "start the run in a project's own directory"
+	homeHint      = "set HOME to the user's own directory"
+)
+
 // bind gives v's variables their values, and says which of them are refused.
-func (p *Profile) bind(v *variant, l *receipt.Launch, refused refusals) (s *scope, causes []Cause) {
-	s = &scope{Launch: l, vars: launchVars(l)}
+func (p *Profile) bind(v *variant, l *receipt.Launch, where places) (s *scope, causes []Cause) {
+	s = &scope{Launch: l, vars: launchVars(l), places: where}
 	for _, name := range slices.Sorted(maps.Keys(p.pinned)) {
 		want := p.pinned[name]
 		if name == varWorkspace || name == varHome {
@@ -69,10 +84,10 @@ func (p *Profile) bind(v *variant, l *receipt.Launch, refused refusals) (s *scop
 		s.otherHome = l.User.AccountHome
 	}
 	if v.uses[varHome] {
-		causes = append(causes, checkHome(l, refused.home())...)
+		causes = append(causes, checkHome(l, where.refuseHome())...)
 	}
 	if v.uses[varWorkspace] {
-		causes = append(causes, v.checkWorkspace(s, refused.workspace())...)
+		causes = append(causes, v.checkWorkspace(s, where.refuseWorkspace())...)
 	}
 	return s, causes
 }
@@ -93,7 +108,7 @@ func checkHome(l *receipt.Launch, why string) []Cause {
 		return nil
 	}
 	return []Cause{{ID: HomeRefused, Direction: canon.Different,
-		Text: fmt.Sprintf("${home} cannot stand for %s, which %s", text.Quote(l.User.Home), why), Hint: "set HOME to the user's own directory"}}
+		Text: fmt.Sprintf("${home} cannot stand for %s, which %s", text.Quote(l.User.Home), why), Hint: homeHint}}
 }
 
 func (v *variant) checkWorkspace(s *scope, why string) []Cause {
@@ -112,7 +127,7 @@ func (v *variant) checkWorkspace(s *scope, why string) []Cause {
 		return nil
 	}
 	return []Cause{{ID: WorkspaceRefused, Subject: s.Workspace, Direction: canon.Wider,
-		Text: fmt.Sprintf("the workspace was %s, which %s", text.Quote(s.Workspace), why), Hint: "start the run in a project's own directory"}}
+		Text: fmt.Sprintf("the workspace was %s, which %s", text.Quote(s.Workspace), why), Hint: workspaceHint}}
 }
 
 // refuseWorkspace says why ${workspace} may not stand for l's, or returns "".
@@ -123,6 +138,9 @@ func refuseWorkspace(l *receipt.Launch) string {
 	}
 	if parent := path.Dir(dir); dir == "/root" || parent == "/home" || parent == "/var/home" || slices.Contains(l.User.Homes(), dir) {
 		return "is a home directory"
+	}
+	if slices.Contains(strings.Split(dir, "/"), ".git") {
+		return "is git's own directory, with its hooks and configuration"
 	}
 	for _, home := range l.User.Homes() {
 		if canon.Within(home, dir) {

@@ -194,6 +194,9 @@ func (f fields) and(g fields) fields {
 
 // mapping reads n, which must have the required keys and none but those of known.
 func (r *reader) mapping(n *yaml.Node, known fields, required ...string) {
+	if target := follow(n); target.Kind != yaml.MappingNode && !isNull(target) {
+		r.fail(n, "expected keys and values here, with the keys %s", strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+	}
 	entries := r.entries(n)
 	r.apply(entries, known)
 	for _, name := range required {
