@@ -31,7 +31,7 @@ line with the fingerprint as its comment, which --key and profiles accept as it 
   receipt key --key env://RECEIPT_KEY`,
 		Args: takes(0, 0, "no arguments: name another key with --key"),
 	}
-	cmd.Flags().StringVar(&source, "key", "", "a private or public `KEY`: a file or env://NAME (default: the state directory's)")
+	cmd.Flags().StringVar(&source, "key", "", "a private or public `KEY`: a file or env://NAME (default: the key that signs runs)")
 	format := addFormat(cmd, "pem")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		key, err := publicHalf(source, stateFlag(cmd))
@@ -56,18 +56,28 @@ line with the fingerprint as its comment, which --key and profiles accept as it 
 	return cmd
 }
 
+// usualKey names the key that signs runs when no flag names another.
+func usualKey(state string) (source string, err error) {
+	s, err := config.OpenStore(state)
+	if err != nil {
+		return "", err
+	}
+	if settings, err := config.Load(s.Dir()); err != nil || settings.Key != "" {
+		return settings.Key, err
+	}
+	if _, err := s.Key(); errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no key in %s: `receipt keygen` makes one, and --key names another", s.Dir())
+	}
+	return s.KeyPath(), nil
+}
+
 // publicHalf returns the public key of source, which may be private, or else of
-// the state directory.
-func publicHalf(source, state string) (ed25519.PublicKey, error) {
+// the key that signs runs.
+func publicHalf(source, state string) (_ ed25519.PublicKey, err error) {
 	if source == "" {
-		s, err := config.OpenStore(state)
-		if err != nil {
+		if source, err = usualKey(state); err != nil {
 			return nil, err
 		}
-		if _, err := s.Key(); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no key in %s: `receipt keygen` makes one, and --key names another", s.Dir())
-		}
-		source = s.KeyPath()
 	}
 	if key, err := config.LoadPublicKey(source); err == nil {
 		return key, nil

@@ -165,3 +165,13 @@ func TestDoctor(t *testing.T) {
 		examine(w.project, "bwrap "+sound+"true", 1, "nested takes run or refuse")
 	})
 }
+
+func TestConfiguredKeyIsTheUsualOne(t *testing.T) {
+	w := newWorld(t)
+	w.ok(w.receipt("keygen", "-o", "team.key"))
+	w.configure("key: " + w.project + "/team.key")
+	w.expect(w.receipt("key"), 0, w.ok(w.receipt("key", "--key", "team.pub")))
+	w.ok(w.sh(w.run("-o", "run.json"), sound, "true"))
+	w.ok(w.receipt("profile", "learn", "run.json", "-o", "good.yaml"))
+	w.ok(w.receipt("verify", "run.json", "--profile", "good.yaml"))
+}
