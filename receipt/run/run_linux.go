@@ -65,7 +65,7 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	go begun() //nolint:errcheck // Later calls get the same error.
 	ready := func() error {
 		if err := begun(); err != nil && !p.config.BestEffort {
-			return fmt.Errorf("no receipt could be written, so the command was not started: %w", err)
+			return fmt.Errorf("no receipt could be written, so the command was not started: %w\n`receipt doctor` checks the state directory", err)
 		}
 		return nil
 	}

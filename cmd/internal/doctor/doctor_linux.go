@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -164,6 +166,9 @@ func stateCheck(dir string) Check {
 	if nested, _ := run.Nested(dir); nested {
 		return Check{name, Warn, dir + " is masked: this is inside a sandbox that has a receipt", "run doctor outside the sandbox"}
 	}
+	if err := checkWritable(dir); err != nil {
+		return Check{name, Fail, err.Error(), "free some space or make it writable, or name another with --state"}
+	}
 	s, err := store.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Check{Name: name, Status: OK, Detail: "none yet; the first run makes them in " + dir}
@@ -189,6 +194,25 @@ func stateCheck(dir string) Check {
 	return Check{Name: name, Status: OK, Detail: fmt.Sprintf("%s, key %s", dir, receipt.Fingerprint(receipt.PublicKey(key.Key)))}
 }
 
+// checkWritable looks at the directory that the next receipt would be made in, or
+// at the nearest one above it that exists.
+func checkWritable(state string) error {
+	dir := filepath.Join(state, "receipts")
+	for errors.Is(unix.Access(dir, unix.F_OK), unix.ENOENT) && dir != "/" {
+		dir = filepath.Dir(dir)
+	}
+	err := unix.Access(dir, unix.W_OK|unix.X_OK)
+	var disk unix.Statfs_t
+	// A file system with no limit reports no blocks at all.
+	if err == nil && unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && (disk.Bfree == 0 || disk.Bavail == 0 && os.Geteuid() != 0) {
+		err = unix.ENOSPC
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	return nil
+}
+
 func loadState(s *store.Store) (key config.PrivateKey, err error) {
 	settings, err := config.Load(s.Dir())
 	if err != nil {
@@ -196,6 +220,16 @@ func loadState(s *store.Store) (key config.PrivateKey, err error) {
 	}
 	if _, err := local.Open(s.LogDir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return key, err
+	}
+	for _, source := range settings.Profiles {
+		if _, err := config.LoadProfile(source, nil); err != nil {
+			return key, err
+		}
+	}
+	if settings.SealKey != "" {
+		if _, err := config.LoadPrivateKey(settings.SealKey); err != nil {
+			return key, err
+		}
 	}
 	if settings.Key != "" {
 		return config.LoadPrivateKey(settings.Key)

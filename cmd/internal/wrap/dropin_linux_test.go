@@ -175,3 +175,21 @@ func TestConfiguredKeyIsTheUsualOne(t *testing.T) {
 	w.ok(w.receipt("profile", "learn", "run.json", "-o", "good.yaml"))
 	w.ok(w.receipt("verify", "run.json", "--profile", "good.yaml"))
 }
+
+func TestDoctorFailsWhereARunWould(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		both := func(around []string, says string) {
+			w.Helper()
+			w.expect(w.sh(slices.Concat(around, w.run()), sound, "true"), 125, says)
+			w.expect(w.command(slices.Concat(around, w.receipt("doctor").Args)...), 1, says)
+		}
+		host := append(w.bare(), "--dev-bind", "/", "/")
+		both(slices.Concat(host, []string{"--ro-bind", w.state, w.state}), "read-only file system")
+		both(slices.Concat(host, []string{"--size", "4096", "--tmpfs", w.state + "/receipts",
+			"sh", "-c", `head -c 4096 /dev/zero >"$0/receipts/filler" && exec "$@"`, w.state}), "no space left")
+		w.configure("profile: gone.yaml")
+		both(nil, "cannot read the profile")
+		w.configure("seal_key: gone.key")
+		both(nil, "cannot read the key")
+	})
+}
