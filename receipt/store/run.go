@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ func (s *Store) openLock() (*os.File, error) {
 // Begin durably stores what sign returns for the next sequence number. If it
 // fails, or the process is killed before then, the number stays unused.
 func (s *Store) Begin(signer ed25519.PublicKey, sign func(sequence uint64) (*receipt.Bundle, error)) (*Run, error) {
-	if err := s.rememberSigner(signer); err != nil {
+	// People clear out old receipts by removing their directory.
+	if err := cmp.Or(s.rememberSigner(signer), os.MkdirAll(s.path(receiptsDir), 0o700)); err != nil {
 		return nil, err
 	}
 	lock, err := s.openLock()

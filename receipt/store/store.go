@@ -111,7 +111,9 @@ func (s *Store) Read(sequence uint64) (*receipt.Bundle, error) {
 // Sequences returns the numbers of the receipts on disk, in order.
 func (s *Store) Sequences() ([]uint64, error) {
 	dir, err := os.Open(s.path(receiptsDir))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer dir.Close()

@@ -100,7 +100,7 @@ func likelyReason(path, state string, installed bool, runErr error) (reason, fix
 	if c := stateCheck(state); c.Status == Fail {
 		return "the drop-in refuses to run: " + c.Detail, c.Fix
 	}
-	if _, err := os.Stat(filepath.Join(state, "receipts")); err != nil {
+	if _, err := store.Open(state); err != nil {
 		return "the drop-in's state directory " + state + " is gone or hidden", installFix
 	}
 	dir, _ := os.Getwd()

@@ -268,3 +268,14 @@ func TestSignalEndsAStuckWrapper(t *testing.T) {
 		})
 	}
 }
+
+func TestReceiptsDirectoryRemoved(t *testing.T) {
+	w := newWorld(t)
+	w.ok(w.sh(launcher{w.dropIn}, sound, "true"))
+	w.must(os.RemoveAll(w.state + "/receipts"))
+	w.expect(w.receipt("list"), 0, "0 receipts")
+	w.ok(w.sh(launcher{w.dropIn}, sound, "true"))
+	if n := w.last().Sequence; n != 2 {
+		t.Errorf("the run took number %d, which hides the deletion", n)
+	}
+}
