@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -17,6 +18,10 @@ import (
 // What bwrap printed went straight to the caller, so it is not known here.
 func (p *Plan) explainSetup(ended *launch.Result) error {
 	for _, op := range p.launch.Sandbox.Filesystem {
+		denied := func(source string) bool { return canon.Resolve(p.host, source).Type == canon.Denied }
+		if op.Missing && slices.ContainsFunc(op.Sources(), denied) {
+			return fmt.Errorf("a source of `%s` lies in a directory that this user may not enter: `chmod +x` allows it", op)
+		}
 		if op.Missing {
 			return fmt.Errorf("a source of `%s` cannot be found on the host: create it, or make a bind optional with its -try form", op)
 		}

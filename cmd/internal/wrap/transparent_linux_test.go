@@ -254,3 +254,20 @@ func TestUsernsBlock(t *testing.T) {
 		}
 	})
 }
+
+func TestHighDescriptor(t *testing.T) {
+	w := newWorld(t)
+	cmd := w.sh(w.run(), sound, "test -e /proc/self/fd/899 && ulimit -n")
+	w.expect(w.viaShell("ulimit -n 1000; ulimit -Sn 900", cmd, "899</dev/null"), 0, "900\n")
+	w.expect(w.viaShell("ulimit -n 900", cmd, "899</dev/null"), 125, "descriptor 899 is too near the limit")
+}
+
+func TestDeniedSourceIsExplained(t *testing.T) {
+	sandboxtest.AsUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.write("closed/file", "")
+		w.must(os.Chmod(w.home+"/closed", 0))
+		w.expect(w.sh(w.run(), sound+"--ro-bind-try @/closed/file /mnt", "true"), 1, "may not enter")
+		w.must(os.Chmod(w.home+"/closed", 0o700))
+	})
+}

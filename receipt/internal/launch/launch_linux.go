@@ -124,6 +124,10 @@ func spawn(spec *Spec, t *table, traced bool) (*process, error) {
 	if err != nil {
 		t.close()
 		status.finish()
+		if errors.Is(err, unix.EBADF) {
+			// Go's fork needs a few numbers above the highest that is open.
+			err = fmt.Errorf("descriptor %d is too near the limit on open files: close it, or raise `ulimit -Hn`", len(files)-1)
+		}
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Path, err)
 	}
 	return &process{pid: pid, status: status, done: make(chan struct{})}, nil
