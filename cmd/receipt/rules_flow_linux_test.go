@@ -156,3 +156,12 @@ func TestLearnRulesSaysWhatItLeavesOut(t *testing.T) {
 		}
 	})
 }
+
+// What a read-only directory lacked says nothing of a project that lacks the directory.
+func TestLearnRulesFromOneRepository(t *testing.T) {
+	inRuleWorld(t, func(w *ruleWorld) {
+		const run = `receipt run -o $D/run.json -- bwrap $R --bind "$PWD" "$PWD" --ro-bind-try "$PWD/.git" "$PWD/.git" true`
+		w.must(0, run+" && receipt profile learn --rules $D/run.json -o $D/p.yaml")
+		w.must(0, "mkdir $H/bare && cd $H/bare && "+run+" && receipt verify $D/run.json --profile $D/p.yaml")
+	})
+}

@@ -60,7 +60,8 @@ func (x *example) candidates() (list []candidate) {
 			list = append(list, c)
 		}
 	}
-	if x.Sandbox.Caller == canon.Root && x.model.Sysctls().Verdict == reach.No && mountsProc(x.Sandbox.Sandbox) {
+	// For an ordinary user too: the same options would let root write the host's sysctls.
+	if mountsProc(x.Sandbox.Sandbox) && breachOfSysctls(x.Sandbox.Caller, x.model).Verdict == reach.No {
 		list = append(list, candidate{pattern: sysctls, guarded: true, whileAbsent: true})
 	}
 	return list
@@ -84,8 +85,16 @@ func (x *example) candidate(p string, g reach.Guard) candidate {
 			", since part of it is given back: list what must stay out of reach under `hidden`")
 	}
 	c.guarded = change.Verdict == reach.No && granted(file.Path, x.given.Writable)
-	c.whileAbsent = c.guarded && vacant
+	c.whileAbsent = c.guarded && vacant && (c.meant || !x.inReadOnlyBind(file.Path))
 	return c
+}
+
+// inReadOnlyBind reports whether p owes its protection to a directory above it,
+// which another project may lack.
+func (x *example) inReadOnlyBind(p string) bool {
+	return slices.ContainsFunc(x.model.Guards(), func(g reach.Guard) bool {
+		return !g.Hides && !g.Step.Op.Absent && canon.Within(p, g.Path)
+	})
 }
 
 func granted(p string, grants []reach.Grant) bool {

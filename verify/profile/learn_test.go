@@ -108,3 +108,15 @@ func TestTrust(t *testing.T) {
 		t.Errorf("a list on one line: %v", err)
 	}
 }
+
+// The options that are safe for a user let root write the host's sysctls.
+func TestLearnedRulesRefuseWritableSysctls(t *testing.T) {
+	run := func(options string, caller canon.Caller) *receipt.Execution {
+		e := receipttest.Run{Options: receipttest.Isolated + " --unshare-user --cap-drop ALL" + options}.Execution(t)
+		e.Sandbox.Caller = caller
+		return e
+	}
+	text := learnText(t, profile.LearnOptions{Rules: true}, run("", canon.User))
+	wantCause(t, "root", matchText(t, text, run("", canon.Root)), profile.BrokeReadOnly)
+	wantCause(t, "root, with a read-only /proc", matchText(t, text, run(" --remount-ro /proc", canon.Root)), "")
+}

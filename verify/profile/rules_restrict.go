@@ -40,31 +40,33 @@ func (r restriction) denied(a reach.Access) reach.Answer {
 // breach returns the file that p resolves to, and whether the sandbox can do to
 // it what r denies.
 func (r restriction) breach(l *receipt.Launch, m *reach.Model, p string) (canon.File, reach.Answer) {
+	if r != hidden && canon.Within(p, sysctls) {
+		return canon.File{Path: p, Type: canon.Directory}, breachOfSysctls(l.Sandbox.Caller, m)
+	}
 	a := m.Beneath(p)
 	switch answer := r.denied(a); {
 	case r == readOnlyIfPresent && a.File.Type == canon.Absent:
 		return a.File, reach.Answer{Verdict: reach.No}
 	case answer.Verdict != reach.No:
 		return a.File, answer
-	case canon.Within(a.File.Path, "/proc"):
-		return a.File, r.breachInProc(l.Sandbox.Sandbox, m, a.File.Path)
+	case canon.Within(a.File.Path, "/proc") && mountsProc(l.Sandbox.Sandbox):
+		// A new /proc is no host mount, and yet shows much the same.
+		return a.File, reach.Answer{Reason: "--proc may show it anew"}
 	case a.File.Type == canon.Directory:
 		return a.File, r.breachByLink(l, m, p, a.File.Path)
 	}
 	return a.File, reach.Answer{Verdict: reach.No}
 }
 
-// breachInProc judges what a new /proc shows, which is no host mount and yet much
-// the same.
-func (r restriction) breachInProc(s *canon.Sandbox, m *reach.Model, p string) reach.Answer {
-	switch {
-	case !mountsProc(s):
-	case r == hidden || !canon.Within(p, sysctls):
-		return reach.Answer{Reason: "--proc may show it anew"}
-	case s.Caller == canon.Root:
-		return m.Sysctls()
+// breachOfSysctls needs no watched path, since /proc/sys is the kernel's own.
+func breachOfSysctls(caller canon.Caller, m *reach.Model) reach.Answer {
+	if caller != canon.Root {
+		return reach.Answer{Verdict: reach.No}
 	}
-	return reach.Answer{Verdict: reach.No}
+	if bypass := m.Bypass(); bypass.Verdict != reach.No {
+		return bypass
+	}
+	return m.Sysctls()
 }
 
 func mountsProc(s *canon.Sandbox) bool {
