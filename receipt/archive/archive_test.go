@@ -179,7 +179,10 @@ func FuzzEntries(f *testing.F) {
 	f.Add("a.json", []byte("{\n}"))
 	f.Fuzz(func(t *testing.T, name string, data []byte) {
 		var all []byte
-		for entry := range Entries(name, bytes.NewReader(data)) {
+		for entry, err := range Entries(name, bytes.NewReader(data)) {
+			if err != nil {
+				t.Skip(err)
+			}
 			all = append(all, entry.Data...)
 		}
 		if !bytes.Equal(bytes.Join(bytes.Fields(all), nil), bytes.Join(bytes.Fields(data), nil)) {
