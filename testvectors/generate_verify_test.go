@@ -237,6 +237,17 @@ func (m *maker) offProfile() []verifyCase {
 	}), expect(1, profile.WorkspaceRefused, []verifyCase{
 		{Name: "started from the home", Receipts: m.run(receipttest.Run{Dir: "/home/alice"})},
 		{Name: "started from a credential store", Receipts: m.run(receipttest.Run{Dir: "/home/alice/.ssh"})},
+		{Name: "started from git's own directory", Receipts: m.run(receipttest.Run{Dir: project + "/.git/hooks"})},
+		{Name: "started from above a mask, which the workspace's mount undoes",
+			Receipts: m.file(receipttest.Sign(m.t, receipttest.Run{
+				Options: "--unshare-all --ro-bind / / --tmpfs /data/keys --bind /data /data", Dir: "/data",
+			}.Execution(m.t), "alice")),
+			Profile: trusting("") + `sandbox:
+  caller: user
+  namespaces: {cgroup: try, ipc: private, net: private, pid: private, user: private, uts: private}
+  filesystem: [--ro-bind / /, --tmpfs /data/keys, "--bind ${workspace} ${workspace}"]
+  cwd: ${workspace}
+`},
 		{Name: "started from the account's other home", Receipts: m.run(receipttest.Run{Dir: "/srv/alice", AccountHome: "/srv/alice"})},
 		{Name: "a wildcard across segments", Mistake: "wildcards", Profile: m.profile(`workspace: {within: ["/*/project"]}`)},
 		{Name: "a directory that only begins alike", Mistake: "loose-names", Profile: m.profile("workspace: {within: [/home/alice/pro]}")},

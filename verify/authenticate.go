@@ -61,7 +61,8 @@ func (v *Verifier) checkLogs(verdict *Verdict, key ed25519.PublicKey, held *held
 		}
 	}
 	if len(logs) > 0 && len(verdict.Inclusions) == 0 {
-		return &Cause{ID: NoLogProof, Text: "the receipt has no proof from a log that the profile names", Hint: "its signer can add one with `receipt log submit`"}
+		return &Cause{ID: NoLogProof, Text: "the receipt has no proof from a log that the profile names",
+			Hint: "its signer can add one with `receipt log submit`; the embedded log's goes to the copy in the signer's store"}
 	}
 	return nil
 }

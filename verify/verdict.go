@@ -79,12 +79,23 @@ func (v *Verdict) fail(cause Cause) { v.Status, v.Causes = OffProfile, append(v.
 // It is empty if no cause is about the sandbox.
 func (v *Verdict) Direction() canon.Direction { return profile.Direction(v.Causes) }
 
-// Findings returns what is unsafe about the sandbox of an authentic receipt,
-// whether or not that failed it. They must not be changed.
-func (v *Verdict) Findings() []lint.Finding { return v.assessment.Findings() }
+// Findings returns what is unsafe about the sandbox, whether or not that failed
+// it, or nil if the receipt is not authentic. They must not be changed.
+func (v *Verdict) Findings() []lint.Finding {
+	if v.assessment == nil {
+		return nil
+	}
+	return v.assessment.Findings()
+}
 
-// Reach returns what the sandbox of an authentic receipt could reach.
-func (v *Verdict) Reach() lint.Summary { return v.assessment.Summary() }
+// Reach returns what the sandbox could reach, or the zero summary if the receipt
+// is not authentic.
+func (v *Verdict) Reach() lint.Summary {
+	if v.assessment == nil {
+		return lint.Summary{}
+	}
+	return v.assessment.Summary()
+}
 
 // Coverage says what the verdict rests on, and what it leaves out.
 func (v *Verdict) Coverage() (c profile.Coverage) {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"flag"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"testing"
@@ -36,6 +37,14 @@ func learnedVerifier(t testing.TB, e *receipt.Execution, logs ...transparency.Lo
 	v, err := verify.New(verify.Policy{Profile: p})
 	receipttest.Check(t, err)
 	return v
+}
+
+func TestNothingIsSaidOfAForgery(t *testing.T) {
+	e := aliceRuns(t)
+	v := learnedVerifier(t, e).VerifyBundle(receipttest.Sign(t, e, "mallory"))
+	if v.Status != verify.NotAuthentic || v.Findings() != nil || !reflect.ValueOf(v.Reach()).IsZero() {
+		t.Errorf("got %+v", v)
+	}
 }
 
 func TestEverySingleByteChange(t *testing.T) {
