@@ -159,13 +159,20 @@ func (f *folder) closedDescriptors() (map[int]bool, error) {
 		case "bind-fd", "ro-bind-fd":
 			closed[o.fd] = true
 		case "info-fd", "json-status-fd", "block-fd", "sync-fd":
-			// With no reaper to hold it, the command itself gets --sync-fd.
-			if f.inv.last(o.name) == i && (o.name != "sync-fd" || !f.inv.has("as-pid-1")) {
+			if f.inv.last(o.name) == i && (o.name != "sync-fd" || f.onlySyncs(o.fd)) {
 				closed[o.fd] = true
 			}
 		}
 	}
 	return closed, nil
+}
+
+// onlySyncs reports whether a --sync-fd leads the command to nothing of the host.
+// The reaper holds it inside the sandbox, where /proc/1/fd opens it anew. With no
+// reaper, the command itself gets it.
+func (f *folder) onlySyncs(fd int) bool {
+	file := f.ctx.Files[fd]
+	return file.Kind == FIFO && file.Path == "" && !f.inv.has("as-pid-1")
 }
 
 func insertSorted[T ~string](list []T, item T) []T {

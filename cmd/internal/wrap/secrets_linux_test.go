@@ -213,3 +213,23 @@ func TestMisplacedSecretIsInNoMessage(t *testing.T) {
 		}
 	}
 }
+
+func TestSyncDescriptorIsAWayOut(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.ok(w.sh(w.run("--close-fds"), sound, "true"))
+		closed := w.last().Hash
+		cmd := w.sh(w.run("--close-fds"), sound+"--sync-fd 3", "echo out >/proc/1/fd/3")
+		w.ok(w.viaShell("", cmd, "3> >(cat)"))
+		w.write("outside", "")
+		w.ok(w.viaShell("", cmd, "3<../outside"))
+		if data, _ := os.ReadFile(w.home + "/outside"); string(data) != "out\n" {
+			w.Fatal("the reaper's descriptor was out of reach, so this shows nothing")
+		}
+		if piped, file := w.open(2).Hash, w.open(3).Hash; piped != closed || file == closed {
+			w.Errorf("with none, a pipe and a file, the hashes are\n%s\n%s\n%s", closed, piped, file)
+		}
+		w.ok(w.verifyLast())
+		w.ok(w.viaShell("", w.sh(w.run(), sound+"--sync-fd 3", "true"), "3<.."))
+		w.expect(w.verifyLast(), 1, "signing-key-exposed")
+	})
+}
