@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -27,12 +28,13 @@ var fatalSignals = []os.Signal{
 // Run runs the job in place of bwrap. The caller reports on the result, and then
 // calls [Exit].
 func (j *Job) Run() (*run.Result, error) {
+	var launching atomic.Bool
+	signals := catchSignals(&launching)
 	c, err := j.config()
 	if err != nil {
 		return nil, err
 	}
-	signals := make(chan os.Signal, len(fatalSignals))
-	c.Signals = relay(signals)
+	c.Signals = signals
 	// bwrap closes these too, so that a reader sees the end when the command does.
 	c.Spawned = func() {
 		for fd, f := range c.Files {
@@ -50,23 +52,28 @@ func (j *Job) Run() (*run.Result, error) {
 			return nil, err
 		}
 	}
-	// What the caller ignores, as under nohup, stays ignored in the command.
-	signal.Notify(signals, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
+	launching.Store(true)
 	return plan.Run(context.Background())
 }
 
 // grace is how long the wrapper may outlive a fatal signal, to finish its receipt.
 const grace = 5 * time.Second
 
-// relay passes signals on. Should the wrapper then be stuck, as behind a stopped
-// process's lock or on an endless subject, it dies of the first as bwrap would.
-func relay(caught <-chan os.Signal) <-chan os.Signal {
-	onward := make(chan os.Signal, len(fatalSignals))
+// catchSignals returns the signals to pass on to bwrap. Until launching is set,
+// one ends the wrapper at once: Go's runtime would ignore some, and answer others
+// with a dump and status 2. Later it does so if the wrapper is stuck, as behind a
+// stopped process's lock or on an endless subject.
+func catchSignals(launching *atomic.Bool) <-chan os.Signal {
+	caught, onward := make(chan os.Signal, len(fatalSignals)), make(chan os.Signal, len(fatalSignals))
+	// What the caller ignores, as under nohup, stays ignored in the command.
+	signal.Notify(caught, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
 	go func() {
 		for s := range caught {
-			if sig, ok := s.(syscall.Signal); ok {
-				time.AfterFunc(grace, func() { die(sig) })
+			sig, _ := s.(syscall.Signal)
+			if !launching.Load() {
+				die(sig)
 			}
+			time.AfterFunc(grace, func() { die(sig) })
 			select {
 			case onward <- s:
 			default:

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -270,4 +271,25 @@ func TestDeniedSourceIsExplained(t *testing.T) {
 		w.expect(w.sh(w.run(), sound+"--ro-bind-try @/closed/file /mnt", "true"), 1, "may not enter")
 		w.must(os.Chmod(w.home+"/closed", 0o700))
 	})
+}
+
+func TestSignalWhileOptionsAreRead(t *testing.T) {
+	w := newWorld(t)
+	for _, l := range []launcher{w.bare(), w.run(), {w.dropIn}} {
+		for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGALRM} {
+			cmd := w.sh(l, "--args 0", "true")
+			options, err := cmd.StdinPipe()
+			w.must(err)
+			w.must(cmd.Start())
+			stop := time.AfterFunc(time.Minute, func() { options.Close() })
+			// This is more than a pipe holds, so it returns only once they are being read.
+			_, err = options.Write(make([]byte, 2<<20))
+			w.must(err)
+			w.must(cmd.Process.Signal(sig))
+			if status := w.wait(cmd); status.Signal() != sig {
+				t.Errorf("%s, %v: the status is %#x", l, sig, status)
+			}
+			stop.Stop()
+		}
+	}
 }
