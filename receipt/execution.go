@@ -63,6 +63,9 @@ type Launch struct {
 	Watched canon.Facts `json:"watched"`
 	// Watch holds the paths watched on request, beyond the built-in ones.
 	Watch []string `json:"watch,omitempty"`
+	// Repositories holds the git directories and .git files, other than the
+	// workspace's own .git, that serve the workspace or a writable bind.
+	Repositories []string `json:"repositories,omitempty"`
 	// Protected holds the state directory and then any key file outside it, as
 	// absolute paths that may hold symlinks. Masks are what hides them.
 	Protected []string     `json:"protected,omitempty"`

@@ -12,15 +12,21 @@ import (
 func (l *Launch) Reach() *reach.Model { return l.reachOn(&l.Watched) }
 
 // Sensitive returns the built-in watched paths of l.
-func (l *Launch) Sensitive() []reach.SensitivePath {
-	return reach.Sensitive(l.User.Homes(), l.Workspace, l.User.UID)
+func (l *Launch) Sensitive() []reach.SensitivePath { return l.sensitiveOn(&l.Watched) }
+
+func (l *Launch) sensitiveOn(host canon.Host) []reach.SensitivePath {
+	paths := reach.Sensitive(l.User.Homes(), l.Workspace, l.User.UID)
+	for _, repository := range l.Repositories {
+		paths = append(paths, reach.InRepository(host, repository)...)
+	}
+	return paths
 }
 
 // Survey asks host, which records its answers, all that [Launch.Reach] will be
 // asked. Every field of l but Watched must be final.
 func (l *Launch) Survey(host canon.Host) *reach.Model {
 	paths := append(l.User.Homes(), l.Workspace)
-	for _, s := range l.Sensitive() {
+	for _, s := range l.sensitiveOn(host) {
 		paths = append(paths, s.Path)
 	}
 	m := l.reachOn(host)

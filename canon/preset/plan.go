@@ -140,8 +140,7 @@ var rootSecrets = []string{
 // protect hides or write-protects each sensitive path, unless the caller named it.
 // What is absent is left alone, since a mount there would litter the host.
 func (p *plan) protect() {
-	paths := reach.Sensitive(p.homes, p.workspace, p.UID)
-	paths = slices.Insert(paths, 0, reach.SensitivePath{Path: p.workspace + "/.git", Kind: reach.Git})
+	paths := append(p.gitPaths(), reach.Sensitive(p.homes, p.workspace, p.UID)...)
 	if p.UID == 0 {
 		for _, secret := range rootSecrets {
 			paths = append(paths, reach.SensitivePath{Path: secret, Kind: reach.Credential})
@@ -159,6 +158,26 @@ func (p *plan) protect() {
 			p.uses[f.Path] = readOnly
 		}
 	}
+}
+
+// gitPaths returns each repository whole, and then its hooks and configuration,
+// which stay read-only even if the caller opens the repository.
+func (p *plan) gitPaths() []reach.SensitivePath {
+	repositories := []string{p.workspace + "/.git"}
+	for _, raw := range p.Repositories {
+		repositories = append(repositories, canon.Escape(raw))
+	}
+	// The next run finds the submodules by .gitmodules.
+	whole := []reach.SensitivePath{{Path: p.workspace + "/.gitmodules", Kind: reach.Git}}
+	var parts []reach.SensitivePath
+	for _, repository := range repositories {
+		// One inside another, as a worktree's is, opens with that.
+		if !slices.ContainsFunc(repositories, func(outer string) bool { return outer != repository && canon.Within(repository, outer) }) {
+			whole = append(whole, reach.SensitivePath{Path: repository, Kind: reach.Git})
+		}
+		parts = append(parts, reach.InRepository(p.Host, repository)...)
+	}
+	return append(whole, parts...)
 }
 
 func (p *plan) credentialStores() []string {

@@ -42,6 +42,9 @@ type Config struct {
 	Dir string
 	// Environ is the caller's environment, as NAME=VALUE.
 	Environ []string
+	// Repositories holds the git directories and .git files to protect, sorted,
+	// beyond the workspace's own .git.
+	Repositories []string
 
 	// ReadOnly, Writable and Hidden hold further host paths, which must exist.
 	// Where they nest, the inner one wins.

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/sandbox-receipt/receipt/canon/preset"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/runtest"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -35,13 +34,8 @@ func newWorld(t *testing.T) *runtest.World {
 }
 
 func options(w *runtest.World, name string, c preset.Config) ([]string, error) {
-	host, err := hostfs.New()
-	w.Must(err)
-	c.Host, c.UID, c.Homes, c.Environ, c.Dir = host, uint32(os.Getuid()), run.Homes(w.Config.Env), w.Config.Env, w.Work
-	if c.Workspace == "" {
-		c.Workspace = w.Work
-	}
-	return preset.Options(name, c)
+	c.Environ, c.Dir = w.Config.Env, w.Config.Dir
+	return run.Preset(name, c)
 }
 
 func shell(w *runtest.World, name string, c preset.Config, script string) (*receipt.Execution, string) {

@@ -108,6 +108,21 @@ func Sensitive(homes []string, workspace string, uid uint32) []SensitivePath {
 	return paths
 }
 
+// InRepository returns the paths from which git takes programs to run, given a git
+// directory or a .git file that points to one.
+func InRepository(host canon.Host, repository string) []SensitivePath {
+	if canon.Resolve(host, repository).Type != canon.Directory {
+		return []SensitivePath{{repository, Git}}
+	}
+	prefix := childPrefix(repository)
+	common := SensitivePath{prefix + "commondir", Git}
+	if canon.Resolve(host, common.Path).Type == canon.Regular {
+		// It is a worktree's, which takes the rest from the directory named there.
+		return []SensitivePath{common}
+	}
+	return []SensitivePath{{prefix + "hooks", Git}, {prefix + "config", Git}, common}
+}
+
 // SecretName reports whether the name of a variable suggests that it holds a secret.
 func SecretName(name string) bool {
 	name = strings.ToUpper(name)

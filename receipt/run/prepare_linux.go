@@ -261,11 +261,28 @@ func (p *Plan) watch() error {
 	if l.Watch = slices.Compact(l.Watch); len(l.Watch) > MaxWatched {
 		return fmt.Errorf("at most %d paths can be watched: watch their directories instead", MaxWatched)
 	}
+	l.Repositories = p.repositories()
+	l.Survey(p.host)
+	l.Watched = p.host.Facts()
 	p.watched = slices.Concat(l.Watch, l.Protected, l.User.Homes(), []string{l.Workspace})
 	for _, s := range l.Sensitive() {
 		p.watched = append(p.watched, s.Path)
 	}
-	l.Survey(p.host)
-	l.Watched = p.host.Facts()
 	return nil
+}
+
+// repositories finds what git obeys in the directories that the command may write.
+func (p *Plan) repositories() []string {
+	l := &p.launch
+	var dirs []string
+	for _, op := range l.Sandbox.Filesystem {
+		if (op.Kind == canon.Bind || op.Kind == canon.DevBind || op.Kind == canon.Overlay) && p.host.Lstat(op.Source).Type == canon.Directory {
+			dirs = append(dirs, op.Source)
+		}
+	}
+	if dirs == nil {
+		return nil
+	}
+	found := hostfs.Repositories(append([]string{l.Workspace}, dirs...)...)
+	return slices.DeleteFunc(found, func(name string) bool { return name == l.Workspace+"/.git" })
 }

@@ -5,13 +5,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 )
 
 // Preset returns bwrap's options for a ready-made sandbox on this host. It sets
-// c's Host, UID and Homes. Dir and Environ are this process's unless given, and
-// Workspace may be relative to Dir, or empty for Dir itself.
+// c's Host, UID, Homes and Repositories. Dir and Environ are this process's unless
+// given, and Workspace may be relative to Dir, or empty for Dir itself.
 //
 // The options are for the host as it is now, so call it for each run.
 func Preset(name string, c preset.Config) ([]string, error) {
@@ -25,6 +26,16 @@ func Preset(name string, c preset.Config) ([]string, error) {
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), Homes(c.Environ), cmp.Or(c.Dir, ctx.Dir)
 	if c.Workspace = cmp.Or(c.Workspace, c.Dir); !filepath.IsAbs(c.Workspace) {
 		c.Workspace = c.Dir + "/" + c.Workspace
+	}
+	var dirs []string
+	for _, dir := range append([]string{c.Workspace}, c.Writable...) {
+		if !filepath.IsAbs(dir) {
+			dir = c.Dir + "/" + dir
+		}
+		dirs = append(dirs, canon.Resolve(host, canon.Escape(dir)).Path)
+	}
+	for _, repository := range hostfs.Repositories(dirs...) {
+		c.Repositories = append(c.Repositories, canon.Unescape(repository))
 	}
 	return preset.Options(name, c)
 }

@@ -49,6 +49,22 @@ func add(words ...string) []Edit { return []Edit{{Add: words}} }
 type editor struct {
 	edits []Edit
 	seen  map[string]bool
+	// closed holds what the edits make read-only. A pin at or beneath one would open it again.
+	closed []closure
+}
+
+// A closure is a host path that a writable mount no longer gives.
+type closure struct{ mount, hostPath string }
+
+// close notes that hostPath is to be read-only despite mount, and reports whether
+// that is new.
+func (ed *editor) close(mount canon.Op, hostPath string) bool {
+	next := closure{mount.Dest, hostPath}
+	if slices.ContainsFunc(ed.closed, func(c closure) bool { return c.mount == next.mount && canon.Within(hostPath, c.hostPath) }) {
+		return false
+	}
+	ed.closed = append(ed.closed, next)
+	return true
 }
 
 // put adds ops at the place that where names, less those that are there already.
@@ -75,4 +91,9 @@ func (ed *editor) last(ops ...canon.Op) { ed.put(Edit{}, ops...) }
 
 func (ed *editor) after(op canon.Op, ops ...canon.Op) { ed.put(Edit{After: op.Words()}, ops...) }
 
-func (ed *editor) replace(op canon.Op, ops ...canon.Op) { ed.put(Edit{Remove: op.Words()}, ops...) }
+// replace also drops what was to follow op, which was there to narrow it.
+func (ed *editor) replace(op canon.Op, ops ...canon.Op) {
+	words := op.Words()
+	ed.edits = slices.DeleteFunc(ed.edits, func(e Edit) bool { return slices.Equal(e.After, words) })
+	ed.put(Edit{Remove: words}, ops...)
+}

@@ -53,12 +53,32 @@ var leaks = []leak{
 		options: sound + "--bind $W $W --ro-bind $W/.git/hooks $W/.git/hooks --ro-bind $W/.git/config $W/.git/config",
 		script:  "mv $W/.git $W/old && mkdir $W/.git && " + plant + "$W/.git/config", planted: "$W/.git/config",
 	},
+	{
+		id: lint.StartupFileWritable, name: "repository above", options: sound + "--bind $W $W", setUp: repositoryFrom("$W/src"),
+		script: plant + "$W/.git/config", planted: "$W/.git/config",
+	},
+	{
+		id: lint.StartupFileWritable, name: "worktree", options: sound + "--bind $H/tree $H/tree", setUp: repositoryFrom("$H/tree"),
+		script: plant + "$H/tree/.git", planted: "$H/tree/.git",
+	},
+	{
+		id: lint.StartupFileWritable, name: "main repository", options: sound + "--bind $W/.git $W/.git", setUp: repositoryFrom("$H/tree"),
+		script: plant + "$W/.git/config", planted: "$W/.git/config",
+	},
+	{
+		id: lint.StartupFileWritable, name: "submodule", options: sound + "--bind $W $W --ro-bind $W/.git $W/.git", setUp: repositoryFrom("$W"),
+		script: plant + "$W/lib/dep/.git", planted: "$W/lib/dep/.git",
+	},
 	{id: lint.MaskUndone, name: "covered", options: sound + masked + "--ro-bind $T/secrets $T/secrets", script: readKey},
 	{id: lint.MaskUndone, name: "too early", options: sound + "--tmpfs $T/secrets --ro-bind $T $T", script: readKey},
 	{id: lint.MaskUndone, name: "gone around", options: sound + masked + "--ro-bind $T /other", script: "cat /other/secrets/key"},
 	{
 		id: lint.MaskUndone, name: "read-only", options: sound + "--ro-bind $W/main.c $W/main.c --bind $W $W",
 		script: plant + "$W/main.c", planted: "$W/main.c",
+	},
+	{
+		id: lint.MaskUndone, name: "nested", options: sound + "--ro-bind $W/.git $W/.git --ro-bind $W/.git/hooks $W/.git/hooks --bind $W $W",
+		script: plant + "$W/.git/config", planted: "$W/.git/config",
 	},
 	{
 		id: lint.MountSkipped, options: sound + "--bind $W $W --ro-bind-try $W/.githooks $W/.githooks",
@@ -108,6 +128,15 @@ var leaks = []leak{
 		},
 		fix: func(w *runtest.World) { w.Must(os.Remove(w.Work + "/copy")) },
 	},
+}
+
+func repositoryFrom(dir string) func(*testing.T, *runtest.World) string {
+	return func(_ *testing.T, w *runtest.World) string {
+		w.Must(os.RemoveAll(w.Work + "/.git"))
+		w.Repository()
+		w.Config.Dir = w.Expand(dir)
+		return ""
+	}
 }
 
 func export(name string) func(*testing.T, *runtest.World) string {

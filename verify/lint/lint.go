@@ -162,7 +162,16 @@ type sensitive struct {
 func newChecker(l *receipt.Launch) *checker {
 	c := &checker{Launch: l, model: l.Reach()}
 	c.mounts = c.model.AsMounted()
+	dotGit := reach.SensitivePath{Path: l.Workspace + "/.git", Kind: reach.Git}
+	isPointer := l.Watched.Lstat(dotGit.Path).Type == canon.Regular
+	if isPointer {
+		// As in a worktree or a submodule: the file stands for all that would be beneath it.
+		c.sensitive = append(c.sensitive, sensitive{dotGit, c.mounts.Path(dotGit.Path)})
+	}
 	for _, s := range l.Sensitive() {
+		if isPointer && canon.Within(s.Path, dotGit.Path) {
+			continue
+		}
 		// Most stores and sockets are absent, and then of no interest.
 		if s.Kind != reach.Credential && s.Kind != reach.Daemon || s.ShouldHide(canon.Resolve(&l.Watched, s.Path)) {
 			c.sensitive = append(c.sensitive, sensitive{s, c.mounts.Beneath(s.Path)})

@@ -53,8 +53,7 @@ func (c *checker) narrow(ed *editor, bind canon.Op) bool {
 		return false
 	}
 	ed.replace(bind, canon.Op{Kind: canon.ROBind, Source: bind.Source, Dest: bind.Dest})
-	holdsHome := slices.ContainsFunc(c.User.Homes(), func(home string) bool { return canon.Within(home, c.Workspace) })
-	if holdsHome || c.Workspace == bind.Source || !canon.Within(c.Workspace, bind.Source) {
+	if c.workspaceHoldsHome() || c.Workspace == bind.Source || !canon.Within(c.Workspace, bind.Source) {
 		return false
 	}
 	ed.replace(bind, beneath(bind, canon.Bind, c.Workspace))
@@ -69,6 +68,9 @@ func beneath(outer canon.Op, kind canon.OpKind, hostPath string) canon.Op {
 // makeReadOnly protects hostPath from the writable mount by, and pins each
 // directory between them. An absent path gets an empty stand-in.
 func (c *checker) makeReadOnly(ed *editor, by canon.Op, hostPath string, kind canon.FileType) {
+	if !ed.close(by, hostPath) {
+		return
+	}
 	if !by.Kind.IsBind() || hostPath == by.Source || !canon.Within(hostPath, by.Source) {
 		c.narrow(ed, by)
 		return
@@ -134,14 +136,18 @@ func (c *checker) startupFileWritable() *Finding {
 // isLatent reports whether the absent path s is one that any writable project
 // allows to be created. Only a placeholder in the project could prevent that.
 func (c *checker) isLatent(s sensitive) bool {
-	name, inWorkspace := strings.CutPrefix(s.Path, c.Workspace+"/")
-	if !inWorkspace || slices.ContainsFunc(c.User.Homes(), func(home string) bool { return canon.Within(home, c.Workspace) }) {
-		return false
+	if dir := path.Dir(s.Path); c.isRepository(dir) && c.Watched.Lstat(dir).Type != canon.Absent {
+		return path.Base(s.Path) == "commondir"
 	}
-	if s.Kind == reach.Git && c.Watched.Lstat(path.Dir(s.Path)).Type != canon.Absent {
-		return name == ".git/commondir"
-	}
-	return true
+	return canon.Within(s.Path, c.Workspace) && !c.workspaceHoldsHome()
+}
+
+func (c *checker) isRepository(p string) bool {
+	return p == c.Workspace+"/.git" || slices.Contains(c.Repositories, p)
+}
+
+func (c *checker) workspaceHoldsHome() bool {
+	return slices.ContainsFunc(c.User.Homes(), func(home string) bool { return canon.Within(home, c.Workspace) })
 }
 
 func (c *checker) protectStartup(ed *editor, s sensitive) (note string) {
@@ -153,7 +159,7 @@ func (c *checker) protectStartup(ed *editor, s sensitive) (note string) {
 		by = beneath(by, canon.Bind, c.Workspace)
 	}
 	target := s.Path
-	if dir := path.Dir(target); dir == c.Workspace+"/.git" {
+	if dir := path.Dir(target); c.isRepository(dir) {
 		// Many files in there can name a program or another configuration.
 		target = dir
 	}
