@@ -84,6 +84,17 @@ func (o *output) write(storeName string, data []byte) error {
 	return nil
 }
 
+// remove takes away an earlier run's receipt, which would pass for that of a
+// command that runs without one. The lack of it is reported in any case.
+func (o *output) remove() {
+	if dir, err := o.openDir(); err == nil {
+		defer dir.Close()
+		if o.name != "" {
+			_ = dir.Remove(o.name)
+		}
+	}
+}
+
 func (o *output) openDir() (*os.Root, error) {
 	fd, err := openNoSymlinks(o.resolved)
 	if err != nil {

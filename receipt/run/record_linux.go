@@ -52,6 +52,11 @@ func (rec *record) sign(e *receipt.Execution, files []receipt.Subject) (*receipt
 // begin writes the unfinished receipt. The output gets it too, so that a killed
 // wrapper does not leave an earlier run's receipt there.
 func (rec *record) begin(e *receipt.Execution) (err error) {
+	defer func() {
+		if err != nil && rec.config.BestEffort && rec.output != nil {
+			rec.output.remove()
+		}
+	}()
 	if rec.config.Key == nil {
 		return errors.New("there is no signing key")
 	}

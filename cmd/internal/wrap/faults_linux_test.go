@@ -279,3 +279,16 @@ func TestReceiptsDirectoryRemoved(t *testing.T) {
 		t.Errorf("the run took number %d, which hides the deletion", n)
 	}
 }
+
+func TestRunWithoutReceiptLeavesNoEarlierOne(t *testing.T) {
+	w := newWorld(t)
+	w.ok(w.sh(w.run("-o", "run.json"), sound, "true"))
+	w.must(os.Remove(w.state + "/receipt.key"))
+	w.expect(w.sh(w.run("-o", "run.json"), sound, "true"), 125, "is missing")
+	w.ok(w.receipt("show", "run.json"))
+	w.configure("on_error: run")
+	w.expect(w.sh(w.run("-o", "run.json"), sound, "true"), 0, "without a final receipt")
+	if exists(w.project + "/run.json")() {
+		t.Error("the earlier receipt is still in the output")
+	}
+}
