@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,7 +36,7 @@ func (p *page) blank() { p.WriteString("\n") }
 // wrap writes s after lead, broken at spaces, with later lines under its start.
 func (p *page) wrap(lead, s string) {
 	line, indent := lead, strings.Repeat(" ", utf8.RuneCountInString(lead))
-	for i, word := range strings.Split(text.Safe(s), " ") {
+	for i, word := range words(text.Safe(s)) {
 		if i > 0 && utf8.RuneCountInString(line)+1+utf8.RuneCountInString(word) > pageWidth {
 			p.line("%s", line)
 			line = indent
@@ -45,6 +46,19 @@ func (p *page) wrap(lead, s string) {
 		line += word
 	}
 	p.line("%s", line)
+}
+
+// words splits s at spaces, but keeps a quoted path whole, so that it can be copied.
+func words(s string) []string {
+	var list []string
+	for parts := strings.Split(s, " "); len(parts) > 0; {
+		n := 1
+		if strings.HasPrefix(strings.TrimLeft(parts[0], "($"), "'") && strings.Count(parts[0], "'") == 1 {
+			n += 1 + slices.IndexFunc(parts[1:], func(part string) bool { return strings.Contains(part, "'") })
+		}
+		list, parts = append(list, strings.Join(parts[:n], " ")), parts[n:]
+	}
+	return list
 }
 
 // row writes values under a label, one to a line, and nothing if there are none.
