@@ -172,7 +172,22 @@ func TestUserNamespacesBlocked(t *testing.T) {
 		// The limit belongs to the test's own user namespace.
 		l := append(launcher{"unshare", "-Ur", "sh", "-c", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh"}, w.run()...)
 		w.expect(w.sh(l, sound+"--unshare-user", "true"), 1, "user namespaces are switched off")
+		w.expect(w.verifyLast(), 1, "the command never ran")
 		w.expect(w.command(append(l[:7:7], "doctor")...), 1, "sysctl user.max_user_namespaces")
+	})
+}
+
+// An agent that passes over the drop-in leaves no receipt, and that is no pass.
+func TestNeverCalledIsNoPass(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		verify := []string{"verify", "--no-profile", "--key", w.state + "/receipt.pub", "out"}
+		w.ok(w.command("mkdir", "out"))
+		w.ok(w.sh(w.run(), sound, "true"))
+		w.ok(w.sh(w.bare(), sound, "true"))
+		w.expect(w.receipt(verify...), 2, "no receipts")
+		w.ok(w.sh(w.run("-o", "out"), sound, "true"))
+		w.ok(w.receipt(verify...))
+		w.expect(w.receipt(append(verify, "--expect", "2")...), 1, "FAIL")
 	})
 }
 
