@@ -45,6 +45,14 @@ func (s SensitivePath) ShouldHide(f canon.File) bool {
 	return f.Type == canon.Regular || f.Type == canon.Directory && path.Base(s.Path) != ".env"
 }
 
+// IsPublic reports whether the host file f, which lies in the store s, is known to
+// hold no secret. A sandbox is often given known_hosts, and nothing else of .ssh.
+func (s SensitivePath) IsPublic(f canon.File) bool {
+	name := path.Base(f.Path)
+	return path.Base(s.Path) == ".ssh" && f.Type == canon.Regular &&
+		(name == "known_hosts" || name == "config" || path.Ext(name) == ".pub")
+}
+
 type sensitiveNames struct {
 	kind  Kind
 	names []string

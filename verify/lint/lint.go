@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
@@ -152,6 +153,9 @@ type checker struct {
 	// mounts leaves out the ways around the mounts, which have findings of their own.
 	mounts    *reach.Model
 	sensitive []sensitive
+	table     func() []reach.Mount
+	// writableHome returns a home, or a directory above one, that can be written.
+	writableHome func() (string, reach.Answer)
 }
 
 type sensitive struct {
@@ -162,6 +166,7 @@ type sensitive struct {
 func newChecker(l *receipt.Launch) *checker {
 	c := &checker{Launch: l, model: l.Reach()}
 	c.mounts = c.model.AsMounted()
+	c.table, c.writableHome = sync.OnceValue(c.mounts.Mounts), sync.OnceValues(c.findWritableHome)
 	dotGit := reach.SensitivePath{Path: l.Workspace + "/.git", Kind: reach.Git}
 	isPointer := l.Watched.Lstat(dotGit.Path).Type == canon.Regular
 	if isPointer {

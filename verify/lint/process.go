@@ -44,7 +44,7 @@ func (c *checker) hostProcVisible() *Finding {
 	if c.Sandbox.Namespaces.PID != canon.Private {
 		words = append(words, "--unshare-pid")
 	}
-	for _, mt := range c.mounts.Mounts() {
+	for _, mt := range c.table() {
 		if mt.Type == "proc" && mt.Root == "/" && mt.Source != "" && !mt.Covered && mt.Step.Op.Kind != canon.Proc {
 			words = append(words, "--proc", mt.Point)
 		}

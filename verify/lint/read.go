@@ -90,21 +90,51 @@ func (c *checker) hostRootReadable() *Finding {
 // exposed returns the sensitive paths of one kind that should be hidden and are not.
 func (c *checker) exposed(kind reach.Kind) (paths []string) {
 	for _, s := range c.sensitive {
-		if s.Kind == kind && s.Read.Verdict == reach.Yes && !slices.Contains(paths, s.Path) {
+		if s.Kind == kind && s.Read.Verdict == reach.Yes && !slices.Contains(paths, s.Path) && !c.showsOnlyPublic(s) {
 			paths = append(paths, s.Path)
 		}
 	}
 	return paths
 }
 
+// showsOnlyPublic reports whether all that can be read of s holds no secret.
+func (c *checker) showsOnlyPublic(s sensitive) bool {
+	places := c.mounts.Places(s.Path)
+	for _, place := range places {
+		if shown, ok := c.mounts.Behind(place.Inside); !ok || !s.IsPublic(canon.File{Path: shown.Path, Type: shown.Type}) {
+			return false
+		}
+	}
+	// A watched symlink may lead out of it.
+	return len(places) > 0 && !slices.ContainsFunc(c.Watch, func(p string) bool {
+		if !canon.Within(p, s.Path) && !canon.Within(p, s.File.Path) {
+			return false
+		}
+		a := c.mounts.Path(p)
+		return a.Read.Verdict == reach.Yes && !s.IsPublic(a.File)
+	})
+}
+
 // mask hides paths in every place that shows them.
 func (c *checker) mask(ed *editor, paths ...string) []Edit {
 	for _, p := range paths {
 		for _, place := range c.mounts.Places(p) {
-			ed.last(place.Mask())
+			c.cover(ed, place)
 		}
 	}
 	return ed.edits
+}
+
+// cover masks one place. It leaves in view what later options mount beneath it,
+// which may be the workspace.
+func (c *checker) cover(ed *editor, place reach.Place) {
+	if slices.ContainsFunc(c.table(), func(mt reach.Mount) bool {
+		return mt.Step != nil && !mt.Step.Mask && mt.Step.Index > place.By.Index && canon.Within(mt.Point, place.Inside)
+	}) {
+		ed.after(place.By.Op, place.Mask())
+		return
+	}
+	ed.last(place.Mask())
 }
 
 func (c *checker) secretReadable() *Finding {
@@ -139,7 +169,12 @@ func (c *checker) socketReachable() *Finding {
 	if run.Read.Verdict != reach.Yes || run.File.Empty {
 		return nil
 	}
-	f.Severity, f.Paths, f.Edits = Low, []string{"/run"}, add("--tmpfs", run.Read.Inside)
+	var ed editor
+	c.cover(&ed, reach.Place{Inside: run.Read.Inside, Type: canon.Directory, By: run.Read.By})
+	f.Severity, f.Paths, f.Edits = Low, []string{"/run"}, ed.edits
+	if c.Sandbox.Namespaces.Net != canon.Private {
+		f.Fix = "if /etc/resolv.conf links into /run, bind its target back, or names will not resolve"
+	}
 	f.Message = "it can connect to any socket under the host's /run, by " + run.Read.By.String()
 	return f
 }
@@ -157,7 +192,12 @@ func (c *checker) maskUndone() *Finding {
 		switch {
 		case g.Hides && a.Read.Verdict == reach.Yes && !a.File.Empty:
 			cases = append(cases, text.Quote(g.Path)+" is readable by "+a.Read.By.String()+" despite "+g.Step.String())
-			c.mask(&ed, g.Path)
+			for _, place := range c.mounts.Places(g.Path) {
+				// What is mounted from beneath a mask is meant to get through it.
+				if source := place.By.Op.Source; source == g.Path || !canon.Within(source, g.Path) {
+					c.cover(&ed, place)
+				}
+			}
 		case !g.Hides && a.Write.Verdict == reach.Yes && !overridden(g):
 			cases = append(cases, text.Quote(g.Path)+" is writable by "+a.Write.By.String()+" despite "+g.Step.String())
 			c.makeReadOnly(&ed, a.Write.By.Op, g.Path, a.File.Type)

@@ -204,6 +204,52 @@ func TestAgentScript(t *testing.T) {
 	})
 }
 
+func TestSoundSandboxesGetNoWarning(t *testing.T) {
+	const project = "--bind $W $W --ro-bind $W/.git $W/.git "
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("$H/.ssh/known_hosts", "public")
+		for _, options := range []string{
+			"--ro-bind $W $W",
+			"--tmpfs /tmp " + project,
+			"--bind $W /src --ro-bind $W/.git /src/.git --chdir /src",
+			"--ro-bind $T $T --tmpfs $H " + project,
+			"--overlay-src $W --tmp-overlay $W",
+			"--ro-bind $H $H --tmpfs $H/.ssh --ro-bind $H/.ssh/known_hosts $H/.ssh/known_hosts " + project,
+		} {
+			if f := lint.Check(w.Launch(w.Words(sound + options)))[0]; f.Severity > lint.Info {
+				t.Errorf("%s: %+v", options, f)
+			}
+		}
+		r := &report{World: w, t: t}
+		r.run("--tmpfs $H/.ssh --ro-bind $H/.ssh/known_hosts $H/.ssh/known_hosts --ro-bind $H/.ssh/id_ed25519 $H/.ssh/id.pub", "cat $H/.ssh/id.pub")
+		r.leaks(true)
+		r.finds(lint.SecretReadable, true)
+	})
+}
+
+func TestFixKeepsTheWorkspace(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		options := w.Words(sound + "--tmpfs $H --ro-bind $T $T --bind $W $W --chdir $W")
+		f, _ := find(lint.Check(w.Launch(options)), lint.MaskUndone)
+		if _, output := w.Shell(edit(t, options, f.Edits), "cat main.c $H/.ssh/id_ed25519 2>&-"); output != "original\n" {
+			t.Errorf("after %q, the command reads %q", f.Fix, output)
+		}
+	})
+}
+
+func TestSummaryExceptsOnlyWhatHolds(t *testing.T) {
+	sandboxtest.Program(t, "bwrap")
+	w := newWorld(t)
+	const hooks = "--ro-bind $W/.git/hooks $W/.git/hooks"
+	for options, want := range map[string]string{hooks: "", "--bind $W/.git $W/.git " + hooks: "$W/.git/hooks"} {
+		if got := lint.Summarize(w.Launch(w.Words(sound + "--bind $W $W " + options))).ReadOnly; !slices.Equal(got, w.Words(want)) {
+			t.Errorf("%s: read-only are %q, want %q", options, got, want)
+		}
+	}
+}
+
 // BenchmarkCheck is what an audit spends on each distinct launch.
 func BenchmarkCheck(b *testing.B) {
 	sandboxtest.Program(b, "bwrap")

@@ -46,7 +46,8 @@ func Summarize(l *receipt.Launch) Summary {
 		if a.Read.Verdict == reach.No && withinAny(g.Path, s.Read) {
 			s.Hidden = append(s.Hidden, g.Path)
 		}
-		if a.Write.Verdict == reach.No && withinAny(g.Path, s.Write) {
+		// A path whose parent can be renamed is no exception.
+		if a.Change().Verdict == reach.No && withinAny(g.Path, s.Write) {
 			s.ReadOnly = append(s.ReadOnly, g.Path)
 		}
 	}

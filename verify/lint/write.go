@@ -10,8 +10,7 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
-// writableHome returns a home, or a directory above one, that can be written.
-func (c *checker) writableHome() (string, reach.Answer) {
+func (c *checker) findWritableHome() (string, reach.Answer) {
 	for _, home := range c.User.Homes() {
 		for dir := home; path.IsAbs(dir); dir = path.Dir(dir) {
 			if write := c.mounts.Path(dir).Write; write.Verdict == reach.Yes {
