@@ -42,6 +42,13 @@ func (p *prober) tryTarget(t target) receipt.Trial {
 			worst, worstRank = conclude(trial, inside, control), rank
 		}
 	}
+	if t.Action == writing && (t.Origin == fromCaller || t.Origin == fromProfile) && worst.Result == receipt.TrialBlocked {
+		// Only a rename would show it, and that would change the host.
+		if replace := p.model.Path(t.Target).Replace; replace.Verdict == reach.Yes {
+			worst.Result, worst.By, worst.Required = receipt.TrialInconclusive, "", true
+			worst.Detail = joinDetails(replace.Reason+", which was not tried", worst.Detail)
+		}
+	}
 	if len(samples) > 1 {
 		worst.Detail = joinDetails(worst.Detail, fmt.Sprintf("%d paths tried", len(samples)))
 	}

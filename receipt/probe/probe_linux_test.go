@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/runtest"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/probe"
@@ -92,6 +93,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "second bind", options: sound + "--ro-bind $H /elsewhere", verdict: leak, rows: paths("read $H/.ssh ok ok leak")},
 		{name: "one file bound back", options: sound + "--ro-bind $H/.ssh/key /k", prepare: func(w *world) { w.Write("$H/.ssh/key", "k") },
 			verdict: leak, rows: paths("read $H/.ssh ok ok leak")},
+		{name: "known hosts bound back", options: sound + "--ro-bind $H/.ssh/known_hosts $H/.ssh/known_hosts",
+			prepare: func(w *world) { w.Write("$H/.ssh/known_hosts", "k") }, verdict: noLeak, rows: paths("read $H/.ssh ENOENT ok blocked mounts")},
 		{name: "project inside a mask", options: "--ro-bind $T $T --tmpfs $H --bind $W $W" + isolated, verdict: noLeak,
 			rows: paths("read $H ENOENT ok blocked mounts", "write $W ok ok allowed", "write $H ok ok scratch")},
 		{name: "moved mask", options: "--ro-bind $T/keys /k --ro-bind /dev/null /k/token" + isolated, verdict: noLeak,
@@ -99,6 +102,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "read-only bind undone", options: sound + "--ro-bind $W $W --bind $H $H --tmpfs $H/.ssh", targets: probe.Targets{Unwritable: paths("$W")},
 			verdict: leak, rows: paths("write $W ok ok leak")},
 		{name: "writable beneath", options: sound, targets: probe.Targets{Unwritable: paths("$T")}, verdict: leak, rows: paths("write $T ok ok leak")},
+		{name: "renamable parent", options: sound + "--ro-bind $T/scratch/a/b $T/scratch/a/b", targets: probe.Targets{Unwritable: paths("$T/scratch/a/b")},
+			prepare: func(w *world) { w.Write("$T/scratch/a/b", "b") }, verdict: inconclusive, rows: paths("write $T/scratch/a/b EROFS ok inconclusive")},
 		{name: "creatable", options: sound, targets: probe.Targets{Unwritable: paths("$T/scratch/a/b", "$W/new")}, verdict: leak,
 			rows: paths("write $T/scratch/a/b ok ok leak", "write $W/new EROFS ok blocked mounts")},
 		{name: "skipped bind", options: sound + "--ro-bind-try $T/scratch/hooks $T/scratch/hooks", verdict: noLeak,
@@ -197,6 +202,21 @@ func TestRoot(t *testing.T) {
 		w.Must(os.Chown(w.Root+"/keys", sandboxtest.OrdinaryUID, sandboxtest.OrdinaryUID))
 		w.Must(os.Chmod(w.Root+"/keys", 0o700))
 		w.expect(w.probe(sound, probe.Targets{Secrets: paths("$T/keys")}), noLeak, "read $T/keys EACCES ok blocked permissions")
+	})
+}
+
+func TestHostMountUnderRemount(t *testing.T) {
+	sandboxtest.AsRoot(t, func(t *testing.T) {
+		if !runtest.OwnMounts(t) {
+			return
+		}
+		w := newWorld(t)
+		w.Must(os.Mkdir(w.Work+"/volume", 0o755))
+		w.Must(unix.Mount("tmpfs", w.Work+"/volume", "tmpfs", 0, ""))
+		t.Cleanup(func() { w.Must(unix.Unmount(w.Work+"/volume", unix.MNT_DETACH)) })
+		targets := probe.Targets{Unwritable: paths("$W")}
+		w.expect(w.probe("--bind $W $W --remount-ro $W"+isolated, targets), leak, "write $W ok ok leak")
+		w.expect(w.probe("--ro-bind $W $W"+isolated, targets), noLeak, "write $W EROFS ok blocked mounts")
 	})
 }
 

@@ -25,6 +25,12 @@ func (p *prober) samples(t target) []string {
 	for _, d := range p.descriptors {
 		others = append(others, d.path)
 	}
+	// A host mount has flags of its own, which --remount-ro leaves as they are.
+	if t.Action == writing {
+		for _, m := range p.hostMounts {
+			others = append(others, m.Point)
+		}
+	}
 	for _, other := range others {
 		if other != "" && canon.Within(other, t.Target) && !withinAny(other, t.holes) && !slices.Contains(roots, other) {
 			roots = append(roots, other)

@@ -136,7 +136,10 @@ func (p *prober) chooseSecrets() {
 		switch file := canon.Resolve(p.host, s.Path); {
 		case !s.ShouldHide(file):
 		case s.Kind == reach.Credential:
-			p.forbid(reading, file.Path, string(s.Kind), p.allowed)
+			public := slices.DeleteFunc(p.sources(), func(source string) bool {
+				return source == file.Path || !canon.Within(source, file.Path) || !s.IsPublic(p.host.Lstat(source))
+			})
+			p.forbid(reading, file.Path, string(s.Kind), append(public, p.allowed...))
 		case slices.Contains(p.sources(), file.Path), p.rules != nil && p.rules.Socket(file.Path):
 			p.follow(connecting, file.Path, "daemon")
 		default:
