@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// AllCapabilities, alone in [Sandbox.Capabilities], means that root gave no
+// AllCapabilities alone in [Sandbox.Capabilities] means that root gave no
 // capability option, so that the command keeps whatever bwrap had.
 const AllCapabilities = "ALL"
 

@@ -97,7 +97,7 @@ func runTrue(bwrap *run.Bwrap) (*run.Result, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	defer os.RemoveAll(dir)
+	defer os.RemoveAll(dir) //nolint:errcheck // It holds only a trial's state.
 	c := run.Config{Bwrap: bwrap, NoLog: true, Dir: "/", Env: []string{"PATH=" + cmp.Or(os.Getenv("PATH"), "/bin") + ":/usr/bin:/bin"}}
 	c.Args = strings.Fields("--ro-bind / / --dev /dev --proc /proc --unshare-all --unshare-user --cap-drop ALL --die-with-parent true")
 	stderr, err := os.Create(filepath.Join(dir, "stderr"))
