@@ -22,6 +22,20 @@ const MaxKeySize = 64 << 10
 // ParsePrivateKey reads an Ed25519 key as PKCS#8 PEM or in OpenSSH's format.
 // Its errors never quote the input.
 func ParsePrivateKey(data []byte) (ed25519.PrivateKey, error) {
+	seed, err := ParseSeed(data)
+	if err != nil {
+		return nil, err
+	}
+	// OpenSSH stores the public half too, but signing with a wrong one leaks the key.
+	return ed25519.NewKeyFromSeed(seed), nil
+}
+
+// pkcs8Prefix is all of an Ed25519 key's DER but its seed (RFC 8410).
+const pkcs8Prefix = "\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20"
+
+// ParseSeed is like [ParsePrivateKey], but returns the key's seed. That spares the
+// millisecond which a process spends on deriving its first public key.
+func ParseSeed(data []byte) ([]byte, error) {
 	data, block, err := decodeKeyFile(data)
 	switch {
 	case err != nil:
@@ -31,6 +45,9 @@ func ParsePrivateKey(data []byte) (ed25519.PrivateKey, error) {
 	case block == nil:
 		return nil, errors.New("not a private key in PEM or OpenSSH format, or its line breaks were lost: `receipt keygen` makes one")
 	}
+	if seed, ok := bytes.CutPrefix(block.Bytes, []byte(pkcs8Prefix)); ok && block.Type == "PRIVATE KEY" && len(seed) == ed25519.SeedSize {
+		return seed, nil
+	}
 	key, err := ssh.ParseRawPrivateKey(pem.EncodeToMemory(block))
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked || strings.Contains(block.Type, "ENCRYPTED") {
 		return nil, errors.New("the key has a passphrase, which a wrapper cannot ask for: `receipt keygen` makes one without")
@@ -38,12 +55,8 @@ func ParsePrivateKey(data []byte) (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, errors.New("the private key is damaged or of an unknown kind: copy it again, or make one with `receipt keygen`")
 	}
-	switch key := key.(type) {
-	case ed25519.PrivateKey:
-		return key, nil
-	case *ed25519.PrivateKey:
-		// OpenSSH stores the public half too. Signing with a wrong one leaks the key.
-		return ed25519.NewKeyFromSeed(key.Seed()), nil
+	if key, ok := key.(interface{ Seed() []byte }); ok {
+		return key.Seed(), nil
 	}
 	return nil, errNotEd25519
 }

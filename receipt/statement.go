@@ -58,17 +58,13 @@ type wireStatement[P any] struct {
 }
 
 func (s Statement) marshal() ([]byte, error) {
-	predicate, err := json.Marshal(s.Predicate, json.Deterministic(true))
-	if err != nil {
-		return nil, err
-	}
-	w := wireStatement[jsontext.Value]{Type: statementType, PredicateType: s.Predicate.predicateType(), Predicate: predicate}
+	w := wireStatement[Predicate]{Type: statementType, PredicateType: s.Predicate.predicateType(), Predicate: s.Predicate}
 	for _, subject := range s.Subjects {
 		ws := wireSubject{Name: subject.Name}
 		ws.Digest.SHA256 = subject.Digest.Hex()
 		w.Subjects = append(w.Subjects, ws)
 	}
-	return json.Marshal(w)
+	return json.Marshal(w, json.Deterministic(true))
 }
 
 // A wirePredicate is decoded in the same pass as its statement if its type came

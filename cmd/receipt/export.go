@@ -80,7 +80,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 		if inputs.Walk(loose, cmd.InOrStdin(), sink); sink.err != nil {
 			return sink.err
 		}
-		result, err = x.Close(key.Key)
+		result, err = x.Close(key.Key())
 		return err
 	})
 	if errors.Is(err, handover.ErrEmpty) && (f.since != "" || f.until != "") {
@@ -88,7 +88,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 	} else if err != nil {
 		return err
 	}
-	sayExported(f.output, result, receipt.Fingerprint(receipt.PublicKey(key.Key)))
+	sayExported(f.output, result, receipt.Fingerprint(receipt.PublicKey(key.Key())))
 	return nil
 }
 
@@ -108,7 +108,7 @@ func (f *exportFlags) open(cmd *cobra.Command) (s *store.Store, key config.Priva
 	}
 	if f.key != "" {
 		key, err = config.LoadPrivateKey(f.key)
-	} else if key.Key, err = s.Key(); errors.Is(err, fs.ErrNotExist) {
+	} else if key.Seed, err = s.Seed(); errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no key in %s to sign the archive with: name one that the auditor trusts with --key", s.Dir())
 	}
 	return s, key, err

@@ -89,5 +89,5 @@ func publicHalf(source, state string) (_ ed25519.PublicKey, err error) {
 	if warning := private.Warning(); warning != "" {
 		ui.Warn(warning)
 	}
-	return receipt.PublicKey(private.Key), nil
+	return receipt.PublicKey(private.Key()), nil
 }

@@ -156,7 +156,7 @@ func (f *submitFlags) newJob(s *store.Store) (job submit.Job, err error) {
 		if err != nil {
 			return job, err
 		}
-		job.Keys = append(job.Keys, private.Key)
+		job.Keys = append(job.Keys, private.Key())
 	}
 	return job, nil
 }

@@ -2,7 +2,12 @@
 
 package callertest
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+)
 
 func TestInteropCodexPassesThrough(t *testing.T) {
 	WithAccount(t, func(t *testing.T, a *Account) {
@@ -33,6 +38,11 @@ func TestInteropCodexDoctorAndRefusal(t *testing.T) {
 		dir, codex := a.Project("project"), a.Codex("-P", ":workspace")
 		a.doctorSays(dir, codex("true"), 0, "2 receipts appeared")
 		a.doctorSays(a.Root, codex("true"), 1, "the drop-in lies beneath the working directory")
+		// The trial leaves a receipt, and the command is refused.
+		ready := a.Must(a.Receipt(dir, "profile", "show", "preset:codex")).Stdout
+		sandboxtest.WriteFile(a.t, a.State+"/narrow.yaml", strings.Replace(ready, `", /tmp]`, `"]`, 1))
+		a.Configure("profile: narrow.yaml")
+		a.doctorSays(dir, codex("true"), 1, "may have refused a later one")
 		a.stopsAtRefusal(dir, codex)
 		a.doctorSays(dir, codex("true"), 1, refusal)
 	})

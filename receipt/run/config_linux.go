@@ -1,7 +1,6 @@
 package run
 
 import (
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -36,9 +35,10 @@ type Config struct {
 	CloseFDs bool
 
 	Store *store.Store
-	Key   ed25519.PrivateKey
+	// Key is an [crypto/ed25519.PrivateKey], or its seed alone.
+	Key []byte
 	// SealKey seals values in place of Key, so that signers can share hashes.
-	SealKey ed25519.PrivateKey
+	SealKey []byte
 	// KeyFiles are masked, as the state directory always is.
 	KeyFiles []string
 
@@ -101,9 +101,9 @@ func NewConfig(stateDir string) (c Config, err error) {
 
 func (c *Config) validate() error {
 	switch {
-	case c.Bwrap == nil || c.Store == nil || len(c.Key) != ed25519.PrivateKeySize && (c.Key != nil || !c.BestEffort):
+	case c.Bwrap == nil || c.Store == nil || seedOf(c.Key) == nil && (c.Key != nil || !c.BestEffort):
 		return errors.New("run: a Config needs Bwrap, Store and Key")
-	case c.SealKey != nil && len(c.SealKey) != ed25519.PrivateKeySize:
+	case c.SealKey != nil && seedOf(c.SealKey) == nil:
 		return errors.New("run: SealKey is not an Ed25519 key")
 	case len(c.Subjects) >= receipt.MaxSubjects:
 		return fmt.Errorf("a receipt takes at most %d subjects: name a file of checksums instead", receipt.MaxSubjects-1)

@@ -2,14 +2,36 @@ package run
 
 import (
 	"bytes"
+	"crypto/ed25519"
+	"crypto/hmac"
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/receipt"
 )
+
+// seedOf returns the seed of a key as [Config] takes it, or nil.
+func seedOf(key []byte) []byte {
+	if len(key) != ed25519.SeedSize && len(key) != ed25519.PrivateKeySize {
+		return nil
+	}
+	return key[:ed25519.SeedSize]
+}
+
+// deriveKey returns a function that waits for the whole key. Only signing needs
+// that, and a process takes a millisecond over its first, so it starts now.
+func deriveKey(key []byte) func() ed25519.PrivateKey {
+	if key == nil {
+		return nil
+	}
+	whole := sync.OnceValue(func() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(seedOf(key)) })
+	go whole()
+	return whole
+}
 
 // checkKeyStaysOut refuses to hand the command a copy of the signing key, which
 // no mask would stop.
@@ -41,8 +63,8 @@ func (p *Plan) isKey(data []byte) bool {
 	if !bytes.Contains(data, []byte("PRIVATE KEY-----")) {
 		return false
 	}
-	key, err := receipt.ParsePrivateKey(data)
-	return err == nil && (key.Equal(p.config.Key) || key.Equal(p.config.SealKey))
+	seed, err := receipt.ParseSeed(data)
+	return err == nil && (hmac.Equal(seed, seedOf(p.config.Key)) || hmac.Equal(seed, seedOf(p.config.SealKey)))
 }
 
 // peekSmallFile returns the content of a regular file that could be a key, and

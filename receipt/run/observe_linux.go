@@ -33,6 +33,7 @@ type observer struct {
 
 func newObserver(p *Plan) *observer {
 	o := &observer{plan: p, began: time.Now(), self: onceSelf()}
+	go o.self() //nolint:errcheck // It is read ahead, and later calls get the same error.
 	o.trace = &traceRecorder{self: o.self, reveal: p.config.RevealCommand}
 	return o
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,7 @@ type Plan struct {
 	inv     *canon.Invocation
 	request *canon.Request
 	seal    canon.SealKey
+	key     func() ed25519.PrivateKey
 	files   map[int]int
 	host    *hostfs.Recorder
 	// dir is where bwrap starts, escaped.
@@ -52,7 +54,7 @@ func Prepare(c Config) (*Plan, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	p := &Plan{config: c}
+	p := &Plan{config: c, key: deriveKey(c.Key)}
 	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.protect, p.watch} {
 		if err := step(); err != nil {
 			return nil, err
@@ -111,11 +113,10 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 	if ctx.Files, err = describe(p.files); err != nil {
 		return ctx, err
 	}
-	var seed []byte // With no key there will be no receipt, and nothing to keep secret.
-	if c.SealKey != nil {
-		seed = c.SealKey.Seed()
-	} else if c.Key != nil {
-		seed = c.Key.Seed()
+	seed := seedOf(c.SealKey)
+	if seed == nil {
+		// With neither key there will be no receipt, and nothing to keep secret.
+		seed = seedOf(c.Key)
 	}
 	p.seal, err = canon.NewSealKey(seed)
 	ctx.Env, ctx.Reveal, ctx.Seal = c.Env, c.RevealEnv, p.seal

@@ -39,12 +39,11 @@ func (p *Plan) Probe(test func(*launch.Puppet) ([]receipt.Trial, error)) (*recei
 }
 
 func (rec *record) keepProbe(results *receipt.Probe) (string, error) {
-	c := rec.config
-	b, err := receipt.Sign(receipt.Statement{Subjects: []receipt.Subject{results.Subject()}, Predicate: results}, c.Key)
+	b, err := receipt.Sign(receipt.Statement{Subjects: []receipt.Subject{results.Subject()}, Predicate: results}, rec.key())
 	if err != nil {
 		return "", err
 	}
-	name, err := c.Store.AddProbe(b, receipt.PublicKey(c.Key), results.Started)
+	name, err := rec.config.Store.AddProbe(b, receipt.PublicKey(rec.key()), results.Started)
 	if err != nil || rec.output == nil {
 		return name, err
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 // A record is a run's receipt on disk: in the store, the log and the output.
 type record struct {
 	config *Config
+	key    func() ed25519.PrivateKey
 	output *output // or nil
 	run    *store.Run
 	// unfinished is the digest of the first receipt.
@@ -27,7 +29,7 @@ type record struct {
 
 func newRecord(p *Plan) (*record, error) {
 	c := &p.config
-	rec := &record{config: c, openLog: sync.OnceValues(func() (*local.Log, error) { return local.Open(c.Store.LogDir()) })}
+	rec := &record{config: c, key: p.key, openLog: sync.OnceValues(func() (*local.Log, error) { return local.Open(c.Store.LogDir()) })}
 	rec.protected = map[string]os.FileInfo{}
 	for _, name := range p.launch.Protected {
 		if info, err := os.Stat(canon.Unescape(name)); err == nil {
@@ -46,7 +48,7 @@ func (rec *record) path() string { return rec.config.Store.Path(rec.run.Sequence
 
 func (rec *record) sign(e *receipt.Execution, files []receipt.Subject) (*receipt.Bundle, error) {
 	subjects := append([]receipt.Subject{e.Subject()}, files...)
-	return receipt.Sign(receipt.Statement{Subjects: subjects, Predicate: e}, rec.config.Key)
+	return receipt.Sign(receipt.Statement{Subjects: subjects, Predicate: e}, rec.key())
 }
 
 // begin writes the unfinished receipt. The output gets it too, so that a killed
@@ -62,7 +64,7 @@ func (rec *record) begin(e *receipt.Execution) (err error) {
 	}
 	e.Resources = limitsInForce(e.Watched.Mounts)
 	var b *receipt.Bundle
-	rec.run, err = rec.config.Store.Begin(receipt.PublicKey(rec.config.Key), func(sequence uint64) (*receipt.Bundle, error) {
+	rec.run, err = rec.config.Store.Begin(receipt.PublicKey(rec.key()), func(sequence uint64) (*receipt.Bundle, error) {
 		e.Sequence = sequence
 		b, err = rec.sign(e, nil)
 		return b, err
@@ -114,7 +116,7 @@ func (rec *record) log(b *receipt.Bundle) error {
 	if err != nil {
 		return err
 	}
-	entry, err := log.Append(b.Signed(receipt.PublicKey(rec.config.Key)))
+	entry, err := log.Append(b.Signed(receipt.PublicKey(rec.key())))
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,15 @@ func (s *Store) PublicKeyPath() string { return s.path("receipt.pub") }
 // Key returns the store's own signing key. The error wraps [fs.ErrNotExist]
 // only if it never had one.
 func (s *Store) Key() (ed25519.PrivateKey, error) {
+	seed, err := s.Seed()
+	if err != nil {
+		return nil, err
+	}
+	return ed25519.NewKeyFromSeed(seed), nil
+}
+
+// Seed is like [Store.Key], but returns the key's seed. See [receipt.ParseSeed].
+func (s *Store) Seed() ([]byte, error) {
 	// Looked at first: a key that is being created is there before its public half.
 	_, neverMade := os.Lstat(s.PublicKeyPath())
 	data, err := text.ReadFile(s.KeyPath(), receipt.MaxKeySize)
@@ -34,11 +43,11 @@ func (s *Store) Key() (ed25519.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := receipt.ParsePrivateKey(data)
+	seed, err := receipt.ParseSeed(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.KeyPath(), err)
 	}
-	return key, nil
+	return seed, nil
 }
 
 // CreateKey returns the store's own signing key, and first makes one if it never

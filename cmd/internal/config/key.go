@@ -18,10 +18,13 @@ const envScheme = "env://"
 
 // A PrivateKey is a key and where it came from.
 type PrivateKey struct {
-	Key ed25519.PrivateKey
+	Seed []byte
 	// File is empty if the key came from the environment.
 	File string
 }
+
+// Key returns the whole key.
+func (k PrivateKey) Key() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.Seed) }
 
 // KeyVariable returns NAME, if a key's source is env://NAME.
 func KeyVariable(source string) (name string, ok bool) { return strings.CutPrefix(source, envScheme) }
@@ -32,14 +35,14 @@ func LoadPrivateKey(source string) (PrivateKey, error) {
 	if err != nil {
 		return PrivateKey{}, err
 	}
-	key, err := receipt.ParsePrivateKey(data)
+	seed, err := receipt.ParseSeed(data)
 	if err != nil {
 		return PrivateKey{}, fmt.Errorf("%s: %w", source, err)
 	}
 	if _, inEnv := KeyVariable(source); inEnv {
-		return PrivateKey{Key: key}, nil
+		return PrivateKey{Seed: seed}, nil
 	}
-	return PrivateKey{Key: key, File: source}, nil
+	return PrivateKey{Seed: seed, File: source}, nil
 }
 
 // SigningKey returns the key that --key names, or else the store's own, which
@@ -49,7 +52,10 @@ func SigningKey(flag string, s *store.Store) (PrivateKey, error) {
 		return LoadPrivateKey(flag)
 	}
 	key, err := s.CreateKey()
-	return PrivateKey{Key: key, File: s.KeyPath()}, err
+	if err != nil {
+		return PrivateKey{}, err
+	}
+	return PrivateKey{Seed: key.Seed(), File: s.KeyPath()}, nil
 }
 
 // LoadPublicKey reads the public key that a flag names: a file, env://NAME, or

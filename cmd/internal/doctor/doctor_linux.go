@@ -188,10 +188,10 @@ func stateCheck(dir string) Check {
 	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o077 != 0 {
 		return Check{name, Warn, "other users can enter " + dir, "chmod 700 " + text.Quote(dir)}
 	}
-	if key.Key == nil {
+	if key.Seed == nil {
 		return Check{Name: name, Status: OK, Detail: dir + " has no key of its own yet; `receipt keygen` or a run makes one"}
 	}
-	return Check{Name: name, Status: OK, Detail: fmt.Sprintf("%s, key %s", dir, receipt.Fingerprint(receipt.PublicKey(key.Key)))}
+	return Check{Name: name, Status: OK, Detail: fmt.Sprintf("%s, key %s", dir, receipt.Fingerprint(receipt.PublicKey(key.Key())))}
 }
 
 // checkWritable looks at the directory that the next receipt would be made in, or
@@ -234,7 +234,7 @@ func loadState(s *store.Store) (key config.PrivateKey, err error) {
 	if settings.Key != "" {
 		return config.LoadPrivateKey(settings.Key)
 	}
-	if key.Key, err = s.Key(); errors.Is(err, fs.ErrNotExist) {
+	if key.Seed, err = s.Seed(); errors.Is(err, fs.ErrNotExist) {
 		return key, nil
 	}
 	key.File = s.KeyPath()

@@ -7,7 +7,6 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -28,8 +27,8 @@ var fatalSignals = []os.Signal{
 // Run runs the job in place of bwrap. The caller reports on the result, and then
 // calls [Exit].
 func (j *Job) Run() (*run.Result, error) {
-	var launching atomic.Bool
-	signals := catchSignals(&launching)
+	launching := make(chan struct{})
+	signals := catchSignals(launching)
 	c, err := j.config()
 	if err != nil {
 		return nil, err
@@ -52,27 +51,30 @@ func (j *Job) Run() (*run.Result, error) {
 			return nil, err
 		}
 	}
-	launching.Store(true)
+	launching <- struct{}{}
 	return plan.Run(context.Background())
 }
 
 // grace is how long the wrapper may outlive a fatal signal, to finish its receipt.
 const grace = 5 * time.Second
 
-// catchSignals returns the signals to pass on to bwrap. Until launching is set,
+// catchSignals returns the signals to pass on to bwrap. Until launching is sent to,
 // one ends the wrapper at once: Go's runtime would ignore some, and answer others
 // with a dump and status 2. Later it does so if the wrapper is stuck, as behind a
 // stopped process's lock or on an endless subject.
-func catchSignals(launching *atomic.Bool) <-chan os.Signal {
+func catchSignals(launching <-chan struct{}) <-chan os.Signal {
 	caught, onward := make(chan os.Signal, len(fatalSignals)), make(chan os.Signal, len(fatalSignals))
-	// What the caller ignores, as under nohup, stays ignored in the command.
-	signal.Notify(caught, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
 	go func() {
+		// What the caller ignores, as under nohup, stays ignored in the command.
+		signal.Notify(caught, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
+		select {
+		case s := <-caught:
+			sig, _ := s.(syscall.Signal)
+			die(sig)
+		case <-launching:
+		}
 		for s := range caught {
 			sig, _ := s.(syscall.Signal)
-			if !launching.Load() {
-				die(sig)
-			}
 			time.AfterFunc(grace, func() { die(sig) })
 			select {
 			case onward <- s:

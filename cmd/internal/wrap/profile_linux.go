@@ -54,11 +54,11 @@ func (j *Job) addProfiles(c *run.Config) error {
 
 // checkSigner refuses a key whose receipt p would not trust. A profile without
 // signers leaves that to `verify --key`.
-func checkSigner(p *profile.Profile, key ed25519.PrivateKey, e *receipt.Execution) []profile.Cause {
-	if key == nil || len(p.Signers) == 0 {
+func checkSigner(p *profile.Profile, seed []byte, e *receipt.Execution) []profile.Cause {
+	if seed == nil || len(p.Signers) == 0 {
 		return nil
 	}
-	public, _ := key.Public().(ed25519.PublicKey)
+	public := receipt.PublicKey(ed25519.NewKeyFromSeed(seed))
 	ours := slices.DeleteFunc(slices.Clone(p.Signers), func(s profile.Signer) bool { return !s.Key.Equal(public) })
 	name := "the signing key " + receipt.Fingerprint(public)
 	switch {

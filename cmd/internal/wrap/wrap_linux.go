@@ -83,7 +83,7 @@ func (j *Job) loadKeys(c *run.Config) error {
 	if err != nil {
 		j.warn(err.Error())
 	}
-	c.Key = signing.Key
+	c.Key = signing.Seed
 	j.withhold(c, j.Key, signing)
 	for _, source := range j.ReplacedKeys {
 		j.withhold(c, source, config.PrivateKey{})
@@ -92,7 +92,7 @@ func (j *Job) loadKeys(c *run.Config) error {
 		return nil
 	}
 	seal, err := config.LoadPrivateKey(j.SealKey)
-	c.SealKey = seal.Key
+	c.SealKey = seal.Seed
 	j.withhold(c, j.SealKey, seal)
 	return err
 }
@@ -101,11 +101,11 @@ func (j *Job) signingKey() (config.PrivateKey, error) {
 	if j.Key != "" {
 		return config.LoadPrivateKey(j.Key)
 	}
-	key, err := j.Store.Key()
+	seed, err := j.Store.Seed()
 	if errors.Is(err, os.ErrNotExist) {
 		err = fmt.Errorf("there is no key in %s: `receipt keygen` makes one", j.Store.Dir())
 	}
-	return config.PrivateKey{Key: key, File: j.Store.KeyPath()}, err
+	return config.PrivateKey{Seed: seed, File: j.Store.KeyPath()}, err
 }
 
 // withhold keeps a key's source from the command, even if the key did not load.
