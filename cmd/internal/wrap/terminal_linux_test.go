@@ -72,9 +72,9 @@ func (t *terminal) send(keys string, replies ...string) {
 // The same keys get the same replies from bare bwrap and from each wrapper.
 func TestTerminal(t *testing.T) {
 	inEachWorld(t, func(w *world) {
-		w.write("project/echo.sh", `trap 'echo size $(stty size)' WINCH
-			test -t 0 && test -t 1 && test -c /dev/console && echo on a terminal
-			while :; do read -t 0.05 -r line && echo "got $line"; done`)
+		w.write("project/echo.sh", `test -t 0 && test -t 1 && test -c /dev/console || exit
+			(trap 'echo size $(stty size </dev/tty)' WINCH; echo on a terminal; while :; do sleep 0.05; done) &
+			while read -r line; do echo "got $line"; done`)
 		launchers := w.wrappers()
 		launchers["bare"] = w.bare()
 		for name, l := range launchers {
