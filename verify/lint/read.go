@@ -23,6 +23,10 @@ func (c *checker) signingKeyExposed() *Finding {
 			f.Message = text.Quote(p) + " " + may(a.Read) + " read: " + a.Read.Why()
 		case a.Change().Verdict == reach.Yes:
 			f.Message = text.Quote(p) + " can be changed: " + a.Change().Why()
+			if a.File.Path != p && c.model.Beneath(a.File.Path).Change().Verdict == reach.No {
+				f.Fix = "no mount can protect a symlink: give --state or --key the real path, " + text.Quote(a.File.Path)
+				return f
+			}
 		default:
 			continue
 		}

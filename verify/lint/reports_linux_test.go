@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/runtest"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/verify/lint"
 )
 
@@ -237,6 +238,23 @@ func TestFixKeepsTheWorkspace(t *testing.T) {
 			t.Errorf("after %q, the command reads %q", f.Fix, output)
 		}
 	})
+}
+
+func TestStateBehindASymlink(t *testing.T) {
+	sandboxtest.Program(t, "bwrap")
+	w := newWorld(t)
+	w.Must(os.Symlink("home", w.Root+"/link"))
+	options := w.Words(sound + "--bind $T $T")
+	w.UseState(w.Root + "/link/state")
+	if f, _ := find(lint.Check(w.Launch(options)), lint.SigningKeyExposed); !strings.HasSuffix(f.Fix, "the real path, "+w.Home+"/state") {
+		t.Errorf("got %+v", f)
+	}
+	direct, err := store.Open(w.Home + "/state")
+	w.Must(err)
+	w.Config.Store = direct
+	if f, found := find(lint.Check(w.Launch(options)), lint.SigningKeyExposed); found {
+		t.Errorf("after the fix: %+v", f)
+	}
 }
 
 func TestSummaryExceptsOnlyWhatHolds(t *testing.T) {
