@@ -57,6 +57,10 @@ type Host interface {
 	MountTable() []Mount
 }
 
+// MaxPath is the length, once escaped, beyond which the kernel takes no path.
+// Nothing is known of a longer one.
+const MaxPath = 3 * 4096
+
 // Facts is the part of a [Host] that the wrapper looked at.
 type Facts struct {
 	// Files is sorted by path.
@@ -73,13 +77,13 @@ func (f *Facts) Lstat(p string) File {
 	if found {
 		return f.Files[i]
 	}
-	dir := path.Dir(p)
-	if dir == p {
+	slash := strings.LastIndexByte(p, '/')
+	if slash < 0 || p == "/" || len(p) > MaxPath {
 		return File{Path: p, Type: Unknown}
 	}
-	switch parent := f.Lstat(dir); parent.Type {
+	switch parent := f.Lstat(p[:max(slash, 1)]); parent.Type {
 	case Directory:
-		if _, absent := slices.BinarySearch(parent.Absent, path.Base(p)); absent || parent.Empty {
+		if _, absent := slices.BinarySearch(parent.Absent, p[slash+1:]); absent || parent.Empty {
 			return File{Path: p, Type: Absent}
 		}
 	case Denied:

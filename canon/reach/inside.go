@@ -15,6 +15,9 @@ func (inside) MountTable() []canon.Mount { return nil }
 
 // Lstat implements [canon.Host].
 func (in inside) Lstat(p string) canon.File {
+	if len(p) > canon.MaxPath {
+		return canon.File{Path: p, Type: canon.Unknown}
+	}
 	mt := in.m.top(p)
 	f := canon.File{Type: canon.Absent}
 	switch {

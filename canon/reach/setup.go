@@ -24,6 +24,10 @@ func (m *Model) apply(s *Step) string {
 		return ""
 	}
 	point := m.follow(s)
+	if len(point) > canon.MaxPath {
+		m.lost = cmp.Or(m.lost, s)
+		return ""
+	}
 	switch op.Kind {
 	case canon.Bind, canon.ROBind, canon.DevBind:
 		kind := m.in.Host.Lstat(op.Source).Type

@@ -61,6 +61,24 @@ func TestHostileReceipt(t *testing.T) {
 	})
 }
 
+// TestDeepPaths would run for hours, were the cost not bounded by [canon.MaxPath].
+func TestDeepPaths(t *testing.T) {
+	deep := strings.Repeat("/a", 1<<20)
+	e := &receipt.Execution{Observation: &receipt.Observation{Method: receipt.ByPtrace}}
+	e.User.Home, e.Workspace, e.Protected, e.Repositories = deep, deep, []string{deep}, []string{deep}
+	e.Sandbox.Sandbox = &canon.Sandbox{Caller: canon.User, Cwd: deep, Namespaces: canon.Namespaces{PID: canon.Private}, Filesystem: []canon.Op{
+		{Kind: canon.Bind, Source: deep, Dest: "/x"}, {Kind: canon.Tmpfs, Dest: deep},
+		{Kind: canon.Proc, Dest: "/proc"}, {Kind: canon.Tmpfs, Dest: "/proc" + deep},
+	}}
+	e.Watched.Files = []canon.File{{Path: "/", Type: canon.Directory}}
+	if got := lint.CheckRun(e)[0].ID; got != lint.SigningKeyExposed {
+		t.Errorf("the gravest finding is %s", got)
+	}
+	if lint.Summarize(&e.Launch).Bypass == "" || len(observed.Check(e)) == 0 {
+		t.Error("a sandbox that cannot be followed is taken on trust")
+	}
+}
+
 func drawExecution(t *rapid.T) *receipt.Execution {
 	e := &receipt.Execution{Observation: &receipt.Observation{Method: receipt.ByPtrace, Exec: new(receipt.ObservedExec)}}
 	e.Sandbox.Sandbox = &canon.Sandbox{Caller: canon.User, Cwd: anyText.Draw(t, "cwd"), Filesystem: rapid.SliceOfN(anyOp, 1, 6).Draw(t, "ops")}
@@ -69,6 +87,7 @@ func drawExecution(t *rapid.T) *receipt.Execution {
 	}
 	e.User.Home, e.Workspace = anyText.Draw(t, "home"), anyText.Draw(t, "workspace")
 	e.Protected, e.Watch = rapid.SliceOfN(anyText, 0, 2).Draw(t, "protected"), rapid.SliceOfN(anyText, 0, 2).Draw(t, "watch")
+	e.Repositories = rapid.SliceOfN(anyText, 0, 2).Draw(t, "repositories")
 	e.Spelling.Stdio = []canon.Descriptor{{Kind: canon.Regular, Path: anyText.Draw(t, "stdin")}}
 	for _, p := range slices.Compact(slices.Sorted(slices.Values(rapid.SliceOfN(anyPath, 0, 30).Draw(t, "files")))) {
 		e.Watched.Files = append(e.Watched.Files, canon.File{

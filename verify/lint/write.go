@@ -12,7 +12,7 @@ import (
 
 func (c *checker) findWritableHome() (string, reach.Answer) {
 	for _, home := range c.User.Homes() {
-		for dir := home; path.IsAbs(dir); dir = path.Dir(dir) {
+		for dir := home; path.IsAbs(dir) && len(dir) <= canon.MaxPath; dir = path.Dir(dir) {
 			if write := c.mounts.Path(dir).Write; write.Verdict == reach.Yes {
 				return dir, write
 			}
