@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"strings"
 )
 
@@ -16,6 +17,15 @@ const digestPrefix = "sha256:"
 func DigestOf(data []byte) Digest {
 	sum := sha256.Sum256(data)
 	return Digest(digestPrefix + hex.EncodeToString(sum[:]))
+}
+
+// DigestFrom returns the SHA-256 of all that r holds.
+func DigestFrom(r io.Reader) (Digest, error) {
+	h := sha256.New()
+	if _, err := io.Copy(h, r); err != nil {
+		return "", err
+	}
+	return Digest(digestPrefix + hex.EncodeToString(h.Sum(nil))), nil
 }
 
 // ParseDigest reads a digest as people write it: in either case, with or

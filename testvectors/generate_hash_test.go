@@ -78,6 +78,8 @@ func processCases() []hashCase {
 		{Name: "an inherited file", Args: words(""), Descriptors: file, DiffersFrom: "no options"},
 		{Name: "a file on standard output", Args: words(""), Descriptors: map[int]descriptor{1: file[7]}, SameAs: "no options"},
 		{Name: "plumbing", Args: words("--info-fd 7"), Descriptors: file, SameAs: "no options"},
+		{Name: "a pipe as --sync-fd", Args: words("--sync-fd 7"), Descriptors: map[int]descriptor{7: {Descriptor: canon.Descriptor{Kind: canon.FIFO, Mode: canon.Write}}}, SameAs: "no options"},
+		{Name: "a file as --sync-fd", Args: words("--sync-fd 7"), Descriptors: file},
 		{Name: "a directory on standard input", Args: words(""), DiffersFrom: "no options",
 			Descriptors: map[int]descriptor{0: {Descriptor: canon.Descriptor{Kind: canon.Directory, Mode: canon.Read, Path: "/"}}}},
 	}

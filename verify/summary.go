@@ -40,8 +40,8 @@ const (
 	// MaxSandboxes is the most sandboxes that are described of each of four kinds:
 	// in a receipt that passed or that failed, when first met or when met again.
 	MaxSandboxes = 100
-	// MaxListed is the most ranges, or other statements, in a list.
-	MaxListed = 100
+	// maxListed is the most ranges, or other statements, in a list.
+	maxListed = 100
 )
 
 // A Summary is the verdict on a set. Its size does not grow with the number of
@@ -169,7 +169,7 @@ type Ranges struct {
 }
 
 func (rs *Ranges) add(r receipt.Range) {
-	if rs.Count += r.Last - r.First + 1; len(rs.Ranges) < MaxListed {
+	if rs.Count += r.Last - r.First + 1; len(rs.Ranges) < maxListed {
 		rs.Ranges = append(rs.Ranges, r)
 	}
 }

@@ -106,7 +106,7 @@ func (t *tally) addOther(it *item) {
 	if it.statement == nil {
 		return
 	}
-	if t.Counts.Statements++; len(t.Statements) < MaxListed {
+	if t.Counts.Statements++; len(t.Statements) < maxListed {
 		t.Statements = append(t.Statements, *it.statement)
 	}
 	if x := it.export; x != nil && it.verdict.Status != NotAuthentic {

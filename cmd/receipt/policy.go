@@ -1,10 +1,8 @@
 package main
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -87,9 +85,5 @@ func digestFile(name string) (canon.Digest, error) {
 		return "", err
 	}
 	defer f.Close()
-	h := sha256.New()
-	if _, err := io.Copy(h, f); err != nil {
-		return "", err
-	}
-	return canon.ParseDigest(fmt.Sprintf("%x", h.Sum(nil)))
+	return canon.DigestFrom(f)
 }

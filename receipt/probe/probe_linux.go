@@ -16,8 +16,8 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/run"
 )
 
-// MaxTargets bounds each list of [Targets].
-const MaxTargets = 1000
+// maxTargets bounds each list of [Targets].
+const maxTargets = 1000
 
 // Targets add to those that come from the mounts and the watched paths. Paths
 // are the host's, and may be relative.
@@ -95,8 +95,8 @@ type prober struct {
 }
 
 func newProber(l *receipt.Launch, t Targets) (*prober, error) {
-	if max(len(t.Secrets), len(t.Unwritable), len(t.Connect), len(t.Allowed)) > MaxTargets {
-		return nil, fmt.Errorf("a probe takes at most %d targets of a kind: name their directories instead", MaxTargets)
+	if max(len(t.Secrets), len(t.Unwritable), len(t.Connect), len(t.Allowed)) > maxTargets {
+		return nil, fmt.Errorf("a probe takes at most %d targets of a kind: name their directories instead", maxTargets)
 	}
 	host, err := hostfs.New()
 	if err != nil {

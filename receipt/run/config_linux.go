@@ -13,9 +13,9 @@ import (
 
 // Limits on a [Config].
 const (
-	MaxLabels     = 256
-	MaxLabelBytes = 4096
-	MaxWatched    = 10000
+	maxLabels     = 256
+	maxLabelBytes = 4096
+	maxWatched    = 10000
 )
 
 // A Config describes one run. Bwrap, Store and Key are required: [NewConfig]
@@ -107,12 +107,12 @@ func (c *Config) validate() error {
 		return errors.New("run: SealKey is not an Ed25519 key")
 	case len(c.Subjects) >= receipt.MaxSubjects:
 		return fmt.Errorf("a receipt takes at most %d subjects: name a file of checksums instead", receipt.MaxSubjects-1)
-	case len(c.Labels) > MaxLabels:
-		return fmt.Errorf("a receipt takes at most %d labels", MaxLabels)
+	case len(c.Labels) > maxLabels:
+		return fmt.Errorf("a receipt takes at most %d labels", maxLabels)
 	}
 	for name, value := range c.Labels {
-		if name == "" || len(name)+len(value) > MaxLabelBytes || !utf8.ValidString(name) || !utf8.ValidString(value) {
-			return fmt.Errorf("the label %.60q must have a name, and be at most %d bytes of UTF-8", name, MaxLabelBytes)
+		if name == "" || len(name)+len(value) > maxLabelBytes || !utf8.ValidString(name) || !utf8.ValidString(value) {
+			return fmt.Errorf("the label %.60q must have a name, and be at most %d bytes of UTF-8", name, maxLabelBytes)
 		}
 	}
 	return nil

@@ -151,7 +151,7 @@ func (p *Plan) describeCaller() error {
 	for _, gid := range groups {
 		u.Groups = append(u.Groups, uint32(gid))
 	}
-	homes := Homes(p.config.Env)
+	homes := homesOf(p.config.Env)
 	for i, field := range []*string{&u.Home, &u.AccountHome}[:len(homes)] {
 		if home := canon.Resolve(p.host, canon.Escape(homes[i])).Path; home != u.Home {
 			*field = home
@@ -166,9 +166,9 @@ func (p *Plan) describeCaller() error {
 	return nil
 }
 
-// Homes returns $HOME from env and then the account's home, as far as they are
+// homesOf returns $HOME from env and then the account's home, as far as they are
 // known and absolute.
-func Homes(env []string) []string {
+func homesOf(env []string) []string {
 	homes := []string{lookup(env, "HOME")}
 	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
 		homes = append(homes, account.HomeDir)
@@ -259,8 +259,8 @@ func (p *Plan) watch() error {
 		l.Watch = append(l.Watch, p.config.WatchFor(l)...)
 	}
 	slices.Sort(l.Watch)
-	if l.Watch = slices.Compact(l.Watch); len(l.Watch) > MaxWatched {
-		return fmt.Errorf("at most %d paths can be watched: watch their directories instead", MaxWatched)
+	if l.Watch = slices.Compact(l.Watch); len(l.Watch) > maxWatched {
+		return fmt.Errorf("at most %d paths can be watched: watch their directories instead", maxWatched)
 	}
 	l.Repositories = p.repositories()
 	l.Survey(p.host)

@@ -1,10 +1,8 @@
 package run
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -73,9 +71,5 @@ func hashRegular(name string) (canon.Digest, error) {
 		return "", err
 	}
 	defer f.Close()
-	h := sha256.New()
-	if _, err := io.Copy(h, f); err != nil {
-		return "", err
-	}
-	return canon.ParseDigest(fmt.Sprintf("%x", h.Sum(nil)))
+	return canon.DigestFrom(f)
 }

@@ -52,7 +52,7 @@ func TestHostileReceipt(t *testing.T) {
 		for _, row := range lint.Summarize(&e.Launch).Rows() {
 			printed = append(printed, row.Text)
 		}
-		for _, c := range observed.Check(e) {
+		for _, c := range observed.Declare(&e.Launch).Check(e) {
 			printed = append(printed, c.String())
 		}
 		if all := strings.Join(printed, " "); strings.ContainsFunc(all, unicode.IsControl) {

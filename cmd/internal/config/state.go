@@ -19,6 +19,11 @@ func StateDir(flag string) (string, error) {
 	if dir := cmp.Or(flag, os.Getenv("RECEIPT_STATE")); dir != "" {
 		return filepath.Abs(dir)
 	}
+	return HomeStateDir()
+}
+
+// HomeStateDir returns the state directory that is used when none is named.
+func HomeStateDir() (string, error) {
 	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
 		return filepath.Join(base, "receipt"), nil
 	}

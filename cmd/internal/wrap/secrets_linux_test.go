@@ -107,6 +107,12 @@ func TestKeyIsMasked(t *testing.T) {
 	})
 }
 
+func TestUsualKeyIsMaskedUnderAnotherState(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.expect(w.sh(w.run("--state", w.home+"/other"), sound, "grep -rs 'PRIVATE KEY' $HOME || echo none"), 0, "none")
+	})
+}
+
 // In a mount namespace of its own, a command can rename what is pinned in ours.
 func TestMovedStateIsReported(t *testing.T) {
 	inEachWorld(t, func(w *world) {

@@ -85,6 +85,10 @@ func (j *Job) loadKeys(c *run.Config) error {
 	}
 	c.Key = signing.Seed
 	j.withhold(c, j.Key, signing)
+	// --state moves the mask, but the user's usual key is still there to be read.
+	if usual, err := config.HomeStateDir(); err == nil {
+		c.KeyFiles = append(c.KeyFiles, path.Join(usual, path.Base(j.Store.KeyPath())))
+	}
 	for _, source := range j.ReplacedKeys {
 		j.withhold(c, source, config.PrivateKey{})
 	}

@@ -115,7 +115,7 @@ func tryScene(t testing.TB, seed int, sum *tally) {
 		j.dir(d)
 	}
 	j.masks(e, files)
-	for _, c := range observed.Check(e) {
+	for _, c := range observed.Declare(&e.Launch).Check(e) {
 		t.Errorf("an honest run is contradicted: %s", c)
 	}
 	if e.Observation == nil || e.Observation.Method != receipt.ByPtrace {

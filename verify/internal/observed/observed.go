@@ -26,10 +26,6 @@ func (c Contradiction) String() string {
 	return fmt.Sprintf("%s: declared %s, observed %s", c.Subject, c.Declared, c.Observed)
 }
 
-// Check returns what in e contradicts its canonical sandbox. With no
-// observation, only the wrapper's masks can.
-func Check(e *receipt.Execution) []Contradiction { return Declare(&e.Launch).Check(e) }
-
 // Declared is what a launch should look like. It serves every run that has an
 // identical launch, and is safe for concurrent use.
 type Declared struct {
@@ -72,7 +68,8 @@ func Declare(l *receipt.Launch) *Declared {
 	})}
 }
 
-// Check is the function [Check], for a run of d's launch.
+// Check returns what in e, a run of d's launch, contradicts it. With no
+// observation, only the wrapper's masks can.
 func (d *Declared) Check(e *receipt.Execution) []Contradiction {
 	observed := e.Observation != nil && e.Observation.Method != receipt.NotObserved
 	if !observed && len(e.Masks) == 0 {
