@@ -74,7 +74,7 @@ func TestDeepPaths(t *testing.T) {
 	if got := lint.CheckRun(e)[0].ID; got != lint.SigningKeyExposed {
 		t.Errorf("the gravest finding is %s", got)
 	}
-	if lint.Summarize(&e.Launch).Bypass == "" || len(observed.Check(e)) == 0 {
+	if lint.Summarize(&e.Launch).Bypass == "" || len(observed.Declare(&e.Launch).Check(e)) == 0 {
 		t.Error("a sandbox that cannot be followed is taken on trust")
 	}
 }

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,7 +35,8 @@ func splitTokens(pattern string) (n splitName) {
 	return n
 }
 
-func (n splitName) skeleton() string { return strings.Join(n.between, "\x00") }
+// skeleton quotes the parts, since no separator is safe: an escaped name holds NUL.
+func (n splitName) skeleton() string { return fmt.Sprintf("%q", n.between) }
 
 // join puts a wildcard in the place of each token that is random.
 func (n splitName) join(random []bool) string {

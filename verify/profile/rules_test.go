@@ -236,6 +236,7 @@ func FuzzRandomNames(f *testing.F) {
 	f.Add("/tmp/x-9fK2q7Lm", "/tmp/x-a8Zz01Qp")
 	f.Add("/$a12345*/tmpa_1x9k2q", "/$a54321*/tmp8u3hh0zw")
 	f.Add("/a$9fK2q7Lm", "/a$a8Zz01Qp")
+	f.Add("\x00", "00000")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		wider := randomNames([][]string{{quotePattern(a)}, {quotePattern(b)}})
 		for _, name := range []string{a, b} {
