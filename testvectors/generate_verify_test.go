@@ -270,24 +270,6 @@ func (m *maker) offProfile() []verifyCase {
 	})
 }
 
-func (m *maker) rules() []verifyCase {
-	const key = "/home/alice/key"
-	with := func(words ...string) []string {
-		return m.run(receipttest.Run{Words: words, Files: []canon.File{{Path: key, Type: canon.Regular}}})
-	}
-	rules := func(more string) string {
-		return trusting("") + "rules:\n  namespaces: [net]\n  readable: [/]\n  writable: [\"${workspace}\", /srv/*/out]\n  " + more + "\n"
-	}
-	hidden := rules("hidden: [" + key + "]")
-	return []verifyCase{
-		{Name: "rules, with mounts to spare", Receipts: with("--bind", "/srv/a/out", "/out", "--ro-bind", "/opt", "/opt"), Profile: hidden},
-		{Name: "rules, and share-net after unshare-net", Receipts: with("--unshare-net", "--share-net"), Profile: hidden, Exit: 1, Cause: profile.BrokeNamespaces},
-		{Name: "rules, and a second bind of what is hidden", Receipts: with("--ro-bind", "/home/alice", "/mnt"), Profile: hidden, Exit: 1, Cause: profile.BrokeHidden},
-		{Name: "rules, and a wildcard across segments", Mistake: "wildcards", Receipts: with("--bind", "/srv/a/b/out", "/out"), Profile: hidden, Exit: 1, Cause: profile.BrokeWritable},
-		{Name: "rules about a path that was not watched", Mistake: "nothing-checked", Profile: rules("hidden: [/usr/secret]"), Exit: 1, Cause: profile.Undecided},
-	}
-}
-
 func expect(exit int, cause profile.CauseID, cases []verifyCase) []verifyCase {
 	for i := range cases {
 		cases[i].Exit, cases[i].Cause = exit, cause

@@ -159,7 +159,7 @@ func (c *catchUp) prove(batch []held) error {
 	}
 	signed := make([]transparency.Signed, len(batch))
 	for i, h := range batch {
-		defer h.run.Close()
+		defer h.run.Close() //nolint:errcheck // It only releases a lock.
 		signed[i] = h.signed
 	}
 	entries, err := c.log.AppendAll(signed)

@@ -60,7 +60,7 @@ func initialize(dir string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(staged)
+	defer os.RemoveAll(staged) //nolint:errcheck // What is left of it does no harm.
 	for name, content := range map[string][]byte{
 		keyFile:     pem.EncodeToMemory(&pem.Block{Type: privateKeyType, Bytes: append([]byte(pkcs8Prefix), key.Seed()...)}),
 		headFile:    encodeHead(public, &tree{}),
@@ -90,7 +90,7 @@ func (l *Log) publishKey() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(staged)
+	defer os.RemoveAll(staged) //nolint:errcheck // What is left of it does no harm.
 	file := filepath.Join(staged, "pub")
 	if err := writeNew(file, format.KeyPEM(format.Ed25519DER(l.public)), 0o644); err != nil {
 		return err

@@ -127,7 +127,7 @@ func (j Job) submit(ctx context.Context, file string) (added bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		defer run.Close()
+		defer run.Close() //nolint:errcheck // It only releases a lock.
 		if r, err = j.read(file); err != nil {
 			return false, err
 		}
