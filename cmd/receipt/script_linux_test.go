@@ -15,10 +15,10 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 )
 
-//go:embed testdata/script
-var scripts embed.FS
+//go:embed testdata/script testdata/released
+var testdata embed.FS
 
-func TestMain(m *testing.M) { sandboxtest.Main(m, "cmd/receipt") }
+func TestMain(m *testing.M) { sandboxtest.Main(m, "cmd/receipt", "cmd/receipt-bwrap") }
 
 // TestScript runs each script as root and as an ordinary user. $HOME is
 // $WORK/home, $SANDBOX is a sound set of bwrap options for `sh -c`, and the
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { sandboxtest.Main(m, "cmd/receipt") }
 func TestScript(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
 		dir := sandboxtest.Dir(t)
-		sub, err := fs.Sub(scripts, "testdata/script")
+		sub, err := fs.Sub(testdata, "testdata/script")
 		if err == nil {
 			err = os.CopyFS(dir, sub)
 		}
@@ -39,7 +39,7 @@ func TestScript(t *testing.T) {
 			RequireExplicitExec: true,
 			Setup:               setUpScript,
 			Condition:           scriptCondition,
-			Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": statusCommand},
+			Cmds:                map[string]func(*testscript.TestScript, bool, []string){"released": releasedCommand, "status": statusCommand},
 		})
 	})
 }
@@ -72,4 +72,14 @@ func statusCommand(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit status %d, want %s", code, args[0])
 	}
+}
+
+// releasedCommand is `released VERSION`: copy what that version wrote to $WORK.
+func releasedCommand(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: released VERSION")
+	}
+	files, err := fs.Sub(testdata, "testdata/released/"+args[0])
+	ts.Check(err)
+	ts.Check(os.CopyFS(ts.Getenv("WORK"), files))
 }
