@@ -1,10 +1,8 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -13,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/internal/yamldoc"
 )
 
 // MaxFileSize is the size in bytes of the largest config.yaml.
@@ -93,23 +92,16 @@ func parseMapping(data []byte) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var top []*yaml.Node
-	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		switch err := dec.Decode(&doc); {
-		case errors.Is(err, io.EOF):
-			return top, nil
-		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		case doc.Content[0].ShortTag() == "!!null":
-		case top != nil:
-			return nil, fmt.Errorf("line %d: a second document begins: remove the ---", doc.Line)
-		case doc.Content[0].Kind != yaml.MappingNode:
-			return nil, fmt.Errorf("line %d: expected lines of the form `key: value`", doc.Content[0].Line)
-		default:
-			top = doc.Content[0].Content
-		}
+	doc, fault := yamldoc.Parse(data, "remove the ---")
+	switch {
+	case fault != nil:
+		return nil, fmt.Errorf("line %d: %s", fault.Line, fault.Message)
+	case doc == nil:
+		return nil, nil
+	case doc.Content[0].Kind != yaml.MappingNode:
+		return nil, fmt.Errorf("line %d: expected lines of the form `key: value`", doc.Content[0].Line)
 	}
+	return doc.Content[0].Content, nil
 }
 
 func unknownKey(key string, names []string) error {

@@ -47,18 +47,20 @@ func TestSettings(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for file, want := range map[string]string{
-		"\nreveal-env: A":          `line 2: unknown key "reveal-env": did you mean reveal_env?`,
-		"log: true\nlog: false":    "line 2: log is given twice",
-		"on_error: ignore":         "line 1: on_error takes refuse or run",
-		"watch: [relative]":        "watch takes a list of paths",
-		"watch: ['${other}/x']":    "watch takes a list of paths",
-		"reveal_env: ['[']":        "reveal_env takes",
-		"labels: {a: 1, a: 2}":     "each name once",
-		"profile:":                 "line 1: profile takes a file",
-		"key:":                     "line 1: key takes a file",
-		"log: true\n---\nlog: no":  "second document",
-		"- log":                    "expected lines of the form",
-		"log: true\n\ttrace: true": "line 2",
+		"\nreveal-env: A":             `line 2: unknown key "reveal-env": did you mean reveal_env?`,
+		"log: true\nlog: false":       "line 2: log is given twice",
+		"on_error: ignore":            "line 1: on_error takes refuse or run",
+		"watch: [relative]":           "watch takes a list of paths",
+		"watch: ['${other}/x']":       "watch takes a list of paths",
+		"reveal_env: ['[']":           "reveal_env takes",
+		"labels: {a: 1, a: 2}":        "each name once",
+		"profile:":                    "line 1: profile takes a file",
+		"key:":                        "line 1: key takes a file",
+		"log: true\n---\nlog: no":     "second YAML document",
+		"- log":                       "expected lines of the form",
+		"log: true\n\ttrace: true":    "indent with spaces",
+		"```yaml\nlog: true\n```":     "line 1: not valid YAML: found character that cannot start any token: remove the lines with",
+		"log: true\ntrace:\u00a0true": "no-break space",
 	} {
 		if _, err := parseSettings([]byte(file), "/state"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", file, err, want)
