@@ -22,6 +22,7 @@ const Meaning = "A receipt is the signer's word on which sandbox was asked for a
 const (
 	pageWidth  = 100
 	labelWidth = 14
+	rowWidth   = pageWidth - labelWidth - 2
 )
 
 // A page is text for a terminal. Whatever is put on it is made safe to print.
@@ -32,6 +33,25 @@ func (p *page) line(format string, args ...any) {
 }
 
 func (p *page) blank() { p.WriteString("\n") }
+
+// height counts the lines that p takes on a terminal as wide as a page.
+func (p *page) height() (lines int) {
+	for line := range strings.Lines(p.String()) {
+		lines += 1 + max(utf8.RuneCountInString(line)-2, 0)/pageWidth
+	}
+	return lines
+}
+
+// shorten returns s, made safe, in at most width characters and three at least.
+// It takes them out of the middle, since the end of a sentence or a path tells much.
+func shorten(s string, width int) string {
+	r := []rune(text.Safe(s))
+	if len(r) <= width {
+		return string(r)
+	}
+	kept := max(width-3, 0)
+	return string(r[:kept/3]) + "..." + string(r[len(r)-kept+kept/3:])
+}
 
 // wrap writes s after lead, broken at spaces, with later lines under its start.
 func (p *page) wrap(lead, s string) {

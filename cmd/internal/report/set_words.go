@@ -171,10 +171,14 @@ func (r *Verdict) scope() (facts []fact) {
 	if rest := r.Counts.Statements - maxFacts; rest > 0 {
 		add("statements", "and %s more", number(rest))
 	}
-	if n := r.Ignored.Count; n > 0 {
-		add("not read", "%s, such as %s", count(n, "other file"), r.Ignored.Examples[0])
+	if r.Ignored.Count > 0 {
+		add("not read", "%s", r.describeIgnored())
 	}
 	return facts
+}
+
+func (r *Verdict) describeIgnored() string {
+	return count(r.Ignored.Count, "other file") + ", such as " + r.Ignored.Examples[0]
 }
 
 func (r *Verdict) describeArchive(a verify.Archive) []fact {

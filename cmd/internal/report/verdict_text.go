@@ -3,13 +3,11 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/verify"
-	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
 // WriteText writes the verdict for a terminal. That on one receipt fits a screen.
@@ -26,25 +24,36 @@ func (r *Verdict) WriteText(w io.Writer) error {
 	return p.flush(w)
 }
 
+// screenLines is the height of a terminal. Causes get leastCauseLines of it, even
+// if a profile has so much to say about its coverage that the verdict runs over.
+const (
+	screenLines     = 24
+	leastCauseLines = 6
+)
+
 func (r *Verdict) writeOne(p *page) {
+	var rows, notice page
+	rows.row("profile", r.describeProfile())
+	switch {
+	case r.Receipt == nil:
+		rows.row("trusted key", some(each(r.Signers, Signer.String), 2))
+	case r.Status == verify.Pass:
+		rows.receipt(r.Receipt, r.Sandboxes[0])
+	default:
+		rows.row("run", shorten(r.Receipt.run, rowWidth))
+		rows.sandbox(r.Receipt)
+	}
+	if r.Ignored.Count > 0 {
+		rows.row("not read", r.describeIgnored())
+	}
+	rows.row("checked", strings.Join(r.Checked, "; "))
+	rows.row("not checked", strings.Join(r.NotChecked, "; "))
 	if len(r.Causes) > 0 {
-		causes := make([]verify.Cause, len(r.Causes))
-		for i, c := range r.Causes {
-			causes[i] = c.Cause
-		}
-		p.causes(causes)
+		notice.notice()
+		p.causes(r.mergedCauses(), max(screenLines-p.height()-1-rows.height()-notice.height(), leastCauseLines))
 		p.blank()
 	}
-	p.row("profile", r.describeProfile())
-	if r.Receipt != nil {
-		p.receipt(r.Receipt, r.Sandboxes[0])
-	} else {
-		for _, s := range r.Signers {
-			p.row("trusted key", s.String())
-		}
-	}
-	p.row("checked", strings.Join(r.Checked, "; "))
-	p.row("not checked", strings.Join(r.NotChecked, "; "))
+	p.WriteString(rows.String())
 }
 
 func (r *Verdict) headline() string {
@@ -98,17 +107,21 @@ func (s Signer) String() string { return strings.TrimSpace(s.Name + " " + s.Fing
 
 func (p *page) receipt(r *Receipt, s verify.SandboxGroup) {
 	p.row("signer", r.Signer.String())
-	p.row("run", r.run)
+	p.row("run", shorten(r.run, 2*rowWidth))
 	p.row("workspace", text.Quote(r.Workspace))
 	p.row("labels", describeLabels(r.Labels))
 	for _, in := range r.Logs {
 		p.row("log", in.String())
 	}
 	p.row("sandbox", string(s.Hash))
-	p.row("declared", describeDeclared(r.Declared.Sandbox))
-	p.row("observed", describeObserved(r.Observed))
+	p.sandbox(r)
 	p.reach(s.Reach)
 	p.warnings(s.Findings)
+}
+
+func (p *page) sandbox(r *Receipt) {
+	p.row("declared", describeDeclared(r.Declared.Sandbox))
+	p.row("observed", describeObserved(r.Observed))
 }
 
 func (in Inclusion) String() string {
@@ -117,28 +130,6 @@ func (in Inclusion) String() string {
 		return s + ", with no signed time"
 	}
 	return s + ", since " + timestamp(in.Time) + " (verified)"
-}
-
-// Limits on the causes of a verdict in text. Its JSON has them all.
-const (
-	maxCauses         = 12
-	maxVariableCauses = 3
-)
-
-func (p *page) causes(causes []verify.Cause) {
-	causes = mergeVariables(causes)
-	shown := causes[:min(len(causes), maxCauses)]
-	var hints []string
-	for _, c := range shown {
-		p.change(c.Direction, c.Text, [2]string{"expected", c.Want}, [2]string{"found", c.Got})
-		if c.Hint != "" && !slices.Contains(hints, c.Hint) {
-			hints = append(hints, c.Hint)
-		}
-	}
-	if rest := len(causes) - len(shown); rest > 0 {
-		p.row("", fmt.Sprintf("and %d more: --format json lists them all", rest))
-	}
-	p.row("next", hints...)
 }
 
 // change writes one cause or difference, with those of its sides that it has.
@@ -161,28 +152,4 @@ func (p *page) sides(sides ...[2]string) {
 			p.wrap(fmt.Sprintf("  %*s  %-9s ", labelWidth, "", side[0]+":"), side[1])
 		}
 	}
-}
-
-// mergeVariables makes one cause of many about variables, since another
-// machine's environment would else fill the screen.
-func mergeVariables(causes []verify.Cause) []verify.Cause {
-	for direction, verb := range map[canon.Direction]string{canon.Different: "differ", canon.NotComparable: "are sealed differently"} {
-		prefix := string(canon.AspectEnv) + " "
-		merged := func(c verify.Cause) bool {
-			return c.ID == profile.SandboxDiffers && c.Direction == direction && strings.HasPrefix(c.Subject, prefix)
-		}
-		var names []string
-		for _, c := range causes {
-			if merged(c) {
-				names = append(names, text.Quote(strings.TrimPrefix(c.Subject, prefix)))
-			}
-		}
-		if len(names) > maxVariableCauses {
-			first := slices.IndexFunc(causes, merged)
-			sentence := fmt.Sprintf("%d variables %s: %s", len(names), verb, some(names, maxCauses))
-			causes[first] = verify.Cause{Direction: direction, Text: sentence, Hint: causes[first].Hint}
-			causes = slices.DeleteFunc(causes, merged)
-		}
-	}
-	return causes
 }
