@@ -93,15 +93,14 @@ func newArchive(members []Member) (*Archive, error) {
 // or a memory stick.
 func IsLitter(name string) bool { return name == ".DS_Store" || strings.HasPrefix(name, "._") }
 
-// stripFolder undoes the packing of an unpacked archive together with its folder.
+// stripFolder undoes the packing of an unpacked archive together with its folders.
 func stripFolder(members []Member) {
-	if len(members) == 0 {
+	i := slices.IndexFunc(members, func(m Member) bool { return path.Base(m.Name) == StatementName })
+	if i < 0 {
 		return
 	}
-	folder, _, _ := strings.Cut(members[0].Name, "/")
-	folder += "/"
-	if slices.ContainsFunc(members, func(m Member) bool { return !strings.HasPrefix(m.Name, folder) }) ||
-		!slices.ContainsFunc(members, func(m Member) bool { return m.Name == folder+StatementName }) {
+	folder, _ := path.Split(members[i].Name)
+	if slices.ContainsFunc(members, func(m Member) bool { return !strings.HasPrefix(m.Name, folder) }) {
 		return
 	}
 	for i := range members {

@@ -102,6 +102,13 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestRepackedWithItsWholePath(t *testing.T) {
+	got, err := readAll(zipOf(t, zip.Store, "home/ada/audit/receipts/a.json", "1", "home/ada/audit/export.json", "x"))
+	if diff := cmp.Diff([]string{"receipts/a.json:0 1"}, got); diff != "" || err != nil {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestRepackedByOtherTools(t *testing.T) {
 	got, err := readAll(zipOf(t, zip.Deflate,
 		"audit/", "", `audit\receipts\b.jsonl`, "1\r\n\r\n2", "audit/export.json", "x", "audit/a.json", "{\n}",
