@@ -14,12 +14,13 @@ import (
 func (s *Set) checkCompleteness() {
 	t := s.tally
 	t.ledger.sort()
-	t.settleUnfinished(t.checkSlots())
+	superseded := t.checkSlots()
+	t.settleUnfinished(superseded)
 	c := &t.Completeness
 	c.Expected = s.options.Expect
 	c.Checked = c.Expected > 0 || len(s.exports) > 0
 	for _, x := range s.exports {
-		t.checkExport(x)
+		t.checkExport(x, superseded)
 	}
 	if t.Status != NotAuthentic && c.Missing.Count == 0 { // or those entries are named already
 		for _, x := range s.exports {
@@ -93,13 +94,19 @@ func (t *tally) addPair(id causeID, sentence string, r, other record) {
 	t.addFault(example, 1, Cause{ID: id, Text: sentence})
 }
 
-func (t *tally) checkExport(x *export) {
+func (t *tally) checkExport(x *export, superseded map[receiptID]bool) {
 	c := &t.Completeness
 	for _, want := range x.Runs {
-		for gap := range t.ledger.absent(want) {
+		// A run of the exporter's store counts only if it was held against the log.
+		// A superseded receipt was not, since its causes are dropped.
+		counts := func(r record) bool {
+			return x.Store == nil || want.StoreID != x.Store.ID ||
+				t.ledger.place(r).export == x && (!superseded[r.id] || x.WasRunning(want.StoreID, r.sequence))
+		}
+		for gap := range t.ledger.absent(want, counts) {
 			c.Missing.add(gap)
 			t.addFault(Example{Name: DescribeRange(gap), StoreID: gap.StoreID, Sequence: gap.First}, int(gap.Last-gap.First+1),
-				Cause{ID: Missing, Text: "a run that the exporter signed for has no receipt here"})
+				Cause{ID: Missing, Text: "a run that the exporter signed for has no receipt in the archive"})
 		}
 	}
 	for _, digest := range x.Others {

@@ -115,14 +115,18 @@ func (l *ledger) slots(first record) iter.Seq[[]record] {
 	}
 }
 
-// absent yields the parts of want for which there is no record, authentic or not.
-func (l *ledger) absent(want receipt.Range) iter.Seq[receipt.Range] {
+// absent yields the parts of want for which there is no record that counts,
+// authentic or not.
+func (l *ledger) absent(want receipt.Range, counts func(record) bool) iter.Seq[receipt.Range] {
 	return func(yield func(receipt.Range) bool) {
 		store, _ := parseStoreID(want.StoreID)
 		for slot := range l.slots(record{store: store, sequence: want.First}) {
 			r := slot[0]
 			if r.store != store || r.sequence > want.Last {
 				break
+			}
+			if !slices.ContainsFunc(slot, counts) {
+				continue
 			}
 			if r.sequence > want.First && !yield(receipt.Range{StoreID: want.StoreID, First: want.First, Last: r.sequence - 1}) {
 				return

@@ -131,6 +131,18 @@ func TestSetOfAnArchive(t *testing.T) {
 			}
 		})
 	}
+	t.Run("one signed again, and put beside the archive", func(t *testing.T) {
+		e, _ := c.Run(7, total)
+		last := *e
+		e.Outcome, e.Observation, e.Supersedes = receipt.Outcome{Kind: receipt.Unfinished}, nil, ""
+		unfinished := c.Sign(e)
+		last.Supersedes = unfinished.Digest()
+		for _, edit := range []corpus.Edit{corpus.Remove, becomes(lineOf(unfinished))} {
+			var zip bytes.Buffer
+			c.Repack(&zip, bytes.NewReader(whole.Bytes()), int64(whole.Len()), run(7, edit))
+			wantSummary(t, verifySet(t, c.Lax, verify.SetOptions{}, zip.Bytes(), lineOf(c.Sign(&last))), verify.Incomplete, "missing 1 #7")
+		}
+	})
 	t.Run("the same summary every time", func(t *testing.T) {
 		summary := func() *verify.Summary {
 			return verifySet(t, c.Profile, verify.SetOptions{}, whole.Bytes(), added, added)
