@@ -196,7 +196,7 @@ type Limit struct {
 
 // executionMembers is what this version knows, for [Execution.Critical].
 var executionMembers = strings.Fields(`sandbox_profile_hash sandbox spelling user workspace host bwrap watched watch
-	protected masks run_id store_id sequence supersedes started finished outcome command labels resources observation
+	repositories protected masks run_id store_id sequence supersedes started finished outcome command labels resources observation
 	trace critical`)
 
 func (*Execution) predicateType() string { return ExecutionType }
