@@ -16,6 +16,11 @@ import (
 // ErrEmpty reports an export with no run in it.
 var ErrEmpty = errors.New("there are no runs to export")
 
+// ErrConflict reports a second receipt for one run. The statement lists only the
+// number, so either could be taken out of the archive unseen.
+var ErrConflict = errors.New("another receipt has the same store and sequence number, as when a state directory was copied or restored: " +
+	"export one of them, and hand over the other beside the archive")
+
 // An Exporter writes one archive. It judges nothing: what is wrong with a
 // receipt is for the verifier to find.
 type Exporter struct {
@@ -26,6 +31,7 @@ type Exporter struct {
 	statement receipt.Export
 	result    Result
 	loose     map[canon.Digest]bool
+	met       map[receipt.Range][]version
 	own       *ownStore // or nil
 	// probes holds the store's probe results until a run makes them wanted.
 	probes storedProbes
@@ -54,6 +60,7 @@ func New(w io.Writer, now, since, until time.Time) *Exporter {
 		statement: receipt.Export{Created: now, Since: since.UTC(), Until: until.UTC()},
 		result:    Result{Signers: map[string]int{}},
 		loose:     map[canon.Digest]bool{},
+		met:       map[receipt.Range][]version{},
 	}
 }
 
@@ -73,15 +80,33 @@ func (x *Exporter) AddLoose(b *receipt.Bundle) error {
 	case *receipt.Export:
 		return errors.New("it is the statement of an archive, which is verified as it is")
 	case *receipt.Execution:
-		if !x.inPeriod(p.Started) || x.hasOwn(p, b) {
+		if !x.inPeriod(p.Started) {
 			return nil
 		}
-		x.statement.Runs = append(x.statement.Runs, receipt.Range{StoreID: p.StoreID, First: p.Sequence, Last: p.Sequence})
-		x.count(b)
+		return x.addLooseRun(p, b)
 	default:
 		x.statement.Others = append(x.statement.Others, b.Digest())
 		x.result.Probes++
+		return x.writer.AddLoose(b)
 	}
+}
+
+// A version is one of a run's receipts.
+type version struct{ digest, supersedes canon.Digest }
+
+func (x *Exporter) addLooseRun(e *receipt.Execution, b *receipt.Bundle) error {
+	run, this := receipt.Range{StoreID: e.StoreID, First: e.Sequence, Last: e.Sequence}, version{b.Digest(), e.Supersedes}
+	for _, other := range append(x.ownVersion(run), x.met[run]...) {
+		if other == this {
+			return nil
+		} else if other.digest != this.supersedes && other.supersedes != this.digest {
+			return ErrConflict
+		}
+	}
+	x.met[run] = append(x.met[run], this)
+	x.statement.Runs = append(x.statement.Runs, run)
+	x.standIn(run, b)
+	x.count(b)
 	return x.writer.AddLoose(b)
 }
 

@@ -19,6 +19,7 @@ type ownStore struct {
 	log     *local.Log
 	signers []ed25519.PublicKey
 	runs    receipt.Range
+	logSize int64 // that of the exported checkpoint
 	receipt.ExportedStore
 }
 
@@ -56,7 +57,7 @@ func (x *Exporter) AddStore(s *store.Store, log *local.Log) error {
 	if err != nil {
 		return err
 	}
-	x.own, x.result.Running = own, own.Running
+	x.own, x.result.Running, own.logSize = own, own.Running, checkpoint.Size
 	x.statement.Runs, x.statement.Store = append(x.statement.Runs, own.runs), &own.ExportedStore
 	return x.writer.AddLog(checkpoint, log.Leaves(0, checkpoint.Size))
 }
@@ -105,19 +106,24 @@ func (x *Exporter) trim(s *store.Store, r receipt.Range) receipt.Range {
 }
 
 func started(s *store.Store, n uint64) (t time.Time, known bool) {
+	if _, e := readRun(s, n); e != nil {
+		return e.Started, true
+	}
+	return t, false
+}
+
+// readRun returns nils for a receipt that is gone or unreadable.
+func readRun(s *store.Store, n uint64) (*receipt.Bundle, *receipt.Execution) {
 	b, err := s.Read(n)
 	if err != nil {
-		return t, false
+		return nil, nil
 	}
 	statement, err := b.Unverified()
 	if err != nil {
-		return t, false
+		return nil, nil
 	}
-	e, ok := statement.Predicate.(*receipt.Execution)
-	if !ok {
-		return t, false
-	}
-	return e.Started, true
+	e, _ := statement.Predicate.(*receipt.Execution)
+	return b, e
 }
 
 func (x *Exporter) addOwn(own *ownStore, n uint64) error {
@@ -180,11 +186,37 @@ func (own *ownStore) span(index int64) {
 	own.LogFrom, own.LogTo = min(own.LogFrom, index), max(own.LogTo, index+1)
 }
 
-// hasOwn reports whether b is a copy of a receipt that came from the store.
-func (x *Exporter) hasOwn(e *receipt.Execution, b *receipt.Bundle) bool {
-	if x.own == nil || e.StoreID != x.own.runs.StoreID || e.Sequence < x.own.runs.First || e.Sequence > x.own.runs.Last {
-		return false
+// ownVersion returns the receipt of run that came from the store, if one did.
+func (x *Exporter) ownVersion(run receipt.Range) []version {
+	if x.own == nil || !holds(x.own.runs, run) {
+		return nil
 	}
-	kept, err := x.own.Read(e.Sequence)
-	return err == nil && kept.Digest() == b.Digest()
+	b, e := readRun(x.own.Store, run.First)
+	if e == nil {
+		return nil
+	}
+	return []version{{b.Digest(), e.Supersedes}}
+}
+
+// standIn lets b, a loose receipt of run, take the place of one that the store
+// has lost.
+func (x *Exporter) standIn(run receipt.Range, b *receipt.Bundle) {
+	if x.own == nil || run.StoreID != x.own.runs.StoreID {
+		return
+	}
+	for _, entry := range b.LogEntries {
+		if index := entry.InclusionProof.LogIndex; x.own.log.Public().Issued(entry) && 0 <= index && index < x.own.logSize {
+			x.own.span(index)
+		}
+	}
+	if i := slices.IndexFunc(x.result.Lost, func(r receipt.Range) bool { return holds(r, run) }); i >= 0 {
+		before, after := x.result.Lost[i], x.result.Lost[i]
+		before.Last, after.First = run.First-1, run.Last+1
+		rest := slices.DeleteFunc([]receipt.Range{before, after}, func(r receipt.Range) bool { return r.First > r.Last })
+		x.result.Lost = slices.Replace(x.result.Lost, i, i+1, rest...)
+	}
+}
+
+func holds(r, part receipt.Range) bool {
+	return r.StoreID == part.StoreID && r.First <= part.First && part.Last <= r.Last
 }
