@@ -18,7 +18,6 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/handover"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/archive"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/transparency/local"
 	"github.com/sandbox-receipt/receipt/verify"
@@ -60,12 +59,15 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 	}
 	now := time.Now()
 	span, err := period.Parse(f.since, f.until, now)
-	if err := cmp.Or(err, inputs.Check(loose), checkOutput(f.output, loose)); err != nil {
+	if err := cmp.Or(err, inputs.Check(loose)); err != nil {
 		return err
 	}
 	f.withStore = f.withStore || len(loose) == 0
 	s, key, err := f.open(cmd)
 	if err != nil {
+		return err
+	}
+	if err := checkOutput(f.output, append([]string{f.key}, loose...)); err != nil {
 		return err
 	}
 	var result handover.Result
@@ -76,9 +78,8 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 				return logFailure(err)
 			}
 		}
-		sink := &looseSink{exporter: x}
-		if inputs.Walk(loose, cmd.InOrStdin(), sink); sink.err != nil {
-			return sink.err
+		if err := exportLoose(x, loose, cmd.InOrStdin()); err != nil {
+			return err
 		}
 		result, err = x.Close(key.Key())
 		return err
@@ -125,40 +126,22 @@ func exportStore(x *handover.Exporter, s *store.Store) error {
 	return x.AddStore(s, log)
 }
 
-// A looseSink stops at the first bad file, since an archive that silently
-// lacked it would be signed as whole.
-type looseSink struct {
-	exporter *handover.Exporter
-	err      error
-}
-
-func (s *looseSink) AddFile(name string, r io.Reader) {
-	for entry, err := range archive.Entries(name, r) {
-		if s.err != nil {
-			return
-		}
-		var b *receipt.Bundle
+// exportLoose stops at the first bad file, since an archive that silently lacked
+// it would be signed as whole.
+func exportLoose(x *handover.Exporter, names []string, stdin io.Reader) error {
+	return inputs.Loose(names, stdin, func(name string, data []byte) error {
+		b, err := receipt.Parse(data)
 		if err == nil {
-			b, err = receipt.Parse(entry.Data)
+			err = x.AddLoose(b)
 		}
-		if err == nil {
-			err = s.exporter.AddLoose(b)
-		}
-		if err != nil && entry.Line > 0 {
-			s.Refuse(fmt.Sprintf("%s:%d", name, entry.Line), err)
+		if errors.Is(err, handover.ErrConflict) {
+			return &ui.ExitError{Code: ui.Failed, Err: fmt.Errorf("%s: %w", name, err)}
 		} else if err != nil {
-			s.Refuse(name, err)
+			return notAuthentic(name, err)
 		}
-	}
+		return nil
+	})
 }
-
-func (s *looseSink) AddArchive(name string, _ *archive.Archive) {
-	s.err = cmp.Or(s.err, fmt.Errorf("%s is a zip: unpack it if it holds loose receipts, or move it away and hand it over as it is", name))
-}
-
-func (s *looseSink) Refuse(name string, err error) { s.err = cmp.Or(s.err, notAuthentic(name, err)) }
-
-func (*looseSink) Ignore(string) {}
 
 func sayExported(name string, r handover.Result, signer string) {
 	ui.Say(fmt.Sprintf("wrote %s to %s, signed by %s", text.Count(r.Receipts, "receipt"), name, signer))

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -171,33 +171,26 @@ func readRuns(cmd *cobra.Command, args []string, opts profile.LearnOptions) (run
 	if err != nil {
 		return nil, err
 	}
-	names, err := receiptFiles(args)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		data, err := readReceipt(cmd, name)
-		if err != nil {
-			return nil, err
-		}
+	err = inputs.Loose(args, cmd.InOrStdin(), func(name string, data []byte) error {
 		v := verifier.Verify(data)
 		contradiction := slices.IndexFunc(v.Causes, func(c verify.Cause) bool { return c.ID == verify.Contradiction })
 		switch {
 		case v.Status == verify.NotAuthentic && v.Causes[0].ID == verify.UnknownSigner:
-			return nil, notAuthentic(name, errors.New(v.Causes[0].Text+"\nif you trust it, give its public key with --key"))
+			return notAuthentic(name, errors.New(v.Causes[0].Text+"\nif you trust it, give its public key with --key"))
 		case v.Status == verify.NotAuthentic && holdsProbe(data):
 			ui.Warn(fmt.Sprintf("leaving out %s, which holds the results of a probe", name))
 		case v.Status == verify.NotAuthentic:
-			return nil, notAuthentic(name, errors.New(v.Causes[0].Text))
+			return notAuthentic(name, errors.New(v.Causes[0].Text))
 		case contradiction >= 0:
-			return nil, &ui.ExitError{Code: ui.Failed, Err: fmt.Errorf("%s: %s: `receipt verify` says more", name, v.Causes[contradiction].Text)}
+			return &ui.ExitError{Code: ui.Failed, Err: fmt.Errorf("%s: %s: `receipt verify` says more", name, v.Causes[contradiction].Text)}
 		case v.Execution.Outcome.Kind != receipt.Exited:
 			ui.Warn(fmt.Sprintf("leaving out %s, whose outcome is %s", name, v.Execution.Outcome))
 		default:
 			runs = append(runs, v.Execution)
 		}
-	}
-	return runs, nil
+		return nil
+	})
+	return runs, err
 }
 
 // holdsProbe reports whether data claims to be the results of a probe.
@@ -212,26 +205,6 @@ func holdsProbe(data []byte) bool {
 	}
 	_, ok := statement.Predicate.(*receipt.Probe)
 	return ok
-}
-
-// receiptFiles replaces each directory by the JSON files beneath it.
-func receiptFiles(args []string) (names []string, err error) {
-	for _, arg := range args {
-		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
-			names = append(names, arg)
-			continue
-		}
-		err := fs.WalkDir(os.DirFS(arg), ".", func(name string, d fs.DirEntry, err error) error {
-			if err == nil && d.Type().IsRegular() && strings.HasSuffix(name, ".json") {
-				names = append(names, filepath.Join(arg, name))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", arg, err)
-		}
-	}
-	return names, nil
 }
 
 func (f *learnFlags) save(data []byte) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -66,7 +67,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	since, err := readCheckpoints(f.since, verifier.Policy().Profile.Logs)
-	if err := cmp.Or(err, inputs.Check(names), checkOutput(f.output, append([]string{f.profile}, names...))); err != nil {
+	if err := cmp.Or(err, inputs.Check(names), checkOutput(f.output, slices.Concat([]string{f.profile}, f.keys, f.subjects, f.since, names))); err != nil {
 		return err
 	}
 	collectLessOften()
