@@ -1,7 +1,9 @@
 package testvectors
 
 import (
+	"archive/zip"
 	"bytes"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,14 +24,14 @@ import (
 // schemas holds the published schemas by name.
 type schemas map[string]*jsonschema.Schema
 
-// loadSchemas closes the statement's objects, which readers must leave open, so
+// loadSchemas closes the statements' objects, which readers must leave open, so
 // that a member that is written and not specified fails.
 func loadSchemas(t *testing.T) schemas {
-	c, all := jsonschema.NewCompiler(), schemas{"sandbox": nil, "bundle": nil, "statement": nil, "profile": nil, "verdict": nil}
+	c, all := jsonschema.NewCompiler(), schemas{"sandbox": nil, "bundle": nil, "statement": nil, "export": nil, "profile": nil, "verdict": nil}
 	c.AssertFormat()
 	for name := range all {
 		data := readFile(t, "../spec/schema/"+name+".schema.json")
-		if name == "statement" {
+		if name == "statement" || name == "export" {
 			data = bytes.ReplaceAll(data, []byte(`"properties":`), []byte(`"unevaluatedProperties": false, "properties":`))
 		}
 		doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
@@ -107,6 +109,31 @@ func TestSchemasHoldRealOutput(t *testing.T) {
 	for _, args := range []string{"full.json", "plain.json", "app", "all.zip", "full.json failed.json --expect 3"} {
 		s.accept(t, "verdict", sh("receipt verify --profile good.yaml --format json "+args))
 	}
+	sh(`receipt probe -o probe.json -- $B; mkfifo started hold
+		receipt run -- $B sh -c 'echo; read x' <hold >started &
+		exec 7>hold 8<started; read x <&8
+		receipt export -o busy.zip --since 2001-01-01 --until 2999-01-01 --with-store probe.json
+		echo >&7; wait; receipt export -o loose.zip plain.json`)
+	s.accept(t, "export", exportStatement(t, filepath.Join(dir, "project", "all.zip")))
+	s.accept(t, "export", exportStatement(t, filepath.Join(dir, "project", "loose.zip")))
+	full := exportStatement(t, filepath.Join(dir, "project", "busy.zip"))
+	s.accept(t, "export", full)
+	for _, member := range []string{"created", "since", "until", "runs", "others", "store", "log_to", "running", "first"} {
+		if s.validate("export", bytes.Replace(full, []byte(`"`+member+`"`), []byte(`"misspelt"`), 1)) == nil {
+			t.Errorf("the export has no %s, or its schema does not hold it", member)
+		}
+	}
+}
+
+func exportStatement(t *testing.T, archive string) []byte {
+	z, err := zip.OpenReader(archive)
+	receipttest.Check(t, err)
+	defer z.Close()
+	data, err := fs.ReadFile(z, "export.json")
+	receipttest.Check(t, err)
+	b, err := receipt.Parse(data)
+	receipttest.Check(t, err)
+	return b.Signed(nil).Payload
 }
 
 func TestSchemasAgreeWithVectors(t *testing.T) {
