@@ -102,6 +102,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestBlankLinesMakeNoList(t *testing.T) {
+	for content, want := range map[string][]int{"{}\n\n \r\n": {0}, "{}\n\n{}": {1, 3}} {
+		var lines []int
+		for entry := range Entries("-", strings.NewReader(content)) {
+			lines = append(lines, entry.Line)
+		}
+		if diff := cmp.Diff(want, lines); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", content, diff)
+		}
+	}
+}
+
 func TestRepackedWithItsWholePath(t *testing.T) {
 	got, err := readAll(zipOf(t, zip.Store, "home/ada/audit/receipts/a.json", "1", "home/ada/audit/export.json", "x"))
 	if diff := cmp.Diff([]string{"receipts/a.json:0 1"}, got); diff != "" || err != nil {

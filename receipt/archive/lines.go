@@ -46,7 +46,8 @@ func (m Member) Entries() iter.Seq2[Entry, error] {
 
 // Entries yields the receipts in a loose file. One named *.json holds one
 // receipt, and one named *.jsonl holds one on each line. Any other is read by
-// lines if it has several and the first is a whole object. An error is yielded last.
+// lines if several are not blank and the first is a whole object. An error is
+// yielded last.
 func Entries(name string, r io.Reader) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) { split(name, r, math.MaxInt, yield) }
 }
@@ -74,9 +75,12 @@ func split(name string, r io.Reader, maxLines int, yield func(Entry, error) bool
 }
 
 func startsList(first []byte, rest *bufio.Reader) bool {
-	_, err := rest.Peek(1)
 	first = bytes.TrimSpace(first)
-	return err == nil && bytes.HasPrefix(first, []byte("{")) && bytes.HasSuffix(first, []byte("}"))
+	if !bytes.HasPrefix(first, []byte("{")) || !bytes.HasSuffix(first, []byte("}")) {
+		return false
+	}
+	more, err := rest.Peek(rest.Size())
+	return err == nil || len(bytes.TrimSpace(more)) > 0
 }
 
 // readLine returns a line of the caller's own, and [io.EOF] with the last.
