@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -73,8 +74,8 @@ func (f *Facts) MountTable() []Mount { return f.Mounts }
 
 // Lstat implements [Host].
 func (f *Facts) Lstat(p string) File {
-	i, found := slices.BinarySearchFunc(f.Files, p, func(file File, p string) int { return cmp.Compare(file.Path, p) })
-	if found {
+	// By index, since copying each file costs more than comparing it.
+	if i := sort.Search(len(f.Files), func(i int) bool { return f.Files[i].Path >= p }); i < len(f.Files) && f.Files[i].Path == p {
 		return f.Files[i]
 	}
 	slash := strings.LastIndexByte(p, '/')
@@ -144,10 +145,10 @@ func Resolve(host Host, p string) File {
 
 // child is [path.Join] for a clean dir and a name with no slash, and is quicker.
 func child(dir, name string) string {
-	if dir == "/" || name == "" || name == "." || name == ".." {
+	if name == "" || name == "." || name == ".." {
 		return path.Join(dir, name)
 	}
-	return dir + "/" + name
+	return strings.TrimSuffix(dir, "/") + "/" + name
 }
 
 // Within reports whether the clean absolute path p is dir or lies beneath it.

@@ -197,36 +197,49 @@ var ErrBadSignature = errors.New("bad signature: the receipt was changed after i
 // Open returns the statement in b and the key that signed it, if that is one of
 // keys and the statement is valid, its recomputed hash included.
 func (b *Bundle) Open(keys []ed25519.PublicKey) (*Statement, ed25519.PublicKey, error) {
-	return b.open(keys, nil)
-}
-
-func (b *Bundle) open(keys []ed25519.PublicKey, options json.Options) (*Statement, ed25519.PublicKey, error) {
-	key, err := b.signer(keys)
+	key, err := b.signer(newKeyring(keys), appendPAE(nil, b.payload))
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := b.statement(options)
+	s, err := b.statement(nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	return s, key, nil
 }
 
-func (b *Bundle) signer(keys []ed25519.PublicKey) (ed25519.PublicKey, error) {
-	message := dsse.PAE(payloadType, b.payload)
+// appendPAE appends what [dsse.PAE] returns, so that a buffer can be used again.
+func appendPAE(b, payload []byte) []byte {
+	return append(fmt.Appendf(b, "DSSEv1 %d %s %d ", len(payloadType), payloadType, len(payload)), payload...)
+}
+
+// A keyring is trusted keys and their fingerprints.
+type keyring struct {
+	keys []ed25519.PublicKey
+	ids  []string
+}
+
+func newKeyring(keys []ed25519.PublicKey) keyring {
+	ring := keyring{keys: keys}
+	for _, key := range keys {
+		ring.ids = append(ring.ids, Fingerprint(key))
+	}
+	return ring
+}
+
+// signer returns the key of ring that signed message, which is b's payload as DSSE signs it.
+func (b *Bundle) signer(ring keyring, message []byte) (ed25519.PublicKey, error) {
 	signed := func(key ed25519.PublicKey) bool {
 		return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, message, b.signature)
 	}
 	// The key id only saves work: it selects among keys that are already trusted.
-	for _, key := range keys {
-		if Fingerprint(key) == b.keyID {
-			if !signed(key) {
-				return nil, ErrBadSignature
-			}
-			return key, nil
+	if i := slices.Index(ring.ids, b.keyID); i >= 0 {
+		if !signed(ring.keys[i]) {
+			return nil, ErrBadSignature
 		}
+		return ring.keys[i], nil
 	}
-	for _, key := range keys {
+	for _, key := range ring.keys {
 		if signed(key) {
 			return key, nil
 		}

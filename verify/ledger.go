@@ -80,6 +80,14 @@ type ledger struct {
 	sources []*source
 }
 
+// maxReserved bounds the room that is made on an exporter's word.
+const maxReserved = 1 << 21
+
+// reserve makes room for n records in all, since growing needs room for two copies.
+func (l *ledger) reserve(n uint64) {
+	l.records = slices.Grow(l.records, max(int(min(n, maxReserved))-len(l.records), 0))
+}
+
 func (l *ledger) add(r record, at place) {
 	if len(l.sources) == 0 || l.sources[len(l.sources)-1] != at.source {
 		l.sources = append(l.sources, at.source)

@@ -107,6 +107,7 @@ func (s *Set) tallyBatches() {
 	defer close(s.tallied)
 	for b := range s.queue {
 		<-b.judged
+		s.tally.ledger.reserve(s.promised.Load())
 		for i := range b.items {
 			s.tally.add(&b.items[i])
 		}

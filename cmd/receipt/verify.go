@@ -88,8 +88,8 @@ func (f *verifyFlags) run(cmd *cobra.Command, names []string) error {
 // discards much. The limit is soft.
 func collectLessOften() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(300)
-		debug.SetMemoryLimit(300 << 20)
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(250 << 20)
 	}
 }
 

@@ -36,7 +36,7 @@ func (a *Archive) Leaves(c transparency.Checkpoint, from, to int64, older []tran
 		return nil, err
 	}
 	defer r.Close()
-	l := &Leaves{from: from, size: c.Size, roots: map[int64]transparency.Hash{}}
+	l := &Leaves{from: from, kept: make([]transparency.Hash, 0, to-from), size: c.Size, roots: map[int64]transparency.Hash{}}
 	in := bufio.NewReader(r)
 	var t tree
 	var leaf transparency.Hash
