@@ -127,7 +127,7 @@ func Resolve(host Host, p string) File {
 		default:
 			return File{Path: path.Join(at.Path, name, rest), Type: Absent}
 		}
-		next := host.Lstat(child(at.Path, name))
+		next := host.Lstat(child(at.Path, name, p))
 		if next.Type != Link {
 			at = next
 			continue
@@ -143,12 +143,17 @@ func Resolve(host Host, p string) File {
 	return at
 }
 
-// child is [path.Join] for a clean dir and a name with no slash, and is quicker.
-func child(dir, name string) string {
+// child is [path.Join] for a clean dir and a name with no slash. It is quicker,
+// above all when the result is the start of likely, which then needs no copy.
+func child(dir, name, likely string) string {
 	if name == "" || name == "." || name == ".." {
 		return path.Join(dir, name)
 	}
-	return strings.TrimSuffix(dir, "/") + "/" + name
+	dir = strings.TrimSuffix(dir, "/")
+	if rest, ok := strings.CutPrefix(likely, dir); ok && strings.HasPrefix(rest, "/") && strings.HasPrefix(rest[1:], name) {
+		return likely[:len(dir)+1+len(name)]
+	}
+	return dir + "/" + name
 }
 
 // Within reports whether the clean absolute path p is dir or lies beneath it.
