@@ -128,7 +128,7 @@ func TestSchemasHoldRealOutput(t *testing.T) {
 func exportStatement(t *testing.T, archive string) []byte {
 	z, err := zip.OpenReader(archive)
 	receipttest.Check(t, err)
-	defer z.Close()
+	defer func() { receipttest.Check(t, z.Close()) }()
 	data, err := fs.ReadFile(z, "export.json")
 	receipttest.Check(t, err)
 	b, err := receipt.Parse(data)

@@ -105,7 +105,10 @@ func TestRefusals(t *testing.T) {
 func TestBlankLinesMakeNoList(t *testing.T) {
 	for content, want := range map[string][]int{"{}\n\n \r\n": {0}, "{}\n\n{}": {1, 3}} {
 		var lines []int
-		for entry := range Entries("-", strings.NewReader(content)) {
+		for entry, err := range Entries("-", strings.NewReader(content)) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			lines = append(lines, entry.Line)
 		}
 		if diff := cmp.Diff(want, lines); diff != "" {
