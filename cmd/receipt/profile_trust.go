@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,11 +82,25 @@ func trust(name string, vars map[string]string, signer profile.Signer) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the profile: %w", err)
 	}
-	if data, err = profile.Trust(data, vars, signer); err != nil {
+	edited, err := profile.Trust(data, vars, signer)
+	if errors.Is(err, profile.ErrAlreadyTrusted) && !listsPeriod(data, vars, signer) {
+		return fmt.Errorf("%s already trusts this key, for another period, and was not changed: edit that signer's not_before and not_after", name)
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if err := saveProfile(name, data); err != nil {
+	if err := saveProfile(name, edited); err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, durable.Cause(err))
 	}
 	return nil
+}
+
+// listsPeriod reports whether a profile has s with each bound that s gives.
+// Otherwise a key that was meant to be retired would stay trusted.
+func listsPeriod(data []byte, vars map[string]string, s profile.Signer) bool {
+	// A profile is written to the second.
+	same := func(asked, listed time.Time) bool { return asked.IsZero() || asked.Unix() == listed.Unix() }
+	p, err := profile.Load(data, vars)
+	return err == nil && slices.ContainsFunc(p.Signers, func(old profile.Signer) bool {
+		return old.Key.Equal(s.Key) && same(s.NotBefore, old.NotBefore) && same(s.NotAfter, old.NotAfter)
+	})
 }
