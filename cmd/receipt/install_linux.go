@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
@@ -71,8 +72,14 @@ func install(cmd *cobra.Command, dir string) error {
 	if err := dropin.Install(program, dir, dropin.Tie{State: state, Bwrap: bwrap.Path()}); err != nil {
 		return err
 	}
-	ui.Say(fmt.Sprintf("installed %s\nit runs %s, and keeps receipts in %s\nput this line in your shell's profile:", dropin.Path(dir), bwrap.Path(), state))
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "export PATH=%s:\"$PATH\"\n", text.Quote(dir))
+	line := fmt.Sprintf(`export PATH=%s:"$PATH"`, text.Quote(dir))
+	message := fmt.Sprintf("installed %s\nit runs %s, and keeps receipts in %s\nput this line in your shell's profile:", dropin.Path(dir), bwrap.Path(), state)
+	// Under eval, nobody sees standard output.
+	if !term.IsTerminal(int(os.Stdout.Fd())) {
+		message += "\n" + line
+	}
+	ui.Say(message)
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), line)
 	return err
 }
 
