@@ -63,6 +63,25 @@ func (p *pairs) Set(pair string) error {
 	return nil
 }
 
+// refuseEmpty fails a flag that was given an empty value, as by an unset shell
+// variable. These flags would else fall back on their defaults without a word.
+func refuseEmpty(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"state", "key", "seal-key", "workspace", "output", "since", "until", "hash"} {
+		flag := cmd.Flag(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(interface{ GetSlice() []string }); ok {
+			values = list.GetSlice()
+		}
+		if slices.Contains(values, "") {
+			return usageError(cmd, "--"+name+" is empty: give it a value, or leave it out")
+		}
+	}
+	return nil
+}
+
 // writeJSON prints a report as indented JSON.
 func writeJSON[T any](w io.Writer, report T) error {
 	if err := json.MarshalWrite(w, report, jsontext.WithIndent("  "), json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {

@@ -55,6 +55,9 @@ A TIME is ` + period.Forms + ".",
 		if filter.Period, err = period.Parse(*since, *until, time.Now()); err != nil {
 			return err
 		}
+		if flags.Changed("last") && filter.Last < 1 {
+			return errors.New("--last takes a positive number")
+		}
 		filter.Outcome = *outcome
 		return list(cmd, filter, *group, *format)
 	}
@@ -90,9 +93,6 @@ func list(cmd *cobra.Command, filter listing.Filter, group bool, format string) 
 func normalizeFilter(f *listing.Filter) error {
 	if f.Hash = strings.TrimPrefix(strings.ToLower(f.Hash), "sha256:"); strings.Trim(f.Hash, "0123456789abcdef") != "" {
 		return errors.New("--hash takes a hash or its first hex digits")
-	}
-	if f.Last < 0 {
-		return errors.New("--last takes a positive number")
 	}
 	if f.Workspace == "" {
 		return nil

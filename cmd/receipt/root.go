@@ -25,9 +25,10 @@ a known-good profile.
 		Example: `  receipt run -o run.json --preset strict -- make test
   receipt profile learn run.json -o good.yaml
   receipt verify run.json --profile good.yaml`,
-		Version:       cmp.Or(version, moduleVersion()),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           cmp.Or(version, moduleVersion()),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: refuseEmpty,
 	}
 	root.PersistentFlags().String("state", "", "keep the key, receipts and log in `DIR` (default $RECEIPT_STATE, else ~/.local/state/receipt)")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
