@@ -23,7 +23,7 @@ func newKeygenCommand() *cobra.Command {
 
 Without -o, this makes the state directory's own key, as the first run would.`,
 		Example: `  receipt keygen
-  receipt keygen -o ci.key      # and ci.pub`,
+  receipt keygen -o ~/.ssh/ci.key      # and ci.pub beside it`,
 		Args: takes(0, 0, "no arguments: name the file with -o"),
 		RunE: func(cmd *cobra.Command, _ []string) error { return keygen(cmd, output) },
 	}
@@ -32,6 +32,9 @@ Without -o, this makes the state directory's own key, as the first run would.`,
 }
 
 func keygen(cmd *cobra.Command, private string) error {
+	if private == "-" {
+		return usageError(cmd, "a private key is never printed: name a file with -o")
+	}
 	if private == "" {
 		s, err := config.CreateStore(stateFlag(cmd))
 		if err != nil {
