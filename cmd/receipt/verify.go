@@ -17,6 +17,8 @@ import (
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/internal/logbook"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/verify"
 )
@@ -125,6 +127,15 @@ func checkOutput(output string, read []string) error {
 	for _, name := range read {
 		if info, err := os.Stat(name); err == nil && os.SameFile(info, target) {
 			return fmt.Errorf("%s is being read: give -o another name", output)
+		}
+	}
+	// As after `-o *.json`, or -o typed for --key.
+	if data, err := text.ReadFile(output, receipt.MaxSize); err == nil {
+		if _, err := receipt.Parse(data); err == nil {
+			return fmt.Errorf("%s is a receipt: give -o another name", output)
+		}
+		if _, err := receipt.ParseSeed(data); err == nil {
+			return fmt.Errorf("%s is a private key: give -o another name", output)
 		}
 	}
 	return nil
