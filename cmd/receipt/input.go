@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/archive"
 )
 
 // readReceipt returns the bytes of a file, or of standard input for "-". It
@@ -43,6 +44,9 @@ func readStatement(cmd *cobra.Command, name string) (*receipt.Bundle, *receipt.S
 	data, err := readReceipt(cmd, name)
 	if err != nil {
 		return nil, nil, err
+	}
+	if archive.IsZip(data) {
+		return nil, nil, fmt.Errorf("%s is an archive, and this command takes one receipt: `receipt verify` reads it, and its README.txt says how to take one out", name)
 	}
 	bundle, err := receipt.Parse(data)
 	if err != nil {

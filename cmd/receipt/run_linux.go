@@ -49,6 +49,9 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 		if len(vars) > 0 && len(f.settings.Profiles) == 0 {
 			return usageError(cmd, "--var sets a variable of a profile: add --profile")
 		}
+		if f.hasPreset() && len(args) == 0 {
+			return usageError(cmd, "give the command after --, as in `receipt run --preset strict -- make test`")
+		}
 		j, err := f.job(cmd, args)
 		if err != nil {
 			return err

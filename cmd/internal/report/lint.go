@@ -69,7 +69,7 @@ func (r *Lint) WriteText(w io.Writer) error {
 	}
 	p.blank()
 	if warnings == 0 {
-		p.line("No warnings. `--fail-on info` shows more about the information.")
+		p.line("No warnings. `--fail-on info` shows the risk and the fix for each `info` line.")
 	} else {
 		p.line("%s, %d at or above %s.", text.Count(warnings, "warning"), failures, r.FailOn)
 	}
