@@ -33,8 +33,8 @@ type Explanation struct {
 	// Assumed is given if the path was not recorded. It holds if the path exists
 	// and has no symlink in it.
 	Assumed *Rights `json:"assumed,omitzero"`
-	// Unverified says that it was read from a receipt whose signature was not checked.
-	Unverified bool `json:"unverified,omitzero"`
+	// Verified is false for a receipt, and nil for a sandbox that has not run.
+	Verified *bool `json:"signature_checked,omitzero"`
 }
 
 // Rights holds the answers about a path.
@@ -51,7 +51,7 @@ func newRights(a reach.Access) *Rights { return &Rights{a.Read, a.Write, a.Creat
 func NewExplanation(j Judged, hostPath string) *Explanation {
 	model := j.Reach()
 	a := model.Path(hostPath)
-	r := &Explanation{Path: hostPath, Resolved: a.File.Path, Type: a.File.Type, Rights: *newRights(a), Unverified: j.Run != nil}
+	r := &Explanation{Path: hostPath, Resolved: a.File.Path, Type: a.File.Type, Rights: *newRights(a), Verified: j.verified()}
 	if b := model.Beneath(hostPath); b.Read.Verdict > a.Read.Verdict || b.Write.Verdict > a.Write.Verdict {
 		r.Beneath = newRights(b)
 	}
@@ -75,7 +75,7 @@ func (h assumedHost) Lstat(p string) canon.File {
 // WriteText writes one line for each right.
 func (r *Explanation) WriteText(w io.Writer) error {
 	p := new(page)
-	if r.Unverified {
+	if r.Verified != nil {
 		p.line("%s", unverified)
 		p.blank()
 	}

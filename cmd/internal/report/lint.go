@@ -17,6 +17,13 @@ type Judged struct {
 	Run *receipt.Execution
 }
 
+func (j Judged) verified() *bool {
+	if j.Run == nil {
+		return nil
+	}
+	return new(false)
+}
+
 // Lint is the findings about one sandbox.
 type Lint struct {
 	Hash   canon.Digest  `json:"sandbox_profile_hash"`
@@ -25,13 +32,13 @@ type Lint struct {
 	Failed   bool           `json:"failed"`
 	Findings []lint.Finding `json:"findings"`
 	Reach    lint.Summary   `json:"reach"`
-	// Unverified says that it was read from a receipt whose signature was not checked.
-	Unverified bool `json:"unverified,omitzero"`
+	// Verified is false for a receipt, and nil for a sandbox that has not run.
+	Verified *bool `json:"signature_checked,omitzero"`
 }
 
 // NewLint lints a sandbox.
 func NewLint(j Judged, failOn lint.Severity) *Lint {
-	r := &Lint{Hash: j.Hash, FailOn: failOn, Reach: lint.Summarize(j.Launch), Unverified: j.Run != nil}
+	r := &Lint{Hash: j.Hash, FailOn: failOn, Reach: lint.Summarize(j.Launch), Verified: j.verified()}
 	if j.Run != nil {
 		r.Findings = lint.CheckRun(j.Run)
 	} else {
@@ -45,7 +52,7 @@ func NewLint(j Judged, failOn lint.Severity) *Lint {
 // unless it fails.
 func (r *Lint) WriteText(w io.Writer) error {
 	p := new(page)
-	if r.Unverified {
+	if r.Verified != nil {
 		p.line("%s", unverified)
 		p.blank()
 	}
