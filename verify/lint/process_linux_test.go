@@ -94,13 +94,15 @@ func TestNotASecurityBoundary(t *testing.T) {
 
 func TestMountPointMovable(t *testing.T) {
 	const (
-		options = system + confined + "--proc /proc --bind $W $W --ro-bind $W/.git $W/.git"
+		// The inner bwrap builds its root on /tmp.
+		options = system + confined + "--proc /proc --dir /tmp --bind $W $W --ro-bind $W/.git $W/.git"
 		nested  = "exec 7<$W; bwrap " + system + "--bind /proc /proc mv /proc/self/fd/7/.git /proc/self/fd/7/moved"
 	)
 	sandboxtest.AsUser(t, func(t *testing.T) {
 		try := func(edits []lint.Edit) (moved bool, f *lint.Finding) {
 			w := newWorld(t)
-			e, _ := w.Shell(edit(t, w.Words(options), edits), nested)
+			e, output := w.Shell(edit(t, w.Words(options), edits), nested)
+			t.Log(output)
 			for _, found := range lint.Check(&e.Launch) {
 				if found.ID == lint.MountPointMovable {
 					f = &found
