@@ -69,8 +69,11 @@ func Sign(s Statement, key ed25519.PrivateKey) (*Bundle, error) {
 		return nil, fmt.Errorf("encoding the receipt: %w", err)
 	}
 	// Base64 adds a third, and the proofs need room.
-	if len(payload) > MaxSize*2/3 || checkValues(payload, maxStatementValues) != nil {
-		return nil, fmt.Errorf("the receipt would have more than %d MiB or %d values: reveal or watch less", MaxSize>>20, maxStatementValues)
+	if len(payload) > MaxSize*2/3 {
+		return nil, fmt.Errorf("the receipt would be larger than %d MiB: reveal or watch less", MaxSize>>20)
+	}
+	if err := checkValues(payload, maxStatementValues); err != nil {
+		return nil, fmt.Errorf("the receipt would be too large to read, since %w: reveal or watch less", err)
 	}
 	return &Bundle{
 		payload:   payload,

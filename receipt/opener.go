@@ -81,7 +81,7 @@ const (
 	maxRecent   = 16
 	// maxAbridged bounds a payload that is abridged, so that it cannot have had too
 	// many values, and each part that is kept for that.
-	maxAbridged = min(64<<10, maxStatementValues)
+	maxAbridged = min(64<<10, maxElements)
 )
 
 // statement spares the decoder even a scan of the parts that it met lately. That

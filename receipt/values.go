@@ -12,13 +12,15 @@ import (
 const (
 	maxBundleValues    = 10_000
 	maxStatementValues = 500_000
+	// maxElements is lower, since a growing slice is copied again and again.
+	maxElements = 100_000
 )
 
-// checkValues refuses a document with more than limit JSON values. It leaves
-// syntax errors to the decoder.
+// checkValues refuses a document with more than limit JSON values, or with too
+// long an array. It leaves syntax errors to the decoder.
 func checkValues(doc []byte, limit int) error {
 	// Every value but the first follows a comma or a bracket.
-	if bytes.Count(doc, []byte(","))+bytes.Count(doc, []byte("["))+bytes.Count(doc, []byte("{")) < limit {
+	if bytes.Count(doc, []byte(","))+bytes.Count(doc, []byte("["))+bytes.Count(doc, []byte("{")) < min(limit, maxElements) {
 		return nil
 	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true))
@@ -28,8 +30,11 @@ func checkValues(doc []byte, limit int) error {
 		if err != nil {
 			return nil
 		}
-		if isName := within == '{' && before%2 == 0; !isName && token.Kind() != ']' {
-			values++
+		if isName := within == '{' && before%2 == 0; isName || token.Kind() == ']' {
+			continue
+		}
+		if values++; within == '[' && before >= maxElements {
+			return fmt.Errorf("it has an array of more than %d JSON values", maxElements)
 		}
 	}
 	return fmt.Errorf("it has more than %d JSON values", limit)

@@ -67,7 +67,10 @@ func TestBeyondTheLimits(t *testing.T) {
 		{"many subjects", unsigned(`{"subject":[` + strings.Repeat("{},", 3<<20) + "{}]}"), "receipt show input", 3, "not a valid receipt"},
 		{"many mounts", unsigned(execution(`"sandbox":{"filesystem":[` + strings.Repeat("{},", 3<<20) + "{}]}")), "receipt show input", 3, "not a valid receipt"},
 		{"many files", unsigned(execution(`"watched":{"files":[` + strings.Repeat("{},", 3<<20) + "{}]}")), "receipt show input", 3, "not a valid receipt"},
-		{"most mounts", unsigned(execution(`"sandbox":{"filesystem":[` + strings.Repeat("null,", 499_000) + "{}]}")), "receipt show input", 3, "not a valid receipt"},
+		{"most values as mounts", unsigned(execution(`"sandbox":{"filesystem":` + nulls(499_000) + "}")), "receipt show input", 3, "an array of more than"},
+		{"most values as masks", unsigned(execution(`"masks":` + nulls(499_000))), "receipt show input", 3, "an array of more than"},
+		{"longest arrays", unsigned(execution(fmt.Sprintf(`"masks":%s,"watched":{"files":%[1]s},"observation":{"mounts":%[1]s},"sandbox":{"filesystem":%[1]s}`,
+			nulls(100_000)))), "receipt show input", 3, "sandbox"},
 		{"deep unknown field", unsigned(execution(`"new":` + strings.Repeat("[", 8<<20))), "receipt show input", 3, "not a valid receipt"},
 		{"aliases in a profile", aliasBomb(), asProfile, 2, "input"},
 		{"deep profile", "rules: " + strings.Repeat("[", 1<<20), asProfile, 2, "input"},
@@ -85,6 +88,8 @@ func TestBeyondTheLimits(t *testing.T) {
 		}
 	}
 }
+
+func nulls(n int) string { return "[" + strings.Repeat("null,", n-1) + "null]" }
 
 func execution(members string) string {
 	return `{"_type":"https://in-toto.io/Statement/v1","subject":[{"name":"x","digest":{"sha256":"` + strings.Repeat("0", 64) +
