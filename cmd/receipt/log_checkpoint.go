@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +40,7 @@ replaced without --since showing it.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the checkpoint to `FILE`")
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, log, err := openLog(cmd)
+		s, log, err := openLog(cmd)
 		if err != nil {
 			return err
 		}
@@ -47,14 +48,15 @@ replaced without --since showing it.`,
 		if err != nil {
 			return logFailure(err)
 		}
-		if output != "" {
-			err = writeCheckpoint(output, c)
+		toFile := output != "" && output != "-"
+		if toFile {
+			err = writeCheckpoint(output, s.Dir(), c)
 		}
 		switch {
 		case err != nil:
 		case *format == "json":
 			err = writeJSON(cmd.OutOrStdout(), newCheckpointReport(c))
-		case output == "":
+		case !toFile:
 			_, err = io.WriteString(cmd.OutOrStdout(), c.Note)
 		}
 		return err
@@ -62,9 +64,30 @@ replaced without --since showing it.`,
 	return cmd
 }
 
-func writeCheckpoint(name string, c transparency.Checkpoint) error {
+func writeCheckpoint(name, state string, c transparency.Checkpoint) error {
+	if liesIn(name, state) {
+		return fmt.Errorf("%s is in the state directory: keep a checkpoint elsewhere", name)
+	}
 	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file: leave out -o to print the checkpoint", name)
 	}
 	return durable.ReplaceFile(name, []byte(c.Note), 0o644)
+}
+
+// liesIn reports whether the file name is beneath dir, however either is spelled.
+func liesIn(name, dir string) bool {
+	want, err := os.Stat(dir)
+	if err != nil {
+		return false
+	}
+	var below os.FileInfo
+	for at, _ := filepath.Split(name); ; at += "../" {
+		info, err := os.Stat(at + ".")
+		if err != nil || os.SameFile(info, below) {
+			return false
+		}
+		if below = info; os.SameFile(info, want) {
+			return true
+		}
+	}
 }
