@@ -27,7 +27,7 @@ var errBadKey = errors.New(keyFile + " is not an Ed25519 private key")
 // was one. Of several processes that do so at once, all get the same log.
 //
 // The public key is written beside the directory, as dir+".pub". It is there for
-// verifiers, and so that a log that was deleted is not taken for a first use.
+// verifiers, and so that a log that was deleted or swapped is noticed.
 func Create(dir string) (*Log, error) {
 	dir = filepath.Clean(dir)
 	l, err := Open(dir)
@@ -98,13 +98,17 @@ func (l *Log) publishKey() error {
 	return os.Rename(file, publicKeyPath(l.dir))
 }
 
-func readKey(path string) (ed25519.PrivateKey, error) {
+func readKeyFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxKeySize))
+	return io.ReadAll(io.LimitReader(f, maxKeySize))
+}
+
+func readKey(path string) (ed25519.PrivateKey, error) {
+	text, err := readKeyFile(path)
 	if err != nil {
 		return nil, err
 	}

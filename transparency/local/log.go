@@ -48,7 +48,7 @@ type Log struct {
 	index   index // filled only by AppendAll
 }
 
-// Open loads the key of the log in dir, and touches nothing else. It creates
+// Open loads the key of the log in dir, and reads none of its entries. It creates
 // nothing: the error wraps [fs.ErrNotExist] only if there never was a log.
 func Open(dir string) (*Log, error) {
 	dir = filepath.Clean(dir)
@@ -70,7 +70,25 @@ func Open(dir string) (*Log, error) {
 	l.id = sha256.Sum256(format.Ed25519DER(l.public))
 	// cosign tells Rekor v1's form by an origin that ends in a tree number.
 	l.origin = fmt.Sprintf("%s - %d", signerName, binary.BigEndian.Uint64(l.id[:])>>1)
+	if err := l.checkPublished(); err != nil {
+		return nil, err
+	}
 	return l, nil
+}
+
+// checkPublished exposes another log in this one's place, which is sound in itself.
+func (l *Log) checkPublished() error {
+	name := publicKeyPath(l.dir)
+	text, err := readKeyFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if published, err := transparency.ParseLog("", text); err != nil || !l.public.Equal(published.Key) {
+		return damaged(l.dir, "its key is not the one in %s", filepath.Base(name))
+	}
+	return nil
 }
 
 // Public returns the log as a verifier trusts it.

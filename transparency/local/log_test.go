@@ -234,6 +234,13 @@ func TestDamageIsReportedAndLeftAlone(t *testing.T) {
 		"a byte short":        truncate(entriesFile, recordOffset(5)-1),
 		"entries rolled back": truncate(entriesFile, recordOffset(4)),
 		"another key":         func(t *testing.T, l *Log) { l.restore(t, snapshot(newLog(t, 5)), keyFile) },
+		"another log": func(t *testing.T, l *Log) {
+			l.restore(t, snapshot(newLog(t, 5)), keyFile, headFile, entriesFile)
+		},
+		"another key, and no public one": func(t *testing.T, l *Log) {
+			remove("../log.pub")(t, l)
+			l.restore(t, snapshot(newLog(t, 5)), keyFile)
+		},
 		"other entries": func(t *testing.T, l *Log) {
 			other := newLog(t, 0)
 			must(other.AppendAll(logtest.Envelopes(10, 20)))
