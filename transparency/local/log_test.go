@@ -98,8 +98,8 @@ func TestEverySizeAgreesWithTheReferenceTree(t *testing.T) {
 			}
 		}
 	}
-	for i, s := range logtest.Envelopes(0, 20) {
-		included(t, l, must(l.Entry(int64(i), checkpoints[20])), s)
+	for i, e := range must(l.AppendAll(logtest.Envelopes(0, 20))) {
+		included(t, l, e, logtest.Envelope(i))
 	}
 	if got := must(l.Check()); got.Note != checkpoints[35].Note {
 		t.Errorf("Check = %q", got.Note)
@@ -118,9 +118,6 @@ func TestRangesBeyondTheLogAreRefused(t *testing.T) {
 		if last == nil {
 			t.Errorf("Leaves%v succeeded", r)
 		}
-	}
-	if _, err := l.Entry(3, must(l.Checkpoint())); err == nil {
-		t.Error("Entry beyond the end succeeded")
 	}
 	if _, err := l.Append(transparency.Signed{}); err == nil {
 		t.Error("an unsigned envelope was logged")

@@ -94,18 +94,6 @@ func proveTree(entries io.ReaderAt, old, size int64) ([]tlog.Hash, error) {
 	return tlog.ProveTree(size, old, storedHashes{entries})
 }
 
-// Entry returns the entry at index, with its proof under c, a checkpoint of this log.
-func (l *Log) Entry(index int64, c transparency.Checkpoint) (e transparency.Entry, err error) {
-	err = l.read(func(entries io.ReaderAt, t *tree) error {
-		if err := checkRange(0, c.Size, t); err != nil {
-			return err
-		}
-		e, err = l.entry(entries, index, c)
-		return err
-	})
-	return e, err
-}
-
 // Leaves yields the leaf hashes of the entries in [from, to), each checked
 // against its entry. An error is yielded last.
 func (l *Log) Leaves(from, to int64) iter.Seq2[transparency.Hash, error] {

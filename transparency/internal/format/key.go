@@ -24,8 +24,7 @@ const (
 // PublicKeyType is the PEM label of a public key.
 const PublicKeyType = "PUBLIC KEY"
 
-// ErrKeyType reports a log key of a kind that is not supported.
-var ErrKeyType = errors.New("a log's key must be Ed25519 or ECDSA P-256")
+var errKeyType = errors.New("a log's key must be Ed25519 or ECDSA P-256")
 
 // Ed25519DER returns key as a SubjectPublicKeyInfo.
 func Ed25519DER(key ed25519.PublicKey) []byte {
@@ -45,7 +44,7 @@ func KeyDER(key crypto.PublicKey) ([]byte, error) {
 			return append([]byte(p256Prefix), point...), err
 		}
 	}
-	return nil, ErrKeyType
+	return nil, errKeyType
 }
 
 // ParseKeyDER is the inverse of [KeyDER].
@@ -56,7 +55,7 @@ func ParseKeyDER(der []byte) (crypto.PublicKey, error) {
 	if point, ok := bytes.CutPrefix(der, []byte(p256Prefix)); ok {
 		return ecdsa.ParseUncompressedPublicKey(elliptic.P256(), point)
 	}
-	return nil, ErrKeyType
+	return nil, errKeyType
 }
 
 // KeyPEM wraps a SubjectPublicKeyInfo in PEM.
