@@ -303,3 +303,16 @@ func TestLogSubmitSendsOnlyWhatIsSettledAndAuthentic(t *testing.T) {
 		"4 failed", "give that key with --key", "link.json is not a regular file", "fifo.json is not a regular file", "not a valid receipt")
 	u.expect(u.command(submit+" foreign.json --key elsewhere/receipt.pub"), 1, "needs the private key")
 }
+
+func TestLogSubmitSendsEveryCopyOfAReceipt(t *testing.T) {
+	u := newLogUser(t)
+	u.expect(u.wrap("--no-log -o run.json", "true"), 0)
+	u.expect(u.command("receipt log submit"), 0) // It makes log.pub, and run.json gets no proof.
+	u.ok(os.WriteFile(u.path("copy.json"), u.read("run.json"), 0o600))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		time.Sleep(200 * time.Millisecond) // Both are in flight by then.
+		w.WriteHeader(http.StatusBadRequest)
+	}))
+	defer server.Close()
+	u.expect(u.command("receipt log submit run.json copy.json --rekor-version 2 --rekor-key state/log.pub --rekor "+server.URL), 1, "2 failed")
+}

@@ -37,6 +37,10 @@ type Job struct {
 	Parallel int
 	// Progress is called after each receipt, by one goroutine at a time.
 	Progress func(done, total int)
+
+	// turns has a mutex for each sequence number, so that of two copies of one
+	// receipt the second does not take the first's claim for a live wrapper's.
+	turns *sync.Map
 }
 
 // A serverError would recur with every other receipt.
@@ -57,6 +61,7 @@ func (j Job) Run(ctx context.Context, files []string) (logbook.Tally, error) {
 	if err := j.gatherKeys(); err != nil {
 		return logbook.Tally{}, err
 	}
+	j.turns = new(sync.Map)
 	return j.submitAll(ctx, files)
 }
 
@@ -123,12 +128,15 @@ func (j Job) submit(ctx context.Context, file string) (added bool, err error) {
 	}
 	// A wrapper replaces its receipt, and its copy, when the command ends.
 	if e, ok := r.statement.Predicate.(*receipt.Execution); ok && j.Store != nil && e.StoreID == j.Store.ID() {
+		turn, _ := j.turns.LoadOrStore(e.Sequence, new(sync.Mutex))
+		turn.(*sync.Mutex).Lock()
+		defer turn.(*sync.Mutex).Unlock()
 		run, err := j.Store.Claim(e.Sequence)
 		if err != nil {
 			return false, err
 		}
 		defer run.Close() //nolint:errcheck // It only releases a lock.
-		if r, err = j.read(file); err != nil {
+		if r, err = j.read(file); err != nil || j.proven(r) {
 			return false, err
 		}
 	}
