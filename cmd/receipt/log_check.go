@@ -17,6 +17,7 @@ type logCheckReport struct {
 	Checkpoint *checkpointReport `json:"checkpoint,omitzero"`
 	Proven     int               `json:"proven"`
 	Unlogged   int               `json:"unlogged"`
+	Missing    int64             `json:"missing"`
 	Extends    []extendedReport  `json:"extends"`
 	Problems   []string          `json:"problems"`
 }
@@ -79,7 +80,7 @@ func checkLog(cmd *cobra.Command, since []string) (r logCheckReport, err error) 
 		}
 	}
 	audit, err := logbook.Check(s, log)
-	r.Checkpoint, r.Proven, r.Unlogged = newCheckpointReport(audit.Checkpoint), audit.Proven, audit.Unlogged
+	r.Checkpoint, r.Proven, r.Unlogged, r.Missing = newCheckpointReport(audit.Checkpoint), audit.Proven, audit.Unlogged, audit.Missing
 	r.Problems = append(r.Problems, errorTexts(audit.Problems)...)
 	return r, err
 }
@@ -91,8 +92,8 @@ func (r logCheckReport) writeText(w io.Writer) error {
 	if r.Unlogged > 0 {
 		fmt.Fprintf(&b, ", %d with none: `receipt log submit` adds it", r.Unlogged)
 	}
-	if orphans := r.Checkpoint.Size - int64(r.Proven+r.Unlogged); orphans > 0 {
-		fmt.Fprintf(&b, "\nmissing   the store no longer has at least %s that the log took", text.Count(int(orphans), "receipt"))
+	if r.Missing > 0 {
+		fmt.Fprintf(&b, "\nmissing   the store no longer has at least %s that the log took", text.Count(int(r.Missing), "receipt"))
 	}
 	for _, old := range r.Extends {
 		fmt.Fprintf(&b, "\nextends   %s, at size %d", text.Safe(old.File), old.Size)

@@ -49,6 +49,8 @@ type Audit struct {
 	Proven     int     // receipts whose proof holds, under a checkpoint that the log extends
 	Unlogged   int     // receipts with no proof from this log
 	Problems   []error // one for each other receipt
+	// Missing is the least number of the log's entries whose receipts are gone.
+	Missing int64
 }
 
 // Check recomputes log's tree, and holds it against the proof in every receipt
@@ -66,49 +68,54 @@ func Check(s *store.Store, log *local.Log) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
-	results := make([]error, len(sequences))
+	indexes, results := make([]int64, len(sequences)), make([]error, len(sequences))
 	var wg sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for first := range workers {
 		wg.Go(func() {
 			for i := first; i < len(sequences); i += workers {
-				results[i] = checkReceipt(s, log, signers, sequences[i])
+				indexes[i], results[i] = checkReceipt(s, log, signers, sequences[i])
 			}
 		})
 	}
 	wg.Wait()
 	audit := Audit{Checkpoint: checkpoint}
-	for _, err := range results {
+	held := map[int64]bool{} // A copy of one receipt must not stand in for another.
+	for i, err := range results {
 		switch {
 		case err == nil:
 			audit.Proven++
+			if indexes[i] < checkpoint.Size { // A later one was logged during the check.
+				held[indexes[i]] = true
+			}
 		case errors.Is(err, errUnlogged):
 			audit.Unlogged++
 		default:
 			audit.Problems = append(audit.Problems, err)
 		}
 	}
+	audit.Missing = max(0, checkpoint.Size-int64(len(held)+audit.Unlogged+len(audit.Problems)))
 	return audit, nil
 }
 
 var errUnlogged = errors.New("no proof from this log")
 
-func checkReceipt(s *store.Store, log *local.Log, signers []ed25519.PublicKey, n uint64) error {
+func checkReceipt(s *store.Store, log *local.Log, signers []ed25519.PublicKey, n uint64) (index int64, err error) {
 	b, err := s.Read(n)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	i := slices.IndexFunc(b.LogEntries, log.Public().Issued)
 	if i < 0 {
-		return errUnlogged
+		return 0, errUnlogged
 	}
 	_, key, err := b.Open(signers)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.Path(n), err)
+		return 0, fmt.Errorf("%s: %w", s.Path(n), err)
 	}
 	in, err := transparency.Verify(b.LogEntries[i], b.Signed(key), []transparency.Log{log.Public()})
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.Path(n), err)
+		return 0, fmt.Errorf("%s: %w", s.Path(n), err)
 	}
-	return contradicted(log.Extends(in.Checkpoint), s.Path(n))
+	return in.Index, contradicted(log.Extends(in.Checkpoint), s.Path(n))
 }
