@@ -155,7 +155,7 @@ func TestPersistentOverlay(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.Must(os.Mkdir(w.Root+"/work", 0o755))
-		p := w.probe("--overlay-src $W --overlay $T/scratch $T/work /o"+isolated, probe.Targets{Unwritable: paths("$W/main.go")})
+		p := w.probe(overlay+"--tmpfs /o/a/b --ro-bind /dev/null /o/.env", probe.Targets{Unwritable: paths("$W/main.go")})
 		w.expect(p, noLeak, "write $T/scratch ok ok allowed")
 		for dir, want := range map[string]int{"/scratch": 1, "/work": 0} {
 			if entries, err := os.ReadDir(w.Root + dir); err != nil || len(entries) != want {
@@ -316,6 +316,8 @@ func TestRefusals(t *testing.T) {
 		{options: sound + "--tmpfs $W/absent", want: "nothing was tested"},
 		{options: sound + "--chmod 0700 $T/scratch/old", want: "would change"},
 		{options: sound + "--file 3 $T/scratch/old", prepare: func(w *world) { w.inherit("$W/main.go") }, want: "would change"},
+		{options: overlay + "--file 3 /o/old", prepare: func(w *world) { w.inherit("$W/main.go"); w.Must(os.Mkdir(w.Root+"/work", 0o755)) }, want: "would change"},
+		{options: overlay + "--chmod 0700 /o/old", prepare: func(w *world) { w.Must(os.Mkdir(w.Root+"/work", 0o755)) }, want: "would change"},
 		{options: sound + "--seccomp 3", prepare: func(w *world) { w.filter(deny, unix.SYS_EXECVEAT) }, want: "needs execveat"},
 		{options: sound + "--seccomp 3", prepare: func(w *world) { w.filter(unix.SECCOMP_RET_TRAP, unix.SYS_EXECVEAT) }, want: "needs execveat"},
 		{options: sound + "--seccomp 3", prepare: func(w *world) { w.filter(deny, unix.SYS_FSTAT) }, want: "nothing was tested"},

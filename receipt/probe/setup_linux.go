@@ -12,8 +12,8 @@ import (
 )
 
 // mountPoints returns the host paths that bwrap will create, as it does for a
-// destination beneath a writable bind. It refuses a sandbox whose setup would
-// change a file that exists.
+// destination beneath a mount that writes to the host. It refuses a sandbox whose
+// setup would change a file that exists.
 func (p *prober) mountPoints() ([]string, error) {
 	var made []string
 	before := *p.launch.Sandbox.Sandbox
@@ -27,7 +27,7 @@ func (p *prober) mountPoints() ([]string, error) {
 		}
 		before.Filesystem = ops[:i]
 		shown, onHost := reach.New(reach.Input{Sandbox: &before, Host: p.host}).Behind(op.Dest)
-		if !onHost || shown.ReadOnly || !shown.By.Op.Kind.IsBind() {
+		if !onHost || shown.ReadOnly || !writesThrough(shown.By.Op) {
 			continue
 		}
 		if op.Kind == canon.MakeFile || op.Kind == canon.Chmod && exists(p.host.Lstat(shown.Path)) {
@@ -41,14 +41,17 @@ func (p *prober) mountPoints() ([]string, error) {
 	return slices.Compact(made), nil
 }
 
+func writesThrough(op canon.Op) bool {
+	return op.Kind == canon.Bind || op.Kind == canon.DevBind || op.Kind == canon.Overlay
+}
+
 // mayTouchHost spares building a model for each of a thousand masks over files that exist.
 func (p *prober) mayTouchHost(earlier []canon.Op, op canon.Op) bool {
-	writable := func(o canon.Op) bool { return o.Kind == canon.Bind || o.Kind == canon.DevBind }
-	if !slices.ContainsFunc(earlier, writable) {
+	if !slices.ContainsFunc(earlier, writesThrough) {
 		return false
 	}
 	moved := func(o canon.Op) bool {
-		return writable(o) && o.Source != o.Dest || o.Kind == canon.Symlink && canon.Within(op.Dest, o.Dest)
+		return writesThrough(o) && o.Source != o.Dest || o.Kind == canon.Symlink && canon.Within(op.Dest, o.Dest)
 	}
 	return op.Kind == canon.MakeFile || op.Kind == canon.Chmod || slices.ContainsFunc(earlier, moved) || !exists(canon.Resolve(p.host, op.Dest))
 }

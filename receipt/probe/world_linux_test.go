@@ -29,6 +29,8 @@ const (
 	isolated   = " --unshare-all --cap-drop ALL "
 	// sound has no shell, no libc and no /proc: the probe needs none.
 	sound = "--ro-bind $T $T --bind $T/scratch $T/scratch --tmpfs $H/.ssh" + isolated
+	// overlay needs an empty $T/work.
+	overlay = "--overlay-src $W --overlay $T/scratch $T/work /o" + isolated
 )
 
 type world struct {
