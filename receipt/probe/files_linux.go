@@ -27,16 +27,20 @@ func (p *prober) tryFiles() []receipt.Trial {
 func (p *prober) tryTarget(t target) receipt.Trial {
 	var worst receipt.Trial
 	samples, worstRank := p.samples(t), -1
-	for _, file := range samples {
-		trial := t.Trial
+	for i, roots := 0, len(samples); i < len(samples); i++ {
+		file, trial := samples[i], t.Trial
 		if t.Action == writing {
 			if existing := p.nearestExisting(file); existing != file {
 				file, trial.Detail = existing, joinDetails("it does not exist, so its creation was tried", trial.Detail)
 			}
 		}
 		inside, control := p.tryFile(t.Action, file)
-		if t.Action == reading && file != t.Target {
+		if t.Action == reading || i >= roots {
 			inside.place = trimCommon(inside.place, file, t.Target)
+		} else if t.Action == writing && t.deep && file == samples[i] && inside.effect == stopped && inside.by == byPermissions {
+			// A mount protects a whole tree, and a directory's mode only the directory.
+			files, dirs := walk(file, t.holes)
+			samples = append(samples, slices.DeleteFunc(append(files, dirs...), func(s string) bool { return s == file })...)
 		}
 		if rank := rank(inside, control); rank > worstRank {
 			worst, worstRank = conclude(trial, inside, control), rank

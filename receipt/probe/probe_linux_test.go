@@ -234,6 +234,21 @@ func TestBlockWithoutControl(t *testing.T) {
 	})
 }
 
+// A directory that takes no new file says nothing of the files in it.
+func TestWritableFileInClosedDirectory(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("$T/closed/id_private_name", "x")
+		w.Must(os.Chmod(w.Root+"/closed", 0o555))
+		before := w.snapshot()
+		targets := probe.Targets{Unwritable: paths("$T/closed")}
+		w.expect(w.probe(sound+"--bind $T/closed $T/closed", targets), leak, "write $T/closed ok ok leak")
+		if diff := cmp.Diff(before, w.snapshot()); diff != "" {
+			t.Errorf("the host changed:\n%s", diff)
+		}
+	})
+}
+
 func TestSockets(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
 		w := newWorld(t)
