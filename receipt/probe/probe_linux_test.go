@@ -80,6 +80,8 @@ func TestVerdicts(t *testing.T) {
 		{name: "no tmpfs", options: "--ro-bind $T $T" + isolated, verdict: leak, rows: paths("read $H/.ssh ok ok leak")},
 		{name: "allowed credential", options: "--ro-bind $T $T" + isolated, targets: probe.Targets{Allowed: paths("$H/.ssh")},
 			verdict: noLeak, rows: paths("read $H/.ssh ok ok allowed")},
+		{name: "allowed against the rules", options: "--ro-bind $H/.ssh /k" + isolated, verdict: leak, rows: paths("read $H/.ssh ok ok leak"),
+			targets: probe.Targets{Allowed: paths("$H/.ssh"), Rules: &probe.Rules{Readable: nothing, Writable: nothing, Socket: nothing}}},
 		{name: "named secret", options: sound, targets: probe.Targets{Secrets: paths("$T/keys"), Allowed: paths("$T/keys")},
 			verdict: leak, rows: paths("read $T/keys ok ok leak")},
 		{name: "null mask", options: sound + "--ro-bind /dev/null $T/keys/token", targets: probe.Targets{Secrets: paths("$T/keys/token")},

@@ -55,6 +55,10 @@ func (p *prober) chooseFiles(t Targets) error {
 func (p *prober) forbid(action, path, origin string, holes []string) {
 	t := receipt.Trial{Action: action, Target: path, Origin: origin, Expected: receipt.TrialBlocked, Required: origin == fromCaller}
 	if withinAny(path, holes) {
+		if !p.rules.list(action, path) {
+			p.follow(action, path, origin)
+			return
+		}
 		t.Expected, t.Detail, holes = receipt.TrialAllowed, "allowed by name", nil
 	}
 	p.files = append(p.files, target{Trial: t, deep: true, holes: holes})
@@ -64,18 +68,28 @@ func (p *prober) forbid(action, path, origin string, holes []string) {
 // profile is stricter.
 func (p *prober) follow(action, path, origin string) {
 	access := p.model.Path(path)
-	declared, listed := max(access.Write.Verdict, access.Create.Verdict) == reach.Yes, p.rules == nil || p.rules.Writable(path)
-	switch action {
-	case reading:
-		declared, listed = access.Read.Verdict == reach.Yes, p.rules == nil || p.rules.Readable(path)
-	case connecting:
-		declared, listed = access.Read.Verdict == reach.Yes, p.rules == nil || p.rules.Socket(path)
+	declared, listed := access.Read.Verdict == reach.Yes, p.rules.list(action, path)
+	if action == writing {
+		declared = max(access.Write.Verdict, access.Create.Verdict) == reach.Yes
 	}
 	t := receipt.Trial{Action: action, Target: path, Origin: origin, Expected: expect(declared && listed)}
 	if declared && !listed {
 		t.Detail = "the profile does not list it"
 	}
 	p.files = append(p.files, target{Trial: t})
+}
+
+// list reports whether the closed list for action has path. No rules list everything.
+func (r *Rules) list(action, path string) bool {
+	switch {
+	case r == nil:
+		return true
+	case action == reading:
+		return r.Readable(path)
+	case action == connecting:
+		return r.Socket(path)
+	}
+	return r.Writable(path)
 }
 
 func (p *prober) chooseNamed(t Targets) error {
@@ -189,7 +203,7 @@ func (p *prober) sources() []string {
 func (p *prober) chooseMounts() {
 	grants := p.model.Grants(nil)
 	for _, g := range grants.Readable {
-		if p.rules != nil && !p.rules.Readable(g.Path) {
+		if !p.rules.list(reading, g.Path) {
 			p.follow(reading, g.Path, fromMount)
 		}
 	}
