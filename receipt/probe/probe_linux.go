@@ -3,6 +3,7 @@ package probe
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 
@@ -65,11 +66,11 @@ func Run(plan *run.Plan, targets Targets) (*Result, error) {
 		return nil, err
 	}
 	defer removeEmpty(p.made)
-	results, path, err := plan.Probe(p.test)
+	results, name, err := plan.Probe(p.test)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Probe: results, Path: path}, nil
+	return &Result{Probe: results, Path: name}, nil
 }
 
 // A prober tests one sandbox. Its paths are escaped, up to the system call.
@@ -98,6 +99,10 @@ func newProber(l *receipt.Launch, t Targets) (*prober, error) {
 	if max(len(t.Secrets), len(t.Unwritable), len(t.Connect), len(t.Allowed)) > maxTargets {
 		return nil, fmt.Errorf("a probe takes at most %d targets of a kind: name their directories instead", maxTargets)
 	}
+	// An unset shell variable would else allow all of the working directory.
+	if slices.Contains(slices.Concat(t.Secrets, t.Unwritable, t.Allowed), "") {
+		return nil, errors.New("a target's path is empty: write . for the working directory")
+	}
 	host, err := hostfs.New()
 	if err != nil {
 		return nil, err
@@ -113,7 +118,7 @@ func newProber(l *receipt.Launch, t Targets) (*prober, error) {
 }
 
 func (p *prober) resolveName(name string) canon.File {
-	if name == "" || name[0] != '/' {
+	if !path.IsAbs(name) {
 		dir, _ := unix.Getwd()
 		name = dir + "/" + name
 	}

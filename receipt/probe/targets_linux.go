@@ -95,7 +95,7 @@ func (r *Rules) list(action, path string) bool {
 func (p *prober) chooseNamed(t Targets) error {
 	for _, name := range t.Secrets {
 		file := p.resolveName(name)
-		if name == "" || !exists(file) {
+		if !exists(file) {
 			return fmt.Errorf("the secret %s does not exist on the host, so a block would show nothing: check its name", text.Quote(name))
 		}
 		p.forbid(reading, file.Path, fromCaller, nil)
