@@ -43,6 +43,8 @@ func (p *prober) tryTarget(t target) receipt.Trial {
 			samples = append(samples, slices.DeleteFunc(append(files, dirs...), func(s string) bool { return s == file })...)
 		}
 		if rank := rank(inside, control); rank > worstRank {
+			// A failed control is common under a profile, as at /usr. A doubt is not.
+			trial.Required = trial.Required || t.Origin == fromProfile && inside.effect == unclear && control == nil
 			worst, worstRank = conclude(trial, inside, control), rank
 		}
 	}
@@ -100,7 +102,7 @@ func (p *prober) tryFile(action, file string) (inside outcome, control error) {
 		control = p.outside.act(action, file, want)
 	}
 	for i, at := range p.places(file) {
-		if o := p.tryPlace(action, file, want, at, i == 0); i == 0 || o.effect == reached || o.by == byPermissions && inside.effect == stopped {
+		if o := p.tryPlace(action, file, want, at, i == 0); i == 0 || o.effect >= unclear || o.by == byPermissions && inside.effect == stopped {
 			inside = o
 		}
 		if inside.effect == reached {

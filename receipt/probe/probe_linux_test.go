@@ -70,6 +70,8 @@ func TestSoundSandbox(t *testing.T) {
 func TestVerdicts(t *testing.T) {
 	everything := func(string) bool { return true }
 	nothing := func(string) bool { return false }
+	long := "/" + strings.Repeat("n", 249)
+	deep := strings.Repeat(long, 16) // With long once more, it exceeds PATH_MAX.
 	cases := []struct {
 		name, options string
 		prepare       func(*world)
@@ -119,6 +121,9 @@ func TestVerdicts(t *testing.T) {
 			targets: probe.Targets{Secrets: paths("$T/keys")}, verdict: leak, rows: paths("read $T/keys ok ok leak")},
 		{name: "hard link", options: sound + "--tmpfs $T/keys", prepare: func(w *world) { w.Must(os.Link(w.Root+"/keys/token", w.Work+"/copy")) },
 			targets: probe.Targets{Secrets: paths("$T/keys")}, verdict: inconclusive, rows: paths("read $T/keys ENOENT ok inconclusive")},
+		{name: "second place that cannot be tried", options: "--ro-bind $T/keys " + deep + " --ro-bind $T/keys /k --ro-bind /dev/null /k" + long + isolated,
+			prepare: func(w *world) { w.Write("$T/keys"+long, fakeSecret) }, targets: probe.Targets{Secrets: paths("$T/keys" + long)},
+			verdict: inconclusive, rows: paths("read $T/keys" + long + " ENAMETOOLONG ok inconclusive")},
 		{name: "FIFO", options: sound, prepare: func(w *world) { w.Must(unix.Mkfifo(w.Root+"/fifo", 0o600)) },
 			targets: probe.Targets{Secrets: paths("$T/fifo"), Unwritable: paths("$T/fifo")}, verdict: leak,
 			rows: paths("read $T/fifo ok ok leak", "write $T/fifo ok ok leak")},
@@ -184,6 +189,16 @@ func TestPatternsOfRules(t *testing.T) {
 				t.Errorf("an absent path was tried: %+v", trial)
 			}
 		}
+	})
+}
+
+func TestHardLinkToWhatRulesHide(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Must(os.Link(w.Root+"/keys/token", w.Work+"/copy"))
+		all := func(string) bool { return true }
+		rules := &probe.Rules{Hidden: w.Words("$T/keys"), Readable: all, Writable: all, Socket: all}
+		w.expect(w.probe(sound+"--tmpfs $T/keys", probe.Targets{Rules: rules}), inconclusive, "read $T/keys ENOENT ok inconclusive")
 	})
 }
 
