@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -8,10 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
@@ -65,18 +64,15 @@ func newQuarter(t *testing.T, total uint64, ownHash float64) *quarter {
 // verify returns the report on audit.zip, and the most memory that it took.
 func (q *quarter) verify(t *testing.T, format string) (report []byte, peak int64) {
 	cmd := exec.Command(sandboxtest.Binary("receipt"), "verify", "audit.zip", "--profile", "good.yaml", "--format", format)
-	cmd.Dir, cmd.Stderr = q.dir, os.Stderr
-	// A child's peak starts from its parent's, so bring that down first.
-	debug.FreeOSMemory()
-	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
-		t.Log(err)
-	}
-	report, _ = cmd.Output()
+	var out bytes.Buffer
+	cmd.Dir, cmd.Stdout, cmd.Stderr = q.dir, &out, os.Stderr
+	peak, _ = sandboxtest.RunForPeak(cmd)
+	report = out.Bytes()
 	if code := cmd.ProcessState.ExitCode(); code != 3 {
 		t.Fatalf("exit status %d, want 3\n%s", code, report)
 	}
 	t.Logf("%s: %d bytes, %v of CPU", format, len(report), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
-	return report, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	return report, peak
 }
 
 // TestQuarter has 600 receipts, or as many as RECEIPT_SCALE says. RECEIPT_SCALE_DIR
@@ -96,7 +92,7 @@ func (q *quarter) check(t *testing.T) {
 	if q.total > 100_000 {
 		limit = 400e6
 	}
-	if t.Logf("%d MB at most", peak/1e6); peak >= limit {
+	if t.Logf("%d MB at most", peak/1e6); peak >= limit || peak == 0 {
 		t.Errorf("that is not under %d MB", limit/1e6)
 	}
 	if len(report) > 1e6 {

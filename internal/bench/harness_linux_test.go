@@ -5,12 +5,10 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 )
 
@@ -90,27 +88,16 @@ func (b *bench) sideBySide(rounds int, commands ...[]string) []time.Duration {
 	return medians
 }
 
-// withPeak runs a long command, and returns its wall time and its peak resident
-// memory in MB. wait4's figure would start from this process's own.
+// withPeak runs a long command, and returns its wall time and its peak memory.
 func (b *bench) withPeak(argv ...string) (took time.Duration, megabytes float64) {
-	cmd, start, done := b.command(argv), time.Now(), make(chan error)
+	cmd, start := b.command(argv), time.Now()
 	var out strings.Builder
 	cmd.Stdout, cmd.Stderr = &out, os.Stderr
-	b.must(cmd.Start())
-	go func() { done <- cmd.Wait() }()
-	for tick := time.Tick(20 * time.Millisecond); ; {
-		select {
-		case err := <-done:
-			if err != nil {
-				b.Fatalf("%v\n%s", err, &out)
-			}
-			return time.Since(start), megabytes
-		case <-tick:
-			status, _ := hostfs.ReadProc(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			kilobytes, _ := strconv.ParseFloat(strings.TrimSuffix(hostfs.Field(status, "VmHWM"), " kB"), 64)
-			megabytes = max(megabytes, kilobytes*1024/1e6)
-		}
+	peak, err := sandboxtest.RunForPeak(cmd)
+	if err != nil {
+		b.Fatalf("%v\n%s", err, &out)
 	}
+	return time.Since(start), float64(peak) / 1e6
 }
 
 // report prints a figure against its target. A miss is no failure: speed depends
