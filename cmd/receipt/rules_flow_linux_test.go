@@ -97,9 +97,11 @@ func TestBuiltinProfilesHoldForTheirPresets(t *testing.T) {
 }
 
 // agentScript defines `agent PROJECT [OPTIONS]`, which makes a new scratch
-// directory for each run, and masks what exists.
+// directory for each run, and masks what exists. The names are seeded, since
+// mktemp's now and then read like words.
 const agentScript = `agent() (
-	cd "$1"; shift; scratch=$(mktemp -d $D/scratch-$(od -An -N8 -tx1 /dev/urandom | tr -d ' ').XXXXXX)
+	cd "$1"; shift; echo >>$D/count; sum=$(sha256sum <$D/count)
+	scratch=$D/scratch-$(echo $sum | cut -c-16).$(echo $sum | base64 -w0 | cut -c-6); mkdir $scratch
 	set -- $R --bind "$PWD" "$PWD" --bind $scratch $scratch --ro-bind-try "$PWD/.git" "$PWD/.git" ${MASK---tmpfs $S} "$@"
 	[ -e .env ] && set -- "$@" --ro-bind /dev/null "$PWD/.env"
 	receipt run -o $D/${OUT-run.json} -- bwrap "$@" true
