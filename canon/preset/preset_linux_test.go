@@ -180,3 +180,17 @@ func TestStrictBuilds(t *testing.T) {
 		}
 	})
 }
+
+func TestRelativeDir(t *testing.T) {
+	w := runtest.New(t)
+	want, err := options(w, preset.Strict, preset.Config{})
+	w.Must(err)
+	project := w.Config.Dir
+	for from, dir := range map[string]string{project: ".", filepath.Dir(project): filepath.Base(project)} {
+		t.Chdir(from)
+		w.Config.Dir = dir
+		if got, err := options(w, preset.Strict, preset.Config{}); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s from %s gives %v\n%q\nwant %q", dir, from, err, got, want)
+		}
+	}
+}

@@ -23,7 +23,10 @@ func Preset(name string, c preset.Config) ([]string, error) {
 	if c.Environ == nil {
 		c.Environ = os.Environ()
 	}
-	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), cmp.Or(c.Dir, ctx.Dir)
+	if c.Dir != "" {
+		ctx.Dir = canon.Unescape(absolute(c.Dir))
+	}
+	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
 	if c.Workspace = cmp.Or(c.Workspace, c.Dir); !filepath.IsAbs(c.Workspace) {
 		c.Workspace = c.Dir + "/" + c.Workspace
 	}
