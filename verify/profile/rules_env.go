@@ -54,7 +54,7 @@ func (e *envRules) check(s *scope) (causes []Cause) {
 		return nil
 	}
 	for _, name := range s.Sandbox.EnvNames() {
-		got, unset := "the command gets the variable "+text.Quote(name), "add --unsetenv "+text.Quote(name)
+		got, unset := "the command gets the variable "+text.Quote(name), "do not pass it, or add --unsetenv "+text.Quote(name)
 		switch {
 		case slices.ContainsFunc(e.deny, func(t template) bool { return t.matchesName(name, s.vars) }):
 			causes = append(causes, wider(BrokeEnv, name, got+", which the profile denies", unset))

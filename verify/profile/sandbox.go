@@ -129,12 +129,19 @@ func (f *sandboxForm) differences(s *scope) (causes []Cause) {
 			c.Hint = "sealed values compare only under one key: run with a shared --seal-key, or with --reveal-env where they are no secret"
 		case d.Aspect == canon.AspectDescriptor:
 			c.Hint = "`receipt run --close-fds` keeps stray descriptors out of the sandbox"
+		case d.Aspect == canon.AspectEnv && sets(want, d.Name) && sets(s.Sandbox.Sandbox, d.Name):
+			c.Hint = "if a variable's value may change, list it under any_value_env in the profile"
 		case d.Aspect == canon.AspectEnv:
 			c.Hint = "if a variable may come and go, list it under optional_env in the profile"
 		}
 		causes = append(causes, c)
 	}
 	return causes
+}
+
+func sets(s *canon.Sandbox, variable string) bool {
+	_, inClear := s.Env[variable]
+	return inClear || s.SealedEnv[variable] != ""
 }
 
 func (f *sandboxForm) coverage() Coverage {
