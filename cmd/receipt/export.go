@@ -67,7 +67,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutput(f.output, append([]string{f.key}, loose...)); err != nil {
+	if err := checkOutput(cmd, f.output, append([]string{f.key}, loose...)); err != nil {
 		return err
 	}
 	var result handover.Result

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // A choice is a flag that takes one of a few words.
@@ -64,22 +65,15 @@ func (p *pairs) Set(pair string) error {
 }
 
 // refuseEmpty fails a flag that was given an empty value, as by an unset shell
-// variable. These flags would else fall back on their defaults without a word.
-func refuseEmpty(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"state", "key", "seal-key", "workspace", "output", "since", "until", "hash"} {
-		flag := cmd.Flag(name)
-		if flag == nil || !flag.Changed {
-			continue
+// variable. It would else fall back on its default without a word.
+func refuseEmpty(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		empty := flag.Value.Type() == "string" && flag.Value.String() == ""
+		if list, ok := flag.Value.(pflag.SliceValue); empty || ok && slices.Contains(list.GetSlice(), "") {
+			err = usageError(cmd, "--"+flag.Name+" is empty: give it a value, or leave it out")
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(interface{ GetSlice() []string }); ok {
-			values = list.GetSlice()
-		}
-		if slices.Contains(values, "") {
-			return usageError(cmd, "--"+name+" is empty: give it a value, or leave it out")
-		}
-	}
-	return nil
+	})
+	return err
 }
 
 // writeJSON prints a report as indented JSON.

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"fmt"
+	"cmp"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -40,8 +38,8 @@ replaced without --since showing it.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the checkpoint to `FILE`")
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, log, err := openLog(cmd)
-		if err != nil {
+		_, log, err := openLog(cmd)
+		if err := cmp.Or(err, checkOutput(cmd, output, nil)); err != nil {
 			return err
 		}
 		c, err := log.Checkpoint()
@@ -50,7 +48,7 @@ replaced without --since showing it.`,
 		}
 		toFile := output != "" && output != "-"
 		if toFile {
-			err = writeCheckpoint(output, s.Dir(), c)
+			err = durable.ReplaceFile(output, []byte(c.Note), 0o644)
 		}
 		switch {
 		case err != nil:
@@ -62,32 +60,4 @@ replaced without --since showing it.`,
 		return err
 	}
 	return cmd
-}
-
-func writeCheckpoint(name, state string, c transparency.Checkpoint) error {
-	if liesIn(name, state) {
-		return fmt.Errorf("%s is in the state directory: keep a checkpoint elsewhere", name)
-	}
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file: leave out -o to print the checkpoint", name)
-	}
-	return durable.ReplaceFile(name, []byte(c.Note), 0o644)
-}
-
-// liesIn reports whether the file name is beneath dir, however either is spelled.
-func liesIn(name, dir string) bool {
-	want, err := os.Stat(dir)
-	if err != nil {
-		return false
-	}
-	var below os.FileInfo
-	for at, _ := filepath.Split(name); ; at += "../" {
-		info, err := os.Stat(at + ".")
-		if err != nil || os.SameFile(info, below) {
-			return false
-		}
-		if below = info; os.SameFile(info, want) {
-			return true
-		}
-	}
 }

@@ -26,6 +26,9 @@ type policyFlags struct {
 func addPolicyFlags(cmd *cobra.Command) *policyFlags {
 	f, flags := new(policyFlags), cmd.Flags()
 	flags.Func("profile", "the `PROFILE` that says which sandboxes and signers are approved", func(name string) error {
+		if name == "" {
+			return errors.New("it is empty: name a profile")
+		}
 		if f.profile != "" {
 			return errors.New("give one profile, and list alternatives under its `variants`")
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -114,6 +115,9 @@ func (f *learnFlags) learn(cmd *cobra.Command, args []string) (*learnReport, err
 		return nil, err
 	}
 	if f.output != "-" {
+		if err := cmp.Or(checkNotKey(f.output), checkNotReceipt(f.output)); err != nil {
+			return nil, err
+		}
 		if err := f.save(learned.Text); err != nil {
 			return nil, fmt.Errorf("cannot write %s: %w", f.output, durable.Cause(err))
 		}

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,6 +56,9 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 		}
 		j, err := f.job(cmd, args)
 		if err != nil {
+			return err
+		}
+		if err := cmp.Or(checkNotRead(*output, slices.Concat(j.Profiles, *subjects)), checkNotKey(*output)); err != nil {
 			return err
 		}
 		j.Output, j.Subjects, j.Vars = *output, *subjects, vars

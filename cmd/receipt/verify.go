@@ -17,8 +17,6 @@ import (
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/internal/logbook"
-	"github.com/sandbox-receipt/receipt/internal/text"
-	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/verify"
 )
@@ -69,7 +67,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	since, err := readCheckpoints(f.since, verifier.Policy().Profile.Logs)
-	if err := cmp.Or(err, inputs.Check(names), checkOutput(f.output, slices.Concat([]string{f.profile}, f.keys, f.subjects, f.since, names))); err != nil {
+	if err := cmp.Or(err, inputs.Check(names), checkOutput(cmd, f.output, slices.Concat([]string{f.profile}, f.keys, f.subjects, f.since, names))); err != nil {
 		return err
 	}
 	collectLessOften()
@@ -113,32 +111,6 @@ func readCheckpoints(files []string, logs []transparency.Log) (checkpoints []tra
 		checkpoints = append(checkpoints, c)
 	}
 	return checkpoints, nil
-}
-
-// checkOutput keeps a slip of the hand from replacing the evidence.
-func checkOutput(output string, read []string) error {
-	target, err := os.Lstat(output)
-	if err != nil {
-		return nil //nolint:nilerr // There is nothing to replace.
-	}
-	if !target.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file: give -o another name", output)
-	}
-	for _, name := range read {
-		if info, err := os.Stat(name); err == nil && os.SameFile(info, target) {
-			return fmt.Errorf("%s is being read: give -o another name", output)
-		}
-	}
-	// As after `-o *.json`, or -o typed for --key.
-	if data, err := text.ReadFile(output, receipt.MaxSize); err == nil {
-		if _, err := receipt.Parse(data); err == nil {
-			return fmt.Errorf("%s is a receipt: give -o another name", output)
-		}
-		if _, err := receipt.ParseSeed(data); err == nil {
-			return fmt.Errorf("%s is a private key: give -o another name", output)
-		}
-	}
-	return nil
 }
 
 func (f *verifyFlags) write(stdout io.Writer, r *report.Verdict) error {

@@ -343,6 +343,7 @@ func TestRefusals(t *testing.T) {
 		want    string
 	}{
 		{options: sound, targets: probe.Targets{Secrets: paths("$T/typo")}, want: "does not exist on the host"},
+		{options: sound, targets: probe.Targets{Allowed: paths("")}, want: "path is empty"},
 		{options: sound, targets: probe.Targets{Connect: paths("127.0.0.1")}, want: "is not an address"},
 		{options: sound, targets: probe.Targets{Connect: paths("$T/keys/token")}, want: "is not a socket"},
 		{options: sound + "--tmpfs $W/absent", want: "nothing was tested"},

@@ -60,7 +60,10 @@ func (w *world) plan(options string) *run.Plan {
 func (w *world) try(options string, targets probe.Targets) (*probe.Result, error) {
 	w.t.Helper()
 	for _, list := range []*[]string{&targets.Secrets, &targets.Unwritable, &targets.Connect, &targets.Allowed} {
-		*list = w.Words(strings.Join(*list, " "))
+		*list = slices.Clone(*list)
+		for i, name := range *list {
+			(*list)[i] = w.Expand(name)
+		}
 	}
 	return probe.Run(w.plan(options), targets)
 }
