@@ -10,43 +10,6 @@ import (
 	"strings"
 )
 
-// FileType is the type of a file on the host.
-type FileType string
-
-// The types of file.
-const (
-	Regular     FileType = "file"
-	Directory   FileType = "directory"
-	Link        FileType = "symlink"
-	Socket      FileType = "socket"
-	FIFO        FileType = "fifo"
-	CharDevice  FileType = "char-device"
-	BlockDevice FileType = "block-device"
-	// Other is an open file of none of those types, such as an eventfd.
-	Other FileType = "other"
-	// Absent means that nothing is there.
-	Absent FileType = "absent"
-	// Denied means that the caller was not allowed to look.
-	Denied FileType = "denied"
-	// Unknown means that nobody looked, or that looking failed.
-	Unknown FileType = "unknown"
-)
-
-// A File is what lstat said of one host path.
-type File struct {
-	Path string   `json:"path"`
-	Type FileType `json:"type"`
-	// Target is a symlink's text.
-	Target string `json:"target,omitempty"`
-	// Links is the number of hard links, given if a non-directory has several.
-	Links uint32 `json:"links,omitzero"`
-	// Empty marks a regular file of no bytes or a directory with no entries.
-	Empty bool `json:"empty,omitzero"`
-	// Absent holds names that were looked for in this directory and not found,
-	// sorted.
-	Absent []string `json:"absent,omitempty"`
-}
-
 // A Host answers questions about the host's files: the machine itself for the
 // wrapper, and recorded [Facts] for a verifier.
 type Host interface {
@@ -99,7 +62,7 @@ func (f *Facts) Lstat(p string) File {
 func (f *Facts) Validate() error {
 	for i, file := range f.Files {
 		if !isCleanPath(file.Path) || i > 0 && f.Files[i-1].Path >= file.Path || !slices.IsSorted(file.Absent) {
-			return fmt.Errorf("watched path %q is malformed, repeated or out of order", file.Path)
+			return fmt.Errorf("watched path %.200q is malformed, repeated or out of order", file.Path)
 		}
 	}
 	if !slices.IsSortedFunc(f.Mounts, func(a, b Mount) int { return cmp.Compare(a.Point, b.Point) }) {

@@ -54,7 +54,7 @@ func (m *Mount) UnmarshalText(line []byte) error {
 	rest, m.NoDev = strings.CutSuffix(rest, ",nodev")
 	m.ReadOnly = rest == "ro"
 	if !isCleanPath(m.Point) || !m.ReadOnly && rest != "rw" {
-		return fmt.Errorf("malformed mount %q", line)
+		return fmt.Errorf("malformed mount %.200q", line)
 	}
 	return nil
 }

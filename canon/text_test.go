@@ -1,6 +1,7 @@
 package canon_test
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -33,6 +34,42 @@ func FuzzMount(f *testing.F) {
 		text, _ := m.MarshalText()
 		if err := again.UnmarshalText(text); err != nil || again != m {
 			t.Errorf("%q is %+v, and then %+v (%v)", line, m, again, err)
+		}
+	})
+}
+
+func TestFileText(t *testing.T) {
+	for line, want := range map[string]canon.File{
+		"/":                           {Path: "/", Type: canon.Directory},
+		`/a\040file empty`:            {Path: "/a file", Type: canon.Directory, Empty: true},
+		"/a file empty links 2":       {Path: "/a", Type: canon.Regular, Empty: true, Links: 2},
+		`/a symlink to lacks\040\134`: {Path: "/a", Type: canon.Link, Target: `lacks \`},
+		`/a lacks empty to\040b`:      {Path: "/a", Type: canon.Directory, Absent: []string{"empty", "to b"}},
+	} {
+		var got canon.File
+		text, _ := want.MarshalText()
+		if err := got.UnmarshalText([]byte(line)); err != nil || !reflect.DeepEqual(got, want) || string(text) != line {
+			t.Errorf("%s is %+v (%v), and %+v is %s", line, got, err, want, text)
+		}
+	}
+	for _, line := range []string{"", "a", " /a", "/a ", "/a  file", "/a directory", "/a door", "/a empty file", "/a links", "/a links -1", "/a to", "/a lacks"} {
+		if new(canon.File).UnmarshalText([]byte(line)) == nil {
+			t.Errorf("%q is accepted", line)
+		}
+	}
+}
+
+func FuzzFile(f *testing.F) {
+	f.Add(`/a\040b\134040 symlink links 2 to ..`)
+	f.Add("/ empty lacks a b")
+	f.Fuzz(func(t *testing.T, line string) {
+		var file, again canon.File
+		if file.UnmarshalText([]byte(line)) != nil {
+			return
+		}
+		text, _ := file.MarshalText()
+		if err := again.UnmarshalText(text); err != nil || !reflect.DeepEqual(again, file) {
+			t.Errorf("%q is %+v, and then %+v (%v)", line, file, again, err)
 		}
 	})
 }

@@ -1,6 +1,13 @@
 package receipt
 
-import "github.com/sandbox-receipt/receipt/canon"
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+)
 
 // Method says how a sandbox was observed.
 type Method string
@@ -89,9 +96,26 @@ const (
 )
 
 // An ObservedPath is a resolved host path, looked up under the same name inside.
+// As text it is the path, a space, and the [Sight].
 type ObservedPath struct {
-	Path   string `json:"path"`
-	Inside Sight  `json:"inside"`
+	Path   string
+	Inside Sight
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p ObservedPath) MarshalText() ([]byte, error) {
+	return []byte(p.Path + " " + string(p.Inside)), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *ObservedPath) UnmarshalText(line []byte) error {
+	text := string(line)
+	space := strings.LastIndexByte(text, ' ')
+	*p = ObservedPath{Path: text[:max(space, 0)], Inside: Sight(text[space+1:])}
+	if !path.IsAbs(p.Path) || !slices.Contains([]Sight{SeenReadOnly, SeenWritable, SeenOther, SeenAbsent, SeenUnknown}, p.Inside) {
+		return fmt.Errorf("malformed observed path %.200q", line)
+	}
+	return nil
 }
 
 // ObservedExec is the command as it was about to run.

@@ -71,6 +71,7 @@ func TestBeyondTheLimits(t *testing.T) {
 		{"most values as masks", unsigned(execution(`"masks":` + nulls(499_000))), "receipt show input", 3, "an array of more than"},
 		{"longest arrays", unsigned(execution(fmt.Sprintf(`"masks":%s,"watched":{"files":%[1]s},"observation":{"mounts":%[1]s},"sandbox":{"filesystem":%[1]s}`,
 			nulls(100_000)))), "receipt show input", 3, "sandbox"},
+		{"many names", unsigned(execution(`"watched":{"files":["/ lacks` + strings.Repeat(" a", 5<<20) + `"]}`)), "receipt show input", 3, "not a valid receipt"},
 		{"deep unknown field", unsigned(execution(`"new":` + strings.Repeat("[", 8<<20))), "receipt show input", 3, "not a valid receipt"},
 		{"aliases in a profile", aliasBomb(), asProfile, 2, "input"},
 		{"deep profile", "rules: " + strings.Repeat("[", 1<<20), asProfile, 2, "input"},

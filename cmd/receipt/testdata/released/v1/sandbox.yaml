@@ -7,7 +7,7 @@ logs:  # a receipt needs a proof from one of these
   - name: embedded
     key: |
       -----BEGIN PUBLIC KEY-----
-      MCowBQYDK2VwAyEAzzYuYxUwkDt0y+kGXh7FafEjLJ8wbK7FXD5D7sfJyF4=
+      MCowBQYDK2VwAyEAxQG5v5bz/azI9ZIuVc6oN3wLswEqRWMqhstSZPMlB2Y=
       -----END PUBLIC KEY-----
 variants:
   - name: "true"
@@ -55,4 +55,4 @@ variants:
         LANG: C.UTF-8
         PATH: /opt/bin:/usr/bin:/usr/local/bin:/bin
       other_env: bookkeeping  # terminal, login and CI variables may come and go; no others
-# Until this file is edited, `receipt profile learn` may replace it: add1292c9730
+# Until this file is edited, `receipt profile learn` may replace it: 9ab7e8d83a20
