@@ -61,31 +61,40 @@ func (b *bench) state(name string) (dir, dropIn string) {
 	return dir, b.dir + "/" + name + "/bwrap"
 }
 
-// sideBySide runs the commands in turn, so that they share whatever else the
-// machine is doing, and returns the median wall time of each.
-func (b *bench) sideBySide(rounds int, commands ...[]string) []time.Duration {
-	times := make([][]time.Duration, len(commands))
-	for _, argv := range commands {
-		b.run(argv...)
-	}
+// inTurn does each piece of work in turn, so that they share whatever else the
+// machine is doing, and returns the median of the times that each reports.
+func inTurn(rounds int, work ...func() time.Duration) []time.Duration {
+	times := make([][]time.Duration, len(work))
 	for round := range rounds {
-		for k := range commands {
+		for k := range work {
 			// Each takes its turn at following each other.
-			i := (k + round) % len(commands)
-			cmd := b.command(commands[i])
-			// The kernel takes a sandbox apart after its end, at the next one's expense.
-			time.Sleep(20 * time.Millisecond)
-			start := time.Now()
-			b.must(cmd.Run())
-			times[i] = append(times[i], time.Since(start))
+			i := (k + round) % len(work)
+			times[i] = append(times[i], work[i]())
 		}
 	}
-	medians := make([]time.Duration, len(commands))
+	medians := make([]time.Duration, len(work))
 	for i := range times {
 		slices.Sort(times[i])
 		medians[i] = times[i][rounds/2]
 	}
 	return medians
+}
+
+// sideBySide is inTurn for the wall time of commands.
+func (b *bench) sideBySide(rounds int, commands ...[]string) []time.Duration {
+	var work []func() time.Duration
+	for _, argv := range commands {
+		b.run(argv...)
+		work = append(work, func() time.Duration {
+			cmd := b.command(argv)
+			// The kernel takes a sandbox apart after its end, at the next one's expense.
+			time.Sleep(20 * time.Millisecond)
+			start := time.Now()
+			b.must(cmd.Run())
+			return time.Since(start)
+		})
+	}
+	return inTurn(rounds, work...)
 }
 
 // withPeak runs a long command, and returns its wall time and its peak memory.

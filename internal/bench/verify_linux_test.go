@@ -43,32 +43,54 @@ func BenchmarkOneReceipt(tb *testing.B) {
 
 func BenchmarkArchive(tb *testing.B) {
 	b := newBench(tb)
-	const total = 100_000
-	small, message := b.verifyArchive(total, 200)
-	reportRatio("verifying an archive of 100,000", small, bareChecks(total, message), 3, "one Ed25519 check of each")
-	if !testing.Short() {
-		large, _ := b.verifyArchive(10*total, 400)
-		reportRatio("verifying an archive of 1,000,000", large, small, 11, "100,000")
+	small := b.newArchive(100_000)
+	t := inTurn(9, func() time.Duration { return bareChecks(small.total, small.payload) }, small.verify)
+	reportRatio("verifying an archive of 100,000", t[1], t[0], 3, "one Ed25519 check of each")
+	small.report(200)
+	if testing.Short() {
+		return
 	}
+	large := b.newArchive(1_000_000)
+	t = inTurn(5, small.verify, large.verify)
+	reportRatio("verifying an archive of 1,000,000", t[1], t[0], 11, "100,000")
+	large.report(400)
 }
 
-// verifyArchive also returns a typical signed payload.
-func (b *bench) verifyArchive(total uint64, megabytes float64) (time.Duration, []byte) {
-	c := corpus.New(b, 1)
-	name := fmt.Sprintf("%s/%d.zip", b.dir, total)
-	f, err := os.Create(name)
+// An archive is an export of generated receipts, which all pass its profile.
+type archive struct {
+	*bench
+	total         int
+	file, profile string
+	// payload is a typical signed message, and peak the most memory in MB that verifying took.
+	payload []byte
+	peak    float64
+}
+
+func (b *bench) newArchive(total int) *archive {
+	c, name := corpus.New(b, 1), fmt.Sprint(b.dir, "/", total)
+	a := &archive{bench: b, total: total, file: name + ".zip", profile: name + ".yaml"}
+	f, err := os.Create(a.file)
 	b.must(err)
 	out := bufio.NewWriter(f)
-	c.WriteArchive(out, total)
+	c.WriteArchive(out, uint64(total))
 	b.must(out.Flush())
 	b.must(f.Close())
-	b.must(os.WriteFile(b.dir+"/corpus.yaml", c.Profile, 0o600))
+	b.must(os.WriteFile(a.profile, c.Profile, 0o600))
 	b.run("sync")
-	took, peak := b.withPeak(sandboxtest.Binary("receipt"), "verify", name, "--profile", b.dir+"/corpus.yaml")
-	report(fmt.Sprintf("memory for %d", total), peak, megabytes, "MB", "")
-	report(fmt.Sprintf("a receipt in an archive of %d", total), b.size(name)/float64(total)/1000, 5, "KB", "")
-	e, files := c.Run(1, total)
-	return took, c.Sign(e, files...).Signed(nil).Payload
+	e, files := c.Run(1, uint64(total))
+	a.payload = c.Sign(e, files...).Signed(nil).Payload
+	return a
+}
+
+func (a *archive) verify() time.Duration {
+	took, peak := a.withPeak(sandboxtest.Binary("receipt"), "verify", a.file, "--profile", a.profile)
+	a.peak = max(a.peak, peak)
+	return took
+}
+
+func (a *archive) report(megabytes float64) {
+	report("  its memory", a.peak, megabytes, "MB", "")
+	report("  a receipt in it", a.size(a.file)/float64(a.total)/1000, 5, "KB", "")
 }
 
 // bareChecks times total signature checks on every core.

@@ -41,7 +41,7 @@ func BenchmarkManyMounts(tb *testing.B) {
 		sandboxtest.WriteFile(b, name, "x")
 		mounts = append(mounts, "--ro-bind", []string{name, "/dev/null"}[i%2], name)
 	}
-	t := b.sideBySide(11, sandbox([]string{"bwrap"}, mounts...), sandbox([]string{dropIn}, mounts...))
+	t := b.sideBySide(21, sandbox([]string{"bwrap"}, mounts...), sandbox([]string{dropIn}, mounts...))
 	reportRatio("a sandbox of 1,400 mounts", t[1], t[0], 1.1, "bare bwrap")
 }
 
