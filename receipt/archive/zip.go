@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
-	"compress/flate"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/flate"
 )
 
 // maxDirectorySize bounds a zip's central directory, all of which archive/zip keeps.
@@ -39,6 +40,8 @@ func Open(r io.ReaderAt, size int64) (*Archive, error) {
 		return nil, explain(err)
 	}
 	metered.left = math.MaxInt64
+	// The standard library's takes an eighth of a verification's time.
+	z.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	if err := checkDisjoint(z.File, size); err != nil {
 		return nil, err
 	}
