@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,23 +26,16 @@ type observer struct {
 	plan  *Plan
 	began time.Time
 	// self is the wrapper, which the sandbox is compared with.
-	self     func() (*process, error)
-	existing func() []string
-	seen     *receipt.Observation
-	trace    *traceRecorder
+	self  func() (*process, error)
+	seen  *receipt.Observation
+	trace *traceRecorder
 }
 
 func newObserver(p *Plan) *observer {
 	o := &observer{plan: p, began: time.Now(), self: onceSelf()}
-	o.existing = sync.OnceValue(p.existingWatched)
+	go o.self() //nolint:errcheck // It is read ahead, and later calls get the same error.
 	o.trace = &traceRecorder{self: o.self, reveal: p.config.RevealCommand}
 	return o
-}
-
-// readAhead does what need not wait until the command is held.
-func (o *observer) readAhead() {
-	_, _ = o.self() // Later calls get the same error.
-	o.existing()
 }
 
 func (o *observer) held(pid int, untraced error) {
@@ -136,21 +128,13 @@ func (o *observer) paths(procDir string) ([]receipt.ObservedPath, error) {
 	}
 	defer unix.Close(root)
 	var paths []receipt.ObservedPath
-	for _, p := range o.existing() {
-		paths = append(paths, receipt.ObservedPath{Path: p, Inside: lookInside(root, canon.Unescape(p))})
-	}
-	return paths, nil
-}
-
-// existingWatched returns the watched paths that exist on the host, resolved and sorted.
-func (p *Plan) existingWatched() (paths []string) {
-	for _, name := range p.watched {
-		if file := canon.Resolve(&p.launch.Watched, name); !slices.Contains([]canon.FileType{canon.Absent, canon.Denied, canon.Unknown}, file.Type) {
-			paths = append(paths, file.Path)
+	for _, p := range o.plan.watched {
+		if file := canon.Resolve(&o.plan.launch.Watched, p); !slices.Contains([]canon.FileType{canon.Absent, canon.Denied, canon.Unknown}, file.Type) {
+			paths = append(paths, receipt.ObservedPath{Path: file.Path, Inside: lookInside(root, canon.Unescape(file.Path))})
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	slices.SortFunc(paths, func(a, b receipt.ObservedPath) int { return cmp.Compare(a.Path, b.Path) })
+	return slices.Compact(paths), nil
 }
 
 func lookInside(root int, name string) receipt.Sight {

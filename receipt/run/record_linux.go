@@ -8,12 +8,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
-	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
@@ -76,17 +73,10 @@ func (rec *record) begin(e *receipt.Execution) (err error) {
 		return err
 	}
 	rec.unfinished = b.Digest()
-	return rec.copy(b)
-}
-
-// readAhead does what need not wait until the command has ended.
-func (rec *record) readAhead() {
 	if !rec.config.NoLog {
-		_, _ = rec.openLog() // The call in log gets the same error.
+		go rec.openLog() //nolint:errcheck // The call in log gets the same error.
 	}
-	// The encoder takes half a millisecond to learn the types that only a final receipt has.
-	_, _ = json.Marshal(&receipt.Observation{Namespaces: make([]receipt.Namespace, 1), Exec: new(receipt.ObservedExec), Info: receipt.BwrapInfo{ChildPID: 1}})
-	_, _ = json.Marshal(make([]transparency.Entry, 1))
+	return rec.copy(b)
 }
 
 // finish writes the final receipt. It is in the store before it is in the log,

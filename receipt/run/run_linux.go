@@ -60,7 +60,9 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	}
 	defer rec.close()
 
+	// Signing and syncing take about as long as bwrap's setup, so they overlap.
 	begun := sync.OnceValue(func() error { return rec.begin(e) })
+	go begun() //nolint:errcheck // Later calls get the same error.
 	ready := func() error {
 		if err := begun(); err != nil && !p.config.BestEffort {
 			return fmt.Errorf("no receipt could be written, so the command was not started: %w\n`receipt doctor` checks the state directory", err)
@@ -70,16 +72,6 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	o := newObserver(p)
 	spec := p.spec(ready, o)
 	spec.Cancel = ctx.Done()
-	spawned := spec.Spawned
-	spec.Spawned = func() {
-		spawned()
-		// This takes about as long as bwrap's setup, so they overlap.
-		go func() {
-			_ = begun() // Later calls get the same error.
-			o.readAhead()
-			rec.readAhead()
-		}()
-	}
 	ended, err := launch.Run(spec)
 	if err = cmp.Or(ready(), err); err != nil {
 		ended = &launch.Result{NeverStarted: true, Status: failedStatus}
