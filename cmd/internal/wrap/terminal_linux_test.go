@@ -1,13 +1,16 @@
 package wrap_test
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/creack/pty"
 
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
@@ -69,6 +72,14 @@ func (t *terminal) send(keys string, replies ...string) {
 	}
 }
 
+// shellRuns reports whether a bash with marker among its arguments is alive and not stopped.
+func shellRuns(marker string) bool {
+	return slices.ContainsFunc(processesWith(marker), func(pid int) bool {
+		status, _ := hostfs.ReadProc(fmt.Sprintf("/proc/%d/status", pid))
+		return hostfs.Field(status, "Name") == "bash" && !strings.Contains(hostfs.Field(status, "State"), "stop")
+	})
+}
+
 // The same keys get the same replies from bare bwrap and from each wrapper.
 func TestTerminal(t *testing.T) {
 	inEachWorld(t, func(w *world) {
@@ -79,20 +90,22 @@ func TestTerminal(t *testing.T) {
 		launchers["bare"] = w.bare()
 		for name, l := range launchers {
 			w.Log(name)
-			term := w.terminal()
-			term.send(text.Join(l)+" "+attached+"--die-with-parent bash echo.sh\n", "on a terminal")
+			term, marker := w.terminal(), w.project+"/"+name
+			term.send(text.Join(l)+" "+attached+"--die-with-parent bash echo.sh "+marker+"\n", "on a terminal")
 			term.send("one\n", "got one")
 			w.must(pty.Setsize(term.master, &pty.Winsize{Rows: 33, Cols: 101}))
 			term.send("", "size 33 101")
 			term.send("\x1a", "Stopped", "prompt> ")
+			// The shell waits for bwrap alone, and the command could still take the next line.
+			w.eventually("the command has stopped", func() bool { return !shellRuns(marker) })
 			term.send("echo status $?\n", "status 148", "prompt> ")
 			term.send("fg\n", "echo.sh")
 			term.send("two\n", "got two")
 			term.send("\x03", "prompt> ")
+			w.eventually("the command has ended", func() bool { return !shellRuns(marker) })
 			term.send("echo status $?\n", "status 130", "prompt> ")
 
 			// In a session of its own the command gets no Ctrl-C, and dies with bwrap.
-			marker := w.project + "/" + name
 			term.send(text.Join(w.sh(l, sound, strings.Replace(waitForInput, "read x", "sleep 1000", 1)+" # "+marker).Args)+"\n", "ready")
 			term.send("\x03", "prompt> ")
 			term.send("echo status $?\n", "status 130")
