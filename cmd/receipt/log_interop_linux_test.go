@@ -132,7 +132,11 @@ func (u logUser) submitAndResume(server *rekortest.Server, seesPayload bool) {
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 	}))
 	defer proxy.Close()
-	submit := "receipt log submit --rekor-key " + server.KeyFile + " --rekor-tiles=" + server.TilesURL + " --rekor "
+	submit := "receipt log submit --rekor-key " + server.KeyFile
+	if server.TilesURL != "" {
+		submit += " --rekor-tiles " + server.TilesURL
+	}
+	submit += " --rekor "
 	u.expect(u.command(submit+proxy.URL+" --jobs 1"), 1, proxy.URL+": 4 receipts added", "403 Forbidden")
 	out := u.expect(u.command(submit+server.URL), 0, server.URL+": 6 receipts added, 4 there already")
 	if bytes.Contains(out, []byte("operator will see")) != seesPayload {
