@@ -63,13 +63,14 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 		return err
 	}
 	f.withStore = f.withStore || len(loose) == 0
-	s, key, err := f.open(cmd)
+	s, private, err := f.open(cmd)
 	if err != nil {
 		return err
 	}
 	if err := checkOutput(cmd, f.output, append([]string{f.key}, loose...)); err != nil {
 		return err
 	}
+	key := private.Key()
 	var result handover.Result
 	err = durable.StreamFile(f.output, 0o644, func(w io.Writer) error {
 		x := handover.New(w, now, span.Since, span.Until)
@@ -81,7 +82,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 		if err := exportLoose(x, loose, cmd.InOrStdin()); err != nil {
 			return err
 		}
-		result, err = x.Close(key.Key())
+		result, err = x.Close(key)
 		return err
 	})
 	if errors.Is(err, handover.ErrEmpty) && (f.since != "" || f.until != "") {
@@ -89,7 +90,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 	} else if err != nil {
 		return err
 	}
-	sayExported(f.output, result, receipt.Fingerprint(receipt.PublicKey(key.Key())))
+	sayExported(f.output, result, receipt.Fingerprint(receipt.PublicKey(key)))
 	return nil
 }
 
