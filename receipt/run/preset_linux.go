@@ -27,15 +27,16 @@ func Preset(name string, c preset.Config) ([]string, error) {
 		ctx.Dir = canon.Unescape(absolute(c.Dir))
 	}
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
-	if c.Workspace = cmp.Or(c.Workspace, c.Dir); !filepath.IsAbs(c.Workspace) {
-		c.Workspace = c.Dir + "/" + c.Workspace
+	inDir := func(name string) string {
+		if filepath.IsAbs(name) {
+			return name
+		}
+		return c.Dir + "/" + name
 	}
+	c.Workspace = inDir(cmp.Or(c.Workspace, c.Dir))
 	var dirs []string
 	for _, dir := range append([]string{c.Workspace}, c.Writable...) {
-		if !filepath.IsAbs(dir) {
-			dir = c.Dir + "/" + dir
-		}
-		dirs = append(dirs, canon.Resolve(host, canon.Escape(dir)).Path)
+		dirs = append(dirs, canon.Resolve(host, canon.Escape(inDir(dir))).Path)
 	}
 	for _, repository := range hostfs.Repositories(dirs...) {
 		c.Repositories = append(c.Repositories, canon.Unescape(repository))
