@@ -3,6 +3,7 @@ package receipt
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 )
 
 // ExecutionType is the predicateType of a receipt.
@@ -59,6 +61,8 @@ type Launch struct {
 	Machine   Machine `json:"host"`
 	Bwrap     Bwrap   `json:"bwrap"`
 
+	// Edition is that of the built-in watch list, by which the receipt is judged.
+	Edition reach.Edition `json:"watch_edition,omitzero"`
 	// Watched is what the wrapper saw of the host's files and mounts.
 	Watched canon.Facts `json:"watched"`
 	// Watch holds the paths watched on request, beyond the built-in ones.
@@ -66,6 +70,13 @@ type Launch struct {
 	// Repositories holds the git directories and .git files, other than the
 	// workspace's own .git, that serve the workspace or a writable bind.
 	Repositories []string `json:"repositories,omitempty"`
+	// Located holds the sensitive paths that the wrapper found by searching, sorted.
+	Located []reach.Located `json:"located,omitempty"`
+	// Unsearched holds the directories in which that search stopped short, sorted.
+	Unsearched []string `json:"unsearched,omitempty"`
+	// SecretValues names the variables whose values look secret although their
+	// names do not, sorted.
+	SecretValues []string `json:"secret_values,omitempty"`
 	// Protected holds the state directory and then any key file outside it, as
 	// absolute paths that may hold symlinks. Masks are what hides them.
 	Protected []string     `json:"protected,omitempty"`
@@ -196,8 +207,8 @@ type Limit struct {
 
 // executionMembers is what this version knows, for [Execution.Critical].
 var executionMembers = strings.Fields(`sandbox_profile_hash sandbox spelling user workspace host bwrap watched watch
-	repositories protected masks run_id store_id sequence supersedes started finished outcome command labels resources observation
-	trace critical`)
+	watch_edition located unsearched secret_values repositories protected masks run_id store_id sequence supersedes started
+	finished outcome command labels resources observation trace critical`)
 
 func (*Execution) predicateType() string { return ExecutionType }
 
@@ -233,6 +244,11 @@ func (l *Launch) validate(subjects []Subject) error {
 	for _, m := range l.Masks {
 		if m.After < 0 || m.After >= len(l.Sandbox.Filesystem) || m.Op.Validate() != nil {
 			return errors.New("it has a malformed mask")
+		}
+	}
+	for _, found := range l.Located {
+		if !path.IsAbs(found.Path) {
+			return fmt.Errorf("its located path %.200q is not absolute", found.Path)
 		}
 	}
 	return l.Watched.Validate()

@@ -11,13 +11,16 @@ import (
 // Reach returns the model of what the sandbox could reach, from the recorded facts alone.
 func (l *Launch) Reach() *reach.Model { return l.reachOn(&l.Watched) }
 
-// Sensitive returns the built-in watched paths of l.
+// Sensitive returns the built-in watched paths of l, and those that were located.
 func (l *Launch) Sensitive() []reach.SensitivePath { return l.sensitiveOn(&l.Watched) }
 
 func (l *Launch) sensitiveOn(host canon.Host) []reach.SensitivePath {
-	paths := reach.Sensitive(l.User.Homes(), l.Workspace, l.User.UID)
+	paths := l.Edition.Sensitive(l.User.Homes(), l.Workspace, l.User.UID)
 	for _, repository := range l.Repositories {
 		paths = append(paths, reach.InRepository(host, repository)...)
+	}
+	for _, found := range l.Located {
+		paths = append(paths, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
 	}
 	return paths
 }
@@ -36,6 +39,9 @@ func (l *Launch) Survey(host canon.Host) *reach.Model {
 
 func (l *Launch) reachOn(host canon.Host) *reach.Model {
 	watched := slices.Concat(l.Watch, l.Protected)
+	for _, found := range l.Located {
+		watched = append(watched, found.Path)
+	}
 	if len(l.Protected) > 0 {
 		// The key itself, since it may have another hard link.
 		watched = append(watched, path.Join(l.Protected[0], "receipt.key"))

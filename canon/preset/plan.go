@@ -140,7 +140,10 @@ var rootSecrets = []string{
 // protect hides or write-protects each sensitive path, unless the caller named it.
 // What is absent is left alone, since a mount there would litter the host.
 func (p *plan) protect() {
-	paths := append(p.gitPaths(), reach.Sensitive(p.homes, p.workspace, p.UID)...)
+	paths := append(p.gitPaths(), reach.LatestEdition.Sensitive(p.homes, p.workspace, p.UID)...)
+	for _, found := range p.Located {
+		paths = append(paths, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
+	}
 	if p.UID == 0 {
 		for _, secret := range rootSecrets {
 			paths = append(paths, reach.SensitivePath{Path: secret, Kind: reach.Credential})
@@ -182,7 +185,7 @@ func (p *plan) gitPaths() []reach.SensitivePath {
 
 func (p *plan) credentialStores() []string {
 	var stores []string
-	for _, s := range reach.Sensitive(p.homes, "", p.UID) {
+	for _, s := range reach.LatestEdition.Sensitive(p.homes, "", p.UID) {
 		if s.Kind == reach.Credential {
 			stores = append(stores, canon.Resolve(p.Host, s.Path).Path)
 		}

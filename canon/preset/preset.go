@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
@@ -45,6 +46,9 @@ type Config struct {
 	// Repositories holds the git directories and .git files to protect, sorted,
 	// beyond the workspace's own .git.
 	Repositories []string
+	// Located holds the sensitive paths beyond the built-in list. Unlike the rest,
+	// they are escaped.
+	Located []reach.Located
 
 	// ReadOnly, Writable and Hidden hold further host paths, which must exist.
 	// Where they nest, the inner one wins.

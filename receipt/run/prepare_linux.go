@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -166,16 +164,6 @@ func (p *Plan) describeCaller() error {
 	return nil
 }
 
-// homesOf returns $HOME from env and then the account's home, as far as they are
-// known and absolute.
-func homesOf(env []string) []string {
-	homes := []string{lookup(env, "HOME")}
-	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
-		homes = append(homes, account.HomeDir)
-	}
-	return slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) })
-}
-
 // lookup returns the first value of a variable, or "".
 func lookup(env []string, name string) string {
 	for _, entry := range env {
@@ -184,33 +172,6 @@ func lookup(env []string, name string) string {
 		}
 	}
 	return ""
-}
-
-// protect masks the state directory and the key files.
-func (p *Plan) protect() error {
-	l := &p.launch
-	l.Protected = []string{canon.Escape(p.config.Store.Dir())}
-	state := canon.Resolve(p.host, l.Protected[0]).Path
-	for _, name := range append([]string{p.config.Store.KeyPath()}, p.config.KeyFiles...) {
-		// A key that came through a pipe leaves nothing to mask.
-		if file := canon.Resolve(p.host, absolute(name)); file.Type == canon.Regular && !canon.Within(file.Path, state) &&
-			!slices.Contains(l.Protected, file.Path) {
-			l.Protected = append(l.Protected, file.Path)
-		}
-	}
-	in := reach.Input{Sandbox: l.Sandbox.Sandbox, Host: p.host, Stdio: l.Spelling.Stdio}
-	l.Masks = reach.Protect(in, l.Protected)
-	if p.config.RefuseNested {
-		markRefusal(l.Masks)
-	}
-	if err := p.findWorkspace(in); err != nil {
-		return err
-	}
-	if len(l.Masks) > 0 && slices.ContainsFunc(append(l.User.Homes(), l.Workspace), func(dir string) bool { return canon.Within(dir, state) }) {
-		return fmt.Errorf("the state directory %s holds the workspace or the home directory, which its mask would hide: "+
-			"give --state a directory of its own", p.config.Store.Dir())
-	}
-	return nil
 }
 
 func (p *Plan) findWorkspace(in reach.Input) (err error) {
@@ -262,7 +223,12 @@ func (p *Plan) watch() error {
 	if l.Watch = slices.Compact(l.Watch); len(l.Watch) > maxWatched {
 		return fmt.Errorf("at most %d paths can be watched: watch their directories instead", maxWatched)
 	}
-	l.Repositories = p.repositories()
+	l.Edition = reach.LatestEdition
+	if err := p.locateGit(); err != nil {
+		return err
+	}
+	slices.SortFunc(l.Located, reach.Located.Compare)
+	l.Located = slices.Compact(l.Located)
 	l.Survey(p.host)
 	l.Watched = p.host.Facts()
 	p.watched = slices.Concat(l.Watch, l.Protected, l.User.Homes(), []string{l.Workspace})
@@ -270,20 +236,4 @@ func (p *Plan) watch() error {
 		p.watched = append(p.watched, s.Path)
 	}
 	return nil
-}
-
-// repositories finds what git obeys in the directories that the command may write.
-func (p *Plan) repositories() []string {
-	l := &p.launch
-	var dirs []string
-	for _, op := range l.Sandbox.Filesystem {
-		if (op.Kind == canon.Bind || op.Kind == canon.DevBind || op.Kind == canon.Overlay) && p.host.Lstat(op.Source).Type == canon.Directory {
-			dirs = append(dirs, op.Source)
-		}
-	}
-	if dirs == nil {
-		return nil
-	}
-	found := hostfs.Repositories(append([]string{l.Workspace}, dirs...)...)
-	return slices.DeleteFunc(found, func(name string) bool { return name == l.Workspace+"/.git" })
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // Preset returns bwrap's options for a ready-made sandbox on this host. It sets
-// c's Host, UID, Homes and Repositories. Dir and Environ are this process's unless
-// given, and Workspace may be relative to Dir, or empty for Dir itself.
+// c's Host, UID, Homes and Repositories, and adds to Located. Dir and Environ are
+// this process's unless given, and Workspace may be relative to Dir, or empty for Dir itself.
 //
 // The options are for the host as it is now, so call it for each run.
 func Preset(name string, c preset.Config) ([]string, error) {
@@ -27,19 +27,17 @@ func Preset(name string, c preset.Config) ([]string, error) {
 		ctx.Dir = canon.Unescape(absolute(c.Dir))
 	}
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
-	inDir := func(name string) string {
-		if filepath.IsAbs(name) {
-			return name
-		}
-		return c.Dir + "/" + name
-	}
-	c.Workspace = inDir(cmp.Or(c.Workspace, c.Dir))
-	var dirs []string
-	for _, dir := range append([]string{c.Workspace}, c.Writable...) {
-		dirs = append(dirs, canon.Resolve(host, canon.Escape(inDir(dir))).Path)
-	}
-	for _, repository := range hostfs.Repositories(dirs...) {
-		c.Repositories = append(c.Repositories, canon.Unescape(repository))
+	c.Workspace = fromDir(c.Dir, cmp.Or(c.Workspace, c.Dir))
+	if err := presetGit(&c); err != nil {
+		return nil, err
 	}
 	return preset.Options(name, c)
+}
+
+// fromDir does not clean the result: what ".." means depends on symlinks.
+func fromDir(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return dir + "/" + name
 }

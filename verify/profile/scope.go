@@ -185,7 +185,7 @@ func refuseDirectory(l *receipt.Launch, dir string, stores []string) string {
 
 // credentialPaths returns where the credential stores of l's homes resolve to.
 func credentialPaths(l *receipt.Launch) (paths []string) {
-	for _, s := range reach.Sensitive(l.User.Homes(), "", l.User.UID) {
+	for _, s := range l.Edition.Sensitive(l.User.Homes(), "", l.User.UID) {
 		if s.Kind == reach.Credential {
 			paths = append(paths, canon.Resolve(&l.Watched, s.Path).Path)
 		}
