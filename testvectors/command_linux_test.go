@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/internal/receipttest"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/vectortest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify"
 )
@@ -20,7 +21,7 @@ func TestMain(m *testing.M) { sandboxtest.Main(m, "cmd/receipt") }
 // TestCommand runs every case through `receipt verify`, with no network.
 func TestCommand(t *testing.T) {
 	sandboxtest.InNetwork(t, func(t *testing.T) {
-		for _, c := range readCases[verifyCase](t, "verify.json") {
+		for _, c := range vectortest.Load[verifyCase](t, "verify.json") {
 			cmd := c.command(t)
 			out, _ := cmd.Output()
 			var report struct {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/internal/receipttest"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/vectortest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
@@ -138,7 +139,7 @@ func exportStatement(t *testing.T, archive string) []byte {
 
 func TestSchemasAgreeWithVectors(t *testing.T) {
 	s := loadSchemas(t)
-	for _, c := range readCases[hashCase](t, "hash.json") {
+	for _, c := range vectortest.Load[hashCase](t, "hash.json") {
 		if !c.Refused {
 			s.accept(t, "sandbox", []byte(c.Canonical))
 		}
@@ -148,7 +149,7 @@ func TestSchemasAgreeWithVectors(t *testing.T) {
 		"two signatures": "bundle", "a key inside the bundle": "bundle",
 		"a new field in the sandbox": "statement", "an empty list in the sandbox": "statement", "an unknown outcome": "statement",
 	}
-	for _, c := range readCases[verifyCase](t, "verify.json") {
+	for _, c := range vectortest.Load[verifyCase](t, "verify.json") {
 		if c.Exit < 2 {
 			s.accept(t, "profile", []byte(c.Profile))
 			s.accept(t, "bundle", c.receipt(0))

@@ -5,23 +5,18 @@ import (
 	"cmp"
 	"encoding/hex"
 	"errors"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 
 	jcs "github.com/cyberphone/json-canonicalization/go/src/webpki.org/jsoncanonicalizer"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/vectortest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
-
-var update = flag.Bool("update", false, "rewrite the vectors")
 
 // A hashCase is an element of hash.json. README.md describes the fields.
 type hashCase struct {
@@ -66,27 +61,8 @@ type verifyCase struct {
 }
 
 func TestVectorsAreCurrent(t *testing.T) {
-	checkCurrent(t, "hash.json", hashCases(t))
-	checkCurrent(t, "verify.json", verifyCases(t))
-}
-
-func checkCurrent[T any](t *testing.T, name string, cases []T) {
-	want, err := json.Marshal(cases, jsontext.WithIndent("  "), json.Deterministic(true))
-	receipttest.Check(t, err)
-	want = append(want, '\n')
-	if *update {
-		receipttest.Check(t, os.WriteFile(name, want, 0o644))
-	}
-	if got, err := os.ReadFile(name); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("%s is stale: if the format was meant to change, run `go generate ./testvectors`", name)
-	}
-}
-
-func readCases[T any](t *testing.T, name string) (cases []T) {
-	data, err := os.ReadFile(name)
-	receipttest.Check(t, err)
-	receipttest.Check(t, json.Unmarshal(data, &cases, json.RejectUnknownMembers(true)))
-	return cases
+	vectortest.CheckCurrent(t, "hash.json", hashCases(t), func(c hashCase) string { return c.Name })
+	vectortest.CheckCurrent(t, "verify.json", verifyCases(t), func(c verifyCase) string { return c.Name })
 }
 
 func unescapeAll(escaped []string) (raw []string) {
@@ -129,7 +105,7 @@ func (c hashCase) canonicalize() ([]byte, error) {
 
 func TestHashVectors(t *testing.T) {
 	hashes := map[string]canon.Digest{}
-	for _, c := range readCases[hashCase](t, "hash.json") {
+	for _, c := range vectortest.Load[hashCase](t, "hash.json") {
 		doc, err := c.canonicalize()
 		if c.Refused != (err != nil) || string(doc) != c.Canonical {
 			t.Errorf("%s: got %s, %v", c.Name, doc, err)
@@ -186,7 +162,7 @@ func (c verifyCase) check(t *testing.T, exit int, causes []verify.Cause) {
 }
 
 func TestVerifyVectors(t *testing.T) {
-	for _, c := range readCases[verifyCase](t, "verify.json") {
+	for _, c := range vectortest.Load[verifyCase](t, "verify.json") {
 		// The others are about sets, and are run through the command.
 		if len(c.Receipts) == 1 {
 			exit, causes := c.verdict(t)

@@ -1,22 +1,15 @@
 package transparency_test
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"errors"
-	"flag"
-	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/sandbox-receipt/receipt/internal/vectortest"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/transparency/internal/logtest"
 )
-
-var update = flag.Bool("update", false, "rewrite the test vectors")
 
 const vectorDir = "../testvectors/transparency"
 
@@ -112,29 +105,15 @@ func (h header) check(t *testing.T, err error) {
 }
 
 func load[V any](t testing.TB, name string) []V {
-	var vectors []V
-	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(vectorDir, name))), &vectors, json.RejectUnknownMembers(true)); err != nil || len(vectors) == 0 {
-		t.Fatalf("%d vectors in %s: %v", len(vectors), name, err)
-	}
-	return vectors
+	return vectortest.Load[V](t, filepath.Join(vectorDir, name))
 }
 
+func (h header) name() string { return h.Name }
+
 func TestVectorsAreCurrent(t *testing.T) {
-	indent := jsontext.WithIndent("  ")
-	for name, text := range map[string][]byte{
-		"entries.json":     must(json.Marshal(entryVectors(), indent)),
-		"checkpoints.json": must(json.Marshal(checkpointVectors(), indent)),
-		"consistency.json": must(json.Marshal(consistencyVectors(), indent)),
-	} {
-		path, text := filepath.Join(vectorDir, name), append(text, '\n')
-		if *update {
-			if err := os.WriteFile(path, text, 0o644); err != nil {
-				t.Fatal(err)
-			}
-		} else if !bytes.Equal(text, must(os.ReadFile(path))) {
-			t.Errorf("%s is stale; run go generate ./transparency", name)
-		}
-	}
+	vectortest.CheckCurrent(t, filepath.Join(vectorDir, "entries.json"), entryVectors(), entryVector.name)
+	vectortest.CheckCurrent(t, filepath.Join(vectorDir, "checkpoints.json"), checkpointVectors(), checkpointVector.name)
+	vectortest.CheckCurrent(t, filepath.Join(vectorDir, "consistency.json"), consistencyVectors(), consistencyVector.name)
 }
 
 func TestEntryVectors(t *testing.T) {
