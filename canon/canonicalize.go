@@ -21,7 +21,7 @@ type Context struct {
 
 	Seal SealKey
 	// Reveal holds patterns, as for [path.Match], of further variables whose
-	// values stay in clear.
+	// values stay in clear. One with a wildcard passes over what looks secret.
 	Reveal []string
 }
 

@@ -78,8 +78,7 @@ func (f *folder) addVariable(rawName, value string) {
 	if f.envSet[rawName] {
 		f.req.Spelling.EnvSet = append(f.req.Spelling.EnvSet, name)
 	}
-	revealed := func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }
-	if slices.Contains(clearNames, name) || slices.ContainsFunc(f.ctx.Reveal, revealed) {
+	if slices.Contains(clearNames, name) || f.reveals(rawName, value) {
 		f.s.Env = put(f.s.Env, name, Escape(value))
 	} else {
 		f.s.SealedEnv = put(f.s.SealedEnv, name, f.ctx.Seal.seal("env", rawName, value))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
@@ -75,7 +76,8 @@ func (p *plan) searchPath() string {
 func (p *plan) agentEnv() []string {
 	var names, words []string
 	for _, entry := range p.Environ {
-		if name, _, _ := strings.Cut(entry, "="); reach.SecretName(name) || slices.Contains(deadEnds, name) {
+		name, value, _ := strings.Cut(entry, "=")
+		if reach.LatestEdition.SecretName(name) || secret.Sure(value) || slices.Contains(deadEnds, name) {
 			names = append(names, name)
 		}
 	}

@@ -55,7 +55,7 @@ func TestInteropSrtSecretsStayOut(t *testing.T) {
 		for _, c := range []struct {
 			config  string
 			inClear int
-		}{{"", 0}, {"trace: true", 0}, {"reveal_env: ['*']\nreveal_command: true", 3}} {
+		}{{"", 0}, {"trace: true", 0}, {"reveal_env: ['*']", 0}, {"reveal_env: [CLOUDSDK_PROXY_PASSWORD, CLOUDSDK_PROXY_USERNAME]\nreveal_command: true", 3}} {
 			a.Configure(c.config)
 			r, _ := a.throughDropIn(dir, argv...)
 			secrets, state := strings.Fields(r.Stdout), readDecoded(t, a.State)

@@ -224,6 +224,7 @@ func (p *Plan) watch() error {
 		return fmt.Errorf("at most %d paths can be watched: watch their directories instead", maxWatched)
 	}
 	l.Edition = reach.LatestEdition
+	l.SecretValues = p.secretValues()
 	if err := p.locateGit(); err != nil {
 		return err
 	}

@@ -154,7 +154,9 @@ func (c *checker) envInherited() *Finding {
 }
 
 func (c *checker) secretInEnv() *Finding {
-	names := slices.DeleteFunc(c.variables(), func(name string) bool { return !reach.SecretName(name) })
+	names := slices.DeleteFunc(c.variables(), func(name string) bool {
+		return !c.Edition.SecretName(name) && (c.Edition < reach.Edition2 || !slices.Contains(c.SecretValues, name))
+	})
 	if len(names) == 0 {
 		return nil
 	}

@@ -1,0 +1,93 @@
+// Package secret judges whether a variable holds a secret, by its name and by
+// its value. spec/secrets.md defines each judgement.
+package secret
+
+import (
+	"slices"
+	"strings"
+)
+
+// NameInEdition1 is [Name] for receipts of the first edition. It never changes.
+func NameInEdition1(name string) bool {
+	name = strings.ToUpper(name)
+	if containsAny(name, "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY") {
+		return true
+	}
+	for word := range strings.SplitSeq(name, "_") {
+		if isSecretWord(word) {
+			return true
+		}
+	}
+	return endsInAny(name, "_AUTH", "_PWD") || name == "DATABASE_URL" || name == "CI_REPOSITORY_URL"
+}
+
+func isSecretWord(word string) bool {
+	return strings.HasSuffix(word, "TOKEN") || word == "KEY" || word == "PASS" || word == "PAT" || word == "JWT"
+}
+
+var (
+	// secretEndings end a name, with or without an underscore before them.
+	secretEndings = []string{
+		"ACCESSKEY", "ACCOUNTKEY", "AUTHKEY", "DEPLOYKEY", "ENCRYPTIONKEY", "LICENSEKEY", "MASTERKEY", "PRIVATEKEY", "PRIVKEY",
+		"SIGNINGKEY", "SSHKEY", "ADMINPASS", "DBPASS", "KEYPASS", "PGPASS", "SSHPASS", "STOREPASS", "PASSCODE", "BASICAUTH",
+		"CONNECTIONSTRING", "CONNSTR",
+	}
+	// lastWords end a name as whole words.
+	lastWords = []string{
+		"API_KEYS", "AUTH", "AUTHORIZATION", "AUTH_CONFIG", "AUTH_HEADER", "AUTH_IDENT", "AUTH_JSON", "BEARER", "CONNECTION_STRING",
+		"CREDS", "DSN", "ERLANG_COOKIE", "KUBECONFIG_DATA", "KUBE_CONFIG_DATA", "MNEMONIC", "PSW", "PW", "WEBHOOK", "WEBHOOK_URL",
+	}
+	// toolNames are where one tool looks for a credential.
+	toolNames = []string{
+		"ANTHROPIC_CUSTOM_HEADERS", "ARM_CLIENT_CERTIFICATE", "BW_SESSION", "CSC_LINK", "FASTLANE_SESSION",
+		"RELEASE_COOKIE", "VSS_NUGET_EXTERNAL_FEED_ENDPOINTS", "WIN_CSC_LINK",
+	}
+)
+
+// Name reports whether the name of a variable suggests that it holds a secret.
+// Verdicts on receipts of the second edition depend on it.
+func Name(name string) bool {
+	if NameInEdition1(name) {
+		return true
+	}
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !isAlphanumeric(r) })
+	for i, word := range words {
+		if words[i] = strings.TrimRight(word, digits); isSecretWord(words[i]) {
+			return true
+		}
+	}
+	plain := strings.TrimRight(strings.Join(words, "_"), "_")
+	return endsInAny(plain, secretEndings...) ||
+		slices.ContainsFunc(lastWords, func(last string) bool {
+			rest, found := strings.CutSuffix(plain, last)
+			return found && (rest == "" || strings.HasSuffix(rest, "_"))
+		}) ||
+		isToolName(strings.ToUpper(name))
+}
+
+func isToolName(name string) bool {
+	return slices.Contains(toolNames, name) ||
+		strings.HasPrefix(name, "OP_SESSION_") ||
+		strings.HasPrefix(name, "CONNECTIONSTRINGS__") ||
+		strings.HasPrefix(name, "OTEL_EXPORTER_OTLP_") && strings.HasSuffix(name, "_HEADERS") ||
+		// Bundler names a host's credentials after the host, with __ for each dot.
+		strings.HasPrefix(name, "BUNDLE_") && endsInAny(name, "__COM", "__DEV", "__IO", "__NET", "__ORG") && !strings.HasPrefix(name, "BUNDLE_MIRROR__")
+}
+
+const digits = "0123456789"
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+func isLower(r rune) bool { return 'a' <= r && r <= 'z' }
+
+func isUpper(r rune) bool { return 'A' <= r && r <= 'Z' }
+
+func isAlphanumeric(r rune) bool { return isDigit(r) || isLower(r) || isUpper(r) }
+
+func containsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}
+
+func endsInAny(s string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(s, ending) })
+}

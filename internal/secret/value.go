@@ -1,0 +1,163 @@
+package secret
+
+import (
+	"encoding/base64"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Sure reports whether value bears a sure sign of a credential. A mistake here
+// takes a variable from a command, so mere randomness does not count.
+func Sure(value string) bool {
+	if hasSureSign(value) {
+		return true
+	}
+	decoded, err := base64.StdEncoding.DecodeString(value)
+	return err == nil && hasSureSign(string(decoded))
+}
+
+func hasSureSign(value string) bool {
+	if containsAny(value, "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PuTTY-User-Key-File-") ||
+		containsAny(value, "hooks.slack.com/services/", "discord.com/api/webhooks/") {
+		return true
+	}
+	for _, user := range urlUsers(value) {
+		if _, password, _ := strings.Cut(user, ":"); isLiteral(password) {
+			return true
+		}
+	}
+	for word := range words(value, "_-.") {
+		if isToken(word) || isJWT(word) {
+			return true
+		}
+	}
+	for key, rest := range settings(value) {
+		if key.isCredential() && isLiteral(rest) {
+			return true
+		}
+	}
+	return false
+}
+
+// Possible reports whether value may hold a credential. A mistake here only
+// keeps a value sealed, so it errs that way.
+func Possible(value string) bool {
+	if Sure(value) || containsAny(value, "-----BEGIN ") || containsAny(strings.ToLower(value), "bearer ", "basic ") {
+		return true
+	}
+	for _, user := range urlUsers(value) {
+		if user != "git" {
+			return true
+		}
+	}
+	for key := range settings(value) {
+		if Name(key.name) || slices.Contains([]string{"cookie", "pwd", "sig", "signature"}, strings.ToLower(key.name)) {
+			return true
+		}
+	}
+	for field := range strings.FieldsSeq(value) {
+		before, _, at := strings.Cut(field, "@")
+		login := at && strings.Contains(before, ":") && !strings.Contains(before, "://")
+		option := field[0] == '-' && (Name(field) && !strings.Contains(field, "=") || field == "-u" || field == "--user")
+		if login || option {
+			return true
+		}
+	}
+	return looksRandom(value)
+}
+
+// words yields the runs of letters, digits and the characters of also.
+func words(s, also string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(s, func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune(also, r) })
+}
+
+// urlUsers returns what stands between :// and @ in each URL of s.
+func urlUsers(s string) (users []string) {
+	for _, rest := range strings.Split(s, "://")[1:] {
+		if end := strings.IndexAny(rest, "/ \t\n\""); end >= 0 {
+			rest = rest[:end]
+		}
+		if at := strings.LastIndexByte(rest, '@'); at > 0 {
+			users = append(users, rest[:at])
+		}
+	}
+	return users
+}
+
+// A tokenFormat is how an issuer marks its tokens: a prefix, and then at least
+// so many characters.
+type tokenFormat struct {
+	prefix string
+	length int
+	// dashed allows _, - and . among them.
+	dashed bool
+}
+
+var tokenFormats = []tokenFormat{
+	{"ghp_", 30, false}, {"gho_", 30, false}, {"ghu_", 30, false}, {"ghs_", 30, false}, {"ghr_", 30, false}, {"github_pat_", 22, true},
+	{"glpat-", 20, true}, {"gldt-", 20, true}, {"glrt-", 20, true}, {"glcbt-", 20, true}, {"glptt-", 20, true},
+	{"npm_", 36, false}, {"pypi-AgE", 30, true}, {"rubygems_", 48, false}, {"dckr_pat_", 20, true}, {"hf_", 30, false},
+	{"xoxb-", 20, true}, {"xoxp-", 20, true}, {"xapp-1-", 20, true},
+	{"sk-ant-", 20, true}, {"sk-proj-", 20, true}, {"sk-svcacct-", 20, true}, {"sk-", 32, false},
+	{"sk_live_", 20, false}, {"rk_live_", 20, false}, {"sk_test_", 20, false}, {"whsec_", 20, false},
+	{"AIza", 35, true}, {"ya29.", 30, true}, {"GOCSPX-", 20, true}, {"dop_v1_", 60, false},
+	{"hvs.", 24, true}, {"tskey-", 20, true}, {"AGE-SECRET-KEY-1", 50, false},
+}
+
+func isToken(word string) bool {
+	return slices.ContainsFunc(tokenFormats, func(f tokenFormat) bool {
+		rest, found := strings.CutPrefix(word, f.prefix)
+		return found && len(rest) >= f.length &&
+			(f.dashed || !strings.ContainsAny(rest[:f.length], "_-."))
+	})
+}
+
+// isJWT reports whether word is a signed or encrypted JSON Web Token, whose
+// header begins with {" in base64.
+func isJWT(word string) bool {
+	return strings.HasPrefix(word, "eyJ") && strings.Count(word, ".") >= 2 && len(word) >= 30
+}
+
+// A key is what a setting inside a value is called.
+type key struct {
+	name string
+	// assigned is true for name= and "name":, and false for name:, which is common in prose.
+	assigned bool
+}
+
+// settings yields each key in s that a = or a : follows, with the text after that.
+func settings(s string) iter.Seq2[key, string] {
+	return func(yield func(key, string) bool) {
+		for {
+			i := strings.IndexAny(s, "=:")
+			if i < 0 {
+				return
+			}
+			before := strings.TrimRight(s[:i], `"'\ `)
+			name := before[len(strings.TrimRightFunc(before, func(r rune) bool { return isAlphanumeric(r) || strings.ContainsRune("_-.", r) })):]
+			// A path ends at the colon of a list, and LS_COLORS has patterns such as *passwd=.
+			isFile := endsInAny(before[:len(before)-len(name)], "*") || s[i] == ':' && endsInAny(before[:len(before)-len(name)], "/")
+			k := key{name, s[i] == '=' || strings.ContainsAny(s[len(before):i], `"'`)}
+			if s = s[i+1:]; name != "" && !isFile && !yield(k, strings.TrimLeft(s, `"'\ `)) {
+				return
+			}
+		}
+	}
+}
+
+func (k key) isCredential() bool {
+	name := strings.ToUpper(strings.Join(slices.Collect(words(k.name, "")), ""))
+	return endsInAny(name, "AUTHORIZATION") || k.assigned && (name == "AUTH" && !strings.HasPrefix(k.name, "-") ||
+		endsInAny(name, "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY", "ACCESSKEY", "ACCOUNTKEY", "SECRETKEY"))
+}
+
+// isLiteral reports whether s begins with a value itself, rather than with
+// nothing, a switch, or a reference to where the value is.
+func isLiteral(s string) bool {
+	if end := strings.IndexAny(s, " \t\n\"',;&}"); end >= 0 {
+		s = s[:end]
+	}
+	return s != "" && !strings.ContainsAny(s[:1], "$/~<{(`*-") &&
+		!slices.Contains([]string{"0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"}, strings.ToLower(s))
+}
