@@ -166,7 +166,10 @@ func writeEnvRules(w *writer, group []*example, anyEnv bool) {
 	}
 	for _, x := range group {
 		for _, name := range x.Sandbox.EnvNames() {
-			names[name] = names[name] || !other.admits(name, x.Spelling)
+			names[name] = names[name] || !other.admits(name, x.Launch)
+		}
+		for _, name := range jobText(x.Launch) {
+			names[name] = names[name] || !other.admits(name, x.Launch)
 		}
 	}
 	var allow, pinned []string

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
@@ -174,16 +173,22 @@ func (g *generalizer) writeEnv(w *writer, anyEnv bool) {
 	} else if anyEnv {
 		other = otherInherited
 	}
-	var inClear, sealed, anyValue []string
+	var inClear, sealed, anyValue, optional []string
+	if other == otherBookkeeping {
+		optional = jobText(g.Launch)
+	}
 	for _, name := range s.EnvNames() {
 		switch {
-		case other.admits(name, g.Spelling):
-		case reach.SecretName(name) && !isLoaderVariable(name):
+		case other.admits(name, g.Launch), slices.Contains(optional, name):
+		case g.Edition.SecretName(name) && !isLoaderVariable(name):
 			anyValue = append(anyValue, name)
 		case s.SealedEnv[name] != "":
 			sealed = append(sealed, name)
 		default:
-			inClear = append(inClear, name)
+			if inClear = append(inClear, name); slices.Contains(g.SecretValues, name) {
+				g.warnings = append(g.warnings, "the profile holds the value of "+text.Quote(name)+", which looks like a secret: "+
+					"before you share it, move the name to any_value_env")
+			}
 		}
 	}
 	writeValues(w, "env:", inClear, func(name string) string { return strings.Join(g.paths(strings.Split(s.Env[name], ":")), ":") })
@@ -194,6 +199,10 @@ func (g *generalizer) writeEnv(w *writer, anyEnv bool) {
 	if len(anyValue) > 0 {
 		w.comment("These look like secrets, and may have any value.")
 		w.list("any_value_env", anyValue)
+	}
+	if len(optional) > 0 {
+		w.comment("GitLab fills these with what people wrote, which may be anything.")
+		w.list("optional_env", optional)
 	}
 	if other == otherInherited {
 		w.line("other_env: %s  # any inherited variable passes, but for LD_PRELOAD and its kind", other)

@@ -74,7 +74,7 @@ func (e *envRules) check(s *scope) (causes []Cause) {
 }
 
 func (e *envRules) allows(name string, s *scope) bool {
-	return admitsName(e.allow, name, s.vars) || e.other.admits(name, s.Spelling) ||
+	return admitsName(e.allow, name, s.vars) || e.other.admits(name, s.Launch) ||
 		slices.ContainsFunc(e.values, func(v label) bool { return v.name == name })
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
 )
 
 // An envForm is the environment of a [sandboxForm].
@@ -74,12 +75,12 @@ func (f *envForm) leavesFree(name string, s *scope) bool {
 	if f.lists(name) {
 		return f.anyValue[name]
 	}
-	return f.other.admits(name, s.Spelling) || admitsName(f.optional, name, s.vars)
+	return f.other.admits(name, s.Launch) || admitsName(f.optional, name, s.vars)
 }
 
-func (o otherEnv) admits(name string, spelling canon.Spelling) bool {
-	inherited := !spelling.ClearEnv && !slices.Contains(spelling.EnvSet, name)
-	return o == otherInherited && inherited && !isLoaderVariable(name) || o != otherNone && isBookkeeping(name)
+func (o otherEnv) admits(name string, l *receipt.Launch) bool {
+	inherited := !l.Spelling.ClearEnv && !slices.Contains(l.Spelling.EnvSet, name)
+	return o == otherInherited && inherited && !isLoaderVariable(name) || o != otherNone && isBookkeeping(name, l)
 }
 
 // fill gives want its environment: what f pins, and the run's own entries where
