@@ -72,6 +72,7 @@ func syntaxError(err error, source string) *Fault {
 // slipIn names a common slip in one line of a file that the library refused.
 func slipIn(line, message string) string {
 	code, _, _ := strings.Cut(line, "#")
+	item := strings.TrimLeft(code, " ")
 	alias := strings.Contains(message, "unknown anchor") || strings.Contains(message, "alphabetic or numeric")
 	switch {
 	case !utf8.ValidString(line):
@@ -86,6 +87,10 @@ func slipIn(line, message string) string {
 		return "indent with spaces, not tabs"
 	case strings.Contains(code, "\u00a0"):
 		return "this line has a no-break space: type a plain one"
+	case strings.HasPrefix(item, "-$") || strings.HasPrefix(item, "-/") || strings.HasPrefix(item, "-~"):
+		return "put a space after the dash"
+	case strings.IndexAny(item, "–—−•") == 0:
+		return "begin an item with a plain -"
 	case alias && (strings.Contains(code, " *") || strings.Contains(code, "[*")):
 		return "put quotes around a pattern that begins with *"
 	}

@@ -102,7 +102,7 @@ func (l *loader) command(n *yaml.Node) {
 		return someOf(&l.reader, n, l.pattern)
 	}
 	l.mapping(n, fields{
-		"program": func(n *yaml.Node) { l.variant.programs = someOf(&l.reader, n, l.pattern) },
+		"program": func(n *yaml.Node) { l.variant.programs = someOf(&l.reader, n, checked(&l.reader, l.pattern)) },
 		"args":    func(n *yaml.Node) { l.variant.commands = someOf(&l.reader, n, words) },
 	})
 	if l.variant.programs == nil && l.variant.commands == nil {

@@ -33,7 +33,7 @@ func Load(data []byte, vars map[string]string) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := loader{profile: &Profile{Digest: canon.DigestOf(data), pinned: map[string]string{}}}
+	l := loader{reader: newReader(data), profile: &Profile{Digest: canon.DigestOf(data), pinned: map[string]string{}}}
 	for name, value := range vars {
 		if (name == varWorkspace || name == varHome) && !path.IsAbs(value) {
 			return nil, fmt.Errorf("the variable %s must be an absolute path on the signer's machine, not %s", name, text.Quote(value))

@@ -25,6 +25,7 @@ func (l *loader) envRules(n *yaml.Node) *envRules {
 		if strings.Contains(l.word(n), "=") {
 			l.fail(n, "a variable's name has no =: give its value under `values`")
 		}
+		l.refuseSlip(n, kindOf(l.text(n)))
 		l.refuseShellSyntax(n)
 		return l.pattern(n)
 	}

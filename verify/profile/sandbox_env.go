@@ -54,11 +54,11 @@ func (l *loader) envFields(f *envForm) fields {
 		},
 		"any_value_env": func(n *yaml.Node) {
 			for _, item := range l.items(n) {
-				f.anyValue[name(item)] = true
+				f.anyValue[checked(&l.reader, name)(item)] = true
 			}
 		},
 		"seal_key":     func(n *yaml.Node) { f.sealKey = strings.ToLower(l.word(n)) },
-		"optional_env": func(n *yaml.Node) { f.optional = listOf(&l.reader, n, l.pattern) },
+		"optional_env": func(n *yaml.Node) { f.optional = listOf(&l.reader, n, checked(&l.reader, l.pattern)) },
 		"other_env": func(n *yaml.Node) {
 			f.other = choice(&l.reader, n, "value", otherNone, otherBookkeeping, otherInherited)
 		},

@@ -29,7 +29,7 @@ func (l *loader) sandbox(n *yaml.Node) form {
 		"chdir":        func(n *yaml.Node) { f.cwd, s.Chdir = l.template(n), true; directories++ },
 		"uid":          func(n *yaml.Node) { f.uid = l.compile(n, l.word(n), false) },
 		"gid":          func(n *yaml.Node) { f.gid = l.compile(n, l.word(n), false) },
-		"lock_files":   func(n *yaml.Node) { f.lockFiles = listOf(r, n, l.template) },
+		"lock_files":   func(n *yaml.Node) { f.lockFiles = listOf(r, n, checked(r, l.template)) },
 		"hostname":     func(n *yaml.Node) { s.Hostname = new(l.text(n)) },
 		"exec_label":   func(n *yaml.Node) { s.ExecLabel = new(l.text(n)) },
 		"file_label":   func(n *yaml.Node) { s.FileLabel = new(l.text(n)) },

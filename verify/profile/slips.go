@@ -4,7 +4,46 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/internal/yamldoc"
 )
+
+// newReader returns a reader for the profile in data. One that nobody has edited
+// has no slips, however odd the paths that it was learned from.
+func newReader(data []byte) reader {
+	decoded, err := text.Decode(data)
+	if err != nil || Unedited(data) {
+		return reader{}
+	}
+	return reader{source: yamldoc.NewSource(decoded)}
+}
+
+// refuseSlip fails on an item of a list that is hardly what was meant.
+func (r *reader) refuseSlip(n *yaml.Node, kind yamldoc.Kind) {
+	if r.text(n) == "" || r.source == nil {
+		return
+	}
+	if slip := r.source.Slip(follow(n), kind, n == r.alone); slip != "" {
+		r.fail(follow(n), "%s", slip)
+	}
+}
+
+// kindOf tells a path from a name where a list may hold either.
+func kindOf(item string) yamldoc.Kind {
+	if strings.Contains(item, "/") || strings.HasPrefix(item, "${") {
+		return yamldoc.Path
+	}
+	return yamldoc.Name
+}
+
+// checked returns read with a check for slips, for a list of paths or names.
+func checked[T any](r *reader, read func(*yaml.Node) T) func(*yaml.Node) T {
+	return func(n *yaml.Node) T {
+		r.refuseSlip(n, kindOf(r.text(n)))
+		return read(n)
+	}
+}
 
 // refuseShellSyntax fails on what a shell would expand. Taken literally it would
 // name something that does not exist, and so a restriction that always holds.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/internal/yamldoc"
 )
 
 // A template is text with variables. "${name}" is a variable, and "$" makes the
@@ -164,7 +166,11 @@ func (l *loader) pattern(n *yaml.Node) template { return l.compile(n, l.text(n),
 
 // pathPattern reads a pattern of clean absolute paths. It drops a final slash.
 func (l *loader) pathPattern(n *yaml.Node) template {
+	l.refuseSlip(n, yamldoc.Path)
 	s := l.text(n)
+	if strings.HasPrefix(s, "~") {
+		l.fail(n, "%.200q is not a clean absolute path: write ${home} for ~", s)
+	}
 	if len(s) > 1 {
 		s = strings.TrimSuffix(s, "/")
 	}

@@ -2,11 +2,13 @@ package profile
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/internal/yamldoc"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -46,7 +48,7 @@ func (w *writer) list(key string, values []string) {
 	if line := key + ": " + flow(values); len(line) > maxFlowWidth {
 		w.nest(key+":", func() {
 			for _, v := range values {
-				w.line("- %s", scalar(v))
+				w.line("- %s", listItem(v, scalar))
 			}
 		})
 	} else if len(values) > 0 {
@@ -82,10 +84,20 @@ func flow[S ~string](values []S) string {
 }
 
 func flowScalar(s string) string {
-	if strings.ContainsAny(s, ",[]{}?: ") {
-		return strconv.Quote(s)
+	return listItem(s, func(s string) string {
+		if strings.ContainsAny(s, ",[]{}?: ") {
+			return strconv.Quote(s)
+		}
+		return scalar(s)
+	})
+}
+
+// listItem spells s so that it is not taken for a slip once the profile is edited.
+func listItem(s string, usual func(string) string) string {
+	if kind := kindOf(s); yamldoc.Suspect(s, kind) && !slices.Contains(opOptions, s) {
+		return yamldoc.Quote(s, kind)
 	}
-	return scalar(s)
+	return usual(s)
 }
 
 // scalar returns s bare if every YAML reader takes that for the same text, and

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/internal/yamldoc"
 )
 
 // Limits on a profile.
@@ -36,6 +37,10 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!
 type reader struct {
 	err  *Error
 	cost int
+	// source is nil if nothing in the profile can be a slip. alone is the last
+	// scalar that stood in place of a list.
+	source *yamldoc.Source
+	alone  *yaml.Node
 }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
@@ -117,6 +122,7 @@ func (r *reader) digest(n *yaml.Node) canon.Digest {
 // items returns the elements of a list. A single value stands for a list of one.
 func (r *reader) items(n *yaml.Node) []*yaml.Node {
 	if target := follow(n); target.Kind == yaml.ScalarNode && !isNull(target) {
+		r.alone = n
 		return []*yaml.Node{n}
 	}
 	return r.expect(n, yaml.SequenceNode).Content

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -9,12 +11,32 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/internal/yamldoc"
 )
 
 // A field is a key of config.yaml.
 type field struct {
 	name, takes string
 	decode      func(*yaml.Node) error
+}
+
+// lists holds the keys that take a list, with the kind of their items.
+var lists = map[string]yamldoc.Kind{"reveal_env": yamldoc.Name, "watch": yamldoc.Path}
+
+// findSlip returns an error for the first item of a list that is hardly what was meant.
+func findSlip(source *yamldoc.Source, n *yaml.Node, kind yamldoc.Kind) error {
+	items, alone := n.Content, n.Kind == yaml.ScalarNode
+	if alone {
+		items = []*yaml.Node{n}
+	}
+	for _, item := range items {
+		if slip := source.Slip(cmp.Or(item.Alias, item), kind, alone); slip != "" {
+			return fmt.Errorf("line %d: %s", item.Line, text.Safe(slip))
+		}
+	}
+	return nil
 }
 
 // errValue stands for any bad value: [field.takes] says what a good one is.

@@ -55,6 +55,9 @@ func Load(stateDir string) (Settings, error) {
 }
 
 func parseSettings(data []byte, dir string) (s Settings, err error) {
+	if data, err = text.Decode(data); err != nil {
+		return s, err
+	}
 	top, err := parseMapping(data)
 	if err != nil {
 		return s, err
@@ -64,11 +67,16 @@ func parseSettings(data []byte, dir string) (s Settings, err error) {
 	for i, f := range fields {
 		names[i] = f.name
 	}
-	seen := map[string]bool{}
+	seen, source := map[string]bool{}, yamldoc.NewSource(data)
 	for pair := range slices.Chunk(top, 2) {
 		key, value := pair[0], pair[1]
 		if value.Alias != nil {
 			value = value.Alias
+		}
+		if kind, isList := lists[key.Value]; isList {
+			if err := findSlip(source, value, kind); err != nil {
+				return Settings{}, err
+			}
 		}
 		i := slices.Index(names, key.Value)
 		switch {
@@ -88,10 +96,6 @@ func parseSettings(data []byte, dir string) (s Settings, err error) {
 
 // parseMapping returns the keys and values of the file's one mapping, in turn.
 func parseMapping(data []byte) ([]*yaml.Node, error) {
-	data, err := text.Decode(data)
-	if err != nil {
-		return nil, err
-	}
 	doc, fault := yamldoc.Parse(data, "remove the ---")
 	switch {
 	case fault != nil:
