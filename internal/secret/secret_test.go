@@ -80,7 +80,7 @@ func TestGeneratedKeysArePossibleAndNotSure(t *testing.T) {
 		random, missed := rand.NewChaCha8([32]byte{}), 0
 		for i := range draws {
 			key := make([]byte, 16+i%17)
-			random.Read(key)
+			_, _ = random.Read(key)
 			if value := encode(key); secret.Sure(value) {
 				t.Errorf("%q is taken for sure", value)
 			} else if !secret.Possible(value) {

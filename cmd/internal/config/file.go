@@ -86,6 +86,9 @@ func parseSettings(data []byte, dir string) (s Settings, err error) {
 			err = fmt.Errorf("%s is given twice", key.Value)
 		case fields[i].decode(value) != nil:
 			err = fmt.Errorf("%s takes %s", key.Value, fields[i].takes)
+			if strings.Contains(value.Value, "\u00a0") {
+				err = fmt.Errorf("%w: its value has a no-break space; type a plain one", err)
+			}
 		}
 		if seen[key.Value] = true; err != nil {
 			return Settings{}, fmt.Errorf("line %d: %w", key.Line, err)

@@ -60,6 +60,7 @@ func TestBadSettings(t *testing.T) {
 		"reveal_env: GOFLAGS NODE_ENV": "is read as one item",
 		"reveal_env: [“GO*”]":          "typographic",
 		"reveal_env:\n  -GOFLAGS":      "begins with a dash",
+		"labels:\n  a:\u00a0b":         "no-break space",
 		"labels: {a: 1, a: 2}":         "each name once",
 		"profile:":                     "line 1: profile takes a file",
 		"key:":                         "line 1: key takes a file",
