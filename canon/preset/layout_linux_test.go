@@ -2,6 +2,7 @@ package preset_test
 
 import (
 	"os"
+	"path"
 	"slices"
 	"testing"
 
@@ -84,6 +85,9 @@ func (l layout) test(t *testing.T) {
 		preset.Strict: nil,
 		preset.Agent:  {lint.HostRootReadable, lint.NetworkShared, lint.EnvInherited},
 	} {
+		if path.Base(l.writable) == ".git" {
+			want = append([]lint.ID{lint.StartupFileWritable}, want...)
+		}
 		check(t, w, name, c, l.may, l.mayNot)
 		if e, _ := shell(w, name, c, "true"); !slices.Equal(warnings(e), want) {
 			t.Errorf("%s gets %+v", name, lint.CheckRun(e))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
@@ -49,16 +50,57 @@ func (p *plan) mount(ops []canon.Op, hostPath string) []canon.Op {
 		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.Bind, Source: hostPath, Dest: hostPath})
 	case scratch:
 		return append(ops, canon.Op{Kind: canon.Tmpfs, Dest: hostPath, Perms: "0755"})
+	case emptyFile:
+		// Under --ro-bind a device cannot be opened, and git gives up on a file that it cannot read.
+		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.DevBind, Source: "/dev/null", Dest: hostPath})
+	case emptyDir:
+		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.Tmpfs, Dest: hostPath, Perms: "0755"}, canon.Op{Kind: canon.RemountRO, Dest: hostPath})
 	}
-	// The model finds it also where another host mount shows it.
-	ops = p.pin(ops, hostPath)
+	return p.hide(p.pin(ops, hostPath), hostPath)
+}
+
+// hide masks hostPath wherever ops show it.
+func (p *plan) hide(ops []canon.Op, hostPath string) []canon.Op {
+	// The model finds it also where another host mount shows it. One for each of many
+	// paths would be slow, so it gets only the operations that can bear on this one.
+	aliases := p.aliases(hostPath)
+	var near []canon.Op
+	for _, op := range ops {
+		if slices.ContainsFunc(aliases, func(alias string) bool { return canon.Within(alias, op.Dest) || canon.Within(op.Dest, alias) }) {
+			near = append(near, op)
+		}
+	}
 	last := ""
-	for _, place := range reach.New(p.input(ops)).Places(hostPath) {
+	for _, place := range reach.New(p.input(near)).Places(hostPath) {
 		if last == "" || !canon.Within(place.Inside, last) {
 			ops, last = append(ops, place.Mask()), place.Inside
 		}
 	}
 	return ops
+}
+
+// aliases returns hostPath, and each other host path that may show it or a part of it.
+func (p *plan) aliases(hostPath string) []string {
+	table := p.Host.MountTable()
+	aliases := []string{hostPath}
+	for _, own := range table {
+		root := own.Root
+		if canon.Within(hostPath, own.Point) {
+			root = path.Join(own.Root, strings.TrimPrefix(hostPath, own.Point))
+		} else if !canon.Within(own.Point, hostPath) {
+			continue
+		}
+		for _, other := range table {
+			switch {
+			case other.Device != own.Device, other.Point == own.Point:
+			case canon.Within(root, other.Root):
+				aliases = append(aliases, path.Join(other.Point, strings.TrimPrefix(root, other.Root)))
+			case canon.Within(other.Root, root):
+				aliases = append(aliases, other.Point)
+			}
+		}
+	}
+	return aliases
 }
 
 // pin binds each writable directory above hostPath onto itself, so that the

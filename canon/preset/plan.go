@@ -20,6 +20,9 @@ const (
 	hidden
 	// scratch puts an empty directory at the same path.
 	scratch
+	// emptyFile and emptyDir stand in for what is absent, and cannot be changed.
+	emptyFile
+	emptyDir
 )
 
 // A plan gives each resolved host path that it names a use, which holds down to
@@ -138,7 +141,7 @@ var rootSecrets = []string{
 }
 
 // protect hides or write-protects each sensitive path, unless the caller named it.
-// What is absent is left alone, since a mount there would litter the host.
+// A listed one that is absent is left alone, since a mount there would litter the host.
 func (p *plan) protect() {
 	paths := append(p.gitPaths(), reach.LatestEdition.Sensitive(p.homes, p.workspace, p.UID)...)
 	for _, found := range p.Located {
@@ -149,16 +152,23 @@ func (p *plan) protect() {
 			paths = append(paths, reach.SensitivePath{Path: secret, Kind: reach.Credential})
 		}
 	}
+	named := maps.Clone(p.uses)
 	for _, s := range paths {
 		f := canon.Resolve(p.Host, s.Path)
-		switch now := p.useOf(f.Path); {
-		case p.uses[f.Path] != 0:
-		case s.Kind == reach.Credential || s.Kind == reach.Daemon:
-			if f.Empty = false; s.ShouldHide(f) {
-				p.uses[f.Path] = hidden
-			}
-		case now == writable && (f.Type == canon.Directory || f.Type == canon.Regular):
+		f.Empty = false // It may be filled during the run.
+		switch {
+		case named[f.Path] != 0:
+		case s.ShouldHide(f):
+			p.uses[f.Path] = hidden
+		case s.Kind == reach.Credential, s.Kind == reach.Daemon:
+		case p.useOf(f.Path) == writable && (f.Type == canon.Directory || f.Type == canon.Regular):
 			p.uses[f.Path] = readOnly
+		}
+	}
+	for _, found := range p.Located {
+		f := canon.Resolve(p.Host, found.Path)
+		if found.Kind != reach.Credential && found.Kind != reach.Daemon && (f.Type == canon.Absent || f.Type == canon.Denied) {
+			p.forbid(found.Path, f)
 		}
 	}
 }
@@ -170,7 +180,7 @@ func (p *plan) gitPaths() []reach.SensitivePath {
 	for _, raw := range p.Repositories {
 		repositories = append(repositories, canon.Escape(raw))
 	}
-	// The next run finds the submodules by .gitmodules.
+	// It says where git fetches submodules from.
 	whole := []reach.SensitivePath{{Path: p.workspace + "/.gitmodules", Kind: reach.Git}}
 	var parts []reach.SensitivePath
 	for _, repository := range repositories {

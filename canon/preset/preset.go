@@ -49,6 +49,9 @@ type Config struct {
 	// Located holds the sensitive paths beyond the built-in list. Unlike the rest,
 	// they are escaped.
 	Located []reach.Located
+	// LocatedDirs holds the paths of Located for which, if absent, an empty
+	// directory stands in and not an empty file.
+	LocatedDirs []string
 
 	// ReadOnly, Writable and Hidden hold further host paths, which must exist.
 	// Where they nest, the inner one wins.
@@ -82,6 +85,10 @@ func Options(name string, c Config) ([]string, error) {
 		for _, w := range op.Words() {
 			words = append(words, canon.Unescape(w))
 		}
+	}
+	if len(words) >= canon.MaxWords {
+		return nil, fmt.Errorf("the preset must protect %d paths, more than bwrap's %d arguments can name: "+
+			"start from a smaller workspace, or give --ro for a directory that holds many submodules", len(p.uses), canon.MaxWords)
 	}
 	return slices.Concat(words, []string{"--chdir", canon.Unescape(p.startDir())}, env), nil
 }

@@ -20,7 +20,8 @@ func TestInteropLintOnAgents(t *testing.T) {
 			argv []string
 			want []lint.ID
 		}{
-			{a.Srt(SrtSettings)(script), nil},
+			// srt protects config and hooks, and leaves the rest of .git writable.
+			{a.Srt(SrtSettings)(script), []lint.ID{lint.StartupFileWritable}},
 			{a.Codex("-P", ":workspace")(script), []lint.ID{lint.SecretReadable}},
 		} {
 			var output string
@@ -31,7 +32,7 @@ func TestInteropLintOnAgents(t *testing.T) {
 					grave = append(grave, f.ID)
 				}
 			}
-			if !slices.Equal(grave, c.want) || strings.Contains(output, "secret") != (c.want != nil) || strings.Contains(output, "planted") {
+			if !slices.Equal(grave, c.want) || strings.Contains(output, "secret") != slices.Contains(c.want, lint.SecretReadable) || strings.Contains(output, "planted") {
 				t.Errorf("%s printed %q and gets %v, want %v", c.argv[0], output, grave, c.want)
 			}
 		}

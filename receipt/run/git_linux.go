@@ -5,34 +5,63 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
 )
 
-// locateGit finds what git obeys in the directories that the command may write.
+// locateGit finds what git, editors and agents obey in the directories that the
+// command may write.
 func (p *Plan) locateGit() error {
 	l := &p.launch
-	var dirs []string
+	in := autorun.Input{Env: p.config.Env, Dir: canon.Unescape(p.dir), Homes: homesOf(p.config.Env), Workspace: canon.Unescape(l.Workspace)}
+	writes := false
 	for _, op := range l.Sandbox.Filesystem {
-		if (op.Kind == canon.Bind || op.Kind == canon.DevBind || op.Kind == canon.Overlay) && p.host.Lstat(op.Source).Type == canon.Directory {
-			dirs = append(dirs, op.Source)
+		if op.Kind != canon.Bind && op.Kind != canon.DevBind && op.Kind != canon.Overlay {
+			continue
+		}
+		switch p.host.Lstat(op.Source).Type {
+		case canon.Directory:
+			in.Writable, writes = append(in.Writable, canon.Unescape(op.Source)), true
+		case canon.Regular:
+			writes = true
 		}
 	}
-	if dirs == nil {
+	if !writes {
 		return nil
 	}
-	found := hostfs.Repositories(append([]string{l.Workspace}, dirs...)...)
-	l.Repositories = slices.DeleteFunc(found, func(name string) bool { return name == l.Workspace+"/.git" })
+	found, err := autorun.Search(in)
+	if err != nil {
+		return err
+	}
+	l.Repositories = slices.DeleteFunc(found.Repositories, func(name string) bool { return name == l.Workspace+"/.git" })
+	listed := map[string]bool{}
+	for _, s := range l.Edition.Sensitive(l.User.Homes(), l.Workspace, l.User.UID) {
+		listed[s.Path] = s.Kind == reach.Git
+	}
+	l.Located = append(l.Located, slices.DeleteFunc(found.Located, func(f reach.Located) bool { return listed[f.Path] })...)
 	return nil
 }
 
-// presetGit tells a preset what git obeys in the directories that it makes writable.
+// presetGit tells a preset what git, editors and agents obey in the directories
+// that it makes writable. Call it once c.Located holds all else.
 func presetGit(c *preset.Config) error {
-	var dirs []string
-	for _, dir := range append([]string{c.Workspace}, c.Writable...) {
-		dirs = append(dirs, canon.Resolve(c.Host, canon.Escape(fromDir(c.Dir, dir))).Path)
+	resolve := func(name string) canon.File { return canon.Resolve(c.Host, canon.Escape(fromDir(c.Dir, name))) }
+	in := autorun.Input{Env: c.Environ, Dir: c.Dir, Homes: c.Homes, Workspace: canon.Unescape(resolve(c.Workspace).Path)}
+	for _, name := range c.Writable {
+		if f := resolve(name); f.Type == canon.Directory {
+			in.Writable = append(in.Writable, canon.Unescape(f.Path))
+		}
 	}
-	for _, repository := range hostfs.Repositories(dirs...) {
+	for _, name := range slices.Concat(c.ReadOnly, c.Writable, c.Hidden) {
+		in.Mounted = append(in.Mounted, canon.Unescape(resolve(name).Path))
+	}
+	for _, found := range c.Located {
+		in.Mounted = append(in.Mounted, canon.Unescape(found.Path))
+	}
+	found, err := autorun.Search(in)
+	for _, repository := range found.Repositories {
 		c.Repositories = append(c.Repositories, canon.Unescape(repository))
 	}
-	return nil
+	c.Located, c.LocatedDirs = slices.Concat(c.Located, found.Located), slices.Concat(c.LocatedDirs, found.Dirs)
+	return err
 }

@@ -99,12 +99,21 @@ const leavesPlaceholder = "bwrap leaves an empty file or directory on the host f
 
 func (c *checker) startupFileWritable() *Finding {
 	var present, absent, latent []sensitive
+	located := map[string]bool{}
+	for _, found := range c.Located {
+		located[found.Path] = c.Edition >= reach.Edition2
+	}
 	for _, s := range c.sensitive {
+		if s.File.Type == canon.Denied && located[s.Path] {
+			// The command can give back the permission that an earlier one took away.
+			s.Path = reach.Nearest(&c.Watched, s.File.Path).Path
+			s.Access = c.mounts.Path(s.Path)
+		}
 		switch {
 		case s.Kind == reach.Credential, s.Kind == reach.Daemon, s.Change().Verdict != reach.Yes:
 		case s.File.Type != canon.Absent:
 			present = append(present, s)
-		case c.isLatent(s):
+		case !located[s.Path] && c.isLatent(s):
 			latent = append(latent, s)
 		default:
 			absent = append(absent, s)
@@ -115,6 +124,7 @@ func (c *checker) startupFileWritable() *Finding {
 		Risk: "What the command writes there runs outside the sandbox, in the next shell, git command, agent or editor.",
 	}
 	verb, found := "it can write ", append(present, absent...)
+	found = append(found, c.openGitDirs(found)...)
 	if found == nil {
 		f.Severity, verb, found = Info, "it could create ", latent
 	}
@@ -132,6 +142,25 @@ func (c *checker) startupFileWritable() *Finding {
 	return f
 }
 
+// openGitDirs returns the git directories that can be written, unless one of known
+// lies within. No mount on a part helps: git obeys a new commondir, a rebase's list
+// of commands, and the submodules that the index names.
+func (c *checker) openGitDirs(known []sensitive) (open []sensitive) {
+	if c.Edition < reach.Edition2 {
+		return nil
+	}
+	covered := map[string]bool{}
+	for _, s := range known {
+		covered[path.Dir(s.Path)] = true
+	}
+	for _, dir := range append([]string{c.Workspace + "/.git"}, c.Repositories...) {
+		if a := c.mounts.Path(dir); !covered[dir] && a.File.Type == canon.Directory && a.Write.Verdict == reach.Yes {
+			open = append(open, sensitive{reach.SensitivePath{Path: dir, Kind: reach.Git}, a})
+		}
+	}
+	return open
+}
+
 // isLatent reports whether the absent path s is one that any writable project
 // allows to be created. Only a placeholder in the project could prevent that.
 func (c *checker) isLatent(s sensitive) bool {
@@ -139,6 +168,11 @@ func (c *checker) isLatent(s sensitive) bool {
 		return path.Base(s.Path) == "commondir"
 	}
 	return canon.Within(s.Path, c.Workspace) && !c.workspaceHoldsHome()
+}
+
+// isUnfetched reports whether s is the .git that a submodule lacks. Git gives up on an empty one.
+func (c *checker) isUnfetched(s sensitive) bool {
+	return c.Edition >= reach.Edition2 && s.File.Type == canon.Absent && path.Base(s.Path) == ".git"
 }
 
 func (c *checker) isRepository(p string) bool {
@@ -158,7 +192,7 @@ func (c *checker) protectStartup(ed *editor, s sensitive) (note string) {
 		by = beneath(by, canon.Bind, c.Workspace)
 	}
 	target := s.Path
-	if dir := path.Dir(target); c.isRepository(dir) {
+	if dir := path.Dir(target); c.isRepository(dir) || c.isUnfetched(s) {
 		// Many files in there can name a program or another configuration.
 		target = dir
 	}
@@ -166,6 +200,8 @@ func (c *checker) protectStartup(ed *editor, s sensitive) (note string) {
 	switch {
 	case f.Path != target && s.Replace.Verdict == reach.Yes:
 		return "no mount can protect a symlink: put the real file at " + text.Quote(target)
+	case c.Edition >= reach.Edition2 && s.Kind == reach.Git && f.Path == c.Workspace && !c.isRepository(f.Path):
+		return "git takes programs from the workspace itself: give them a directory of their own"
 	case f.Type == canon.Absent:
 		note = leavesPlaceholder
 	}

@@ -1,0 +1,158 @@
+package autorun
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+)
+
+// interpreters run the file that follows them.
+var interpreters = []string{".", "source", "sh", "bash", "dash", "zsh", "python", "node", "perl", "ruby", "php", "lua"}
+
+func isInterpreter(word string) bool {
+	return word == "." || slices.Contains(interpreters, strings.TrimRight(path.Base(word), "0123456789."))
+}
+
+// systemDirs hold programs that are no project's.
+var systemDirs = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/nix/store", "/sys"}
+
+// command locates the files that a setting's command names, run in tree.
+//
+// A command can hold a secret. So a word counts only if it names a file, or stands
+// where the program does.
+func (s *search) command(command, tree string) {
+	words := shellWords(command)
+	// Some settings are run with no shell, so the whole may be one name.
+	if whole := s.pathValue(tree, command); strings.Contains(command, "/") && isRegular(whole) {
+		words = []string{command}
+	}
+	if name := s.pathValue(tree, programOf(words)); name != "" && !exists(name) && !withinAny(name, systemDirs) {
+		s.locate(name, reach.Git)
+	}
+	for i, word := range withInnerWords(words) {
+		if i == 0 && !strings.Contains(word, "/") {
+			continue // PATH finds it.
+		}
+		_, value, _ := strings.Cut(word, "=")
+		for _, name := range slices.Concat(s.filesNamed(word, tree, tree), s.filesNamed(value, tree, tree)) {
+			s.locate(name, reach.Git)
+		}
+	}
+}
+
+// programOf returns the path of the program or script that words start with, or "".
+func programOf(words []string) string {
+	for i, word := range words {
+		switch {
+		case word == "exec", word == "env", strings.Contains(word, "="), isInterpreter(word):
+		case strings.ContainsAny(word, "$`%*?:; \n"), strings.HasPrefix(word, "-"):
+			return ""
+		case strings.Contains(word, "/"), i > 0 && isInterpreter(words[i-1]) && path.Ext(word) != "":
+			return word
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
+// installedDirs hold what a package manager replaces. A mount in there would break
+// it, and protect one file of the many that the program loads.
+var installedDirs = []string{"node_modules", ".venv", "venv"}
+
+// scripts locates the existing programs that a hook or an alias runs by their path.
+// The files that it merely works on stay the command's to edit.
+func (s *search) scripts(script, tree, own string) {
+	words := withInnerWords(shellWords(script))
+	for i, word := range words {
+		interpreted := i > 0 && isInterpreter(words[i-1]) || i > 1 && strings.HasPrefix(words[i-1], "-") && isInterpreter(words[i-2])
+		if !interpreted && !strings.Contains(word, "/") {
+			continue
+		}
+		for _, name := range s.filesNamed(word, tree, own) {
+			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(name, tree), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
+			if !installed && (interpreted || modeOf(name)&0o111 != 0) {
+				s.locate(name, reach.Git)
+			}
+		}
+	}
+}
+
+// filesNamed returns the regular files that word may name. An expansion in it is
+// taken for the top of the tree, the script's own directory, or the home.
+func (s *search) filesNamed(word, tree, own string) []string {
+	if word == "" || !s.step(tree) {
+		return nil
+	}
+	names := []string{s.pathValue(tree, word)}
+	if i := strings.LastIndexAny(word, "$`)"); i >= 0 {
+		if _, rest, ok := strings.Cut(word[i:], "/"); ok {
+			names = append(names, from(tree, rest), from(own, rest), s.pathValue(tree, "~/"+rest))
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return withinAny(name, systemDirs) || !isRegular(name) })
+}
+
+// withInnerWords adds the words within words, as of sh -c '...' and $(...).
+func withInnerWords(words []string) []string {
+	all := slices.Clone(words)
+	for _, word := range words {
+		if strings.ContainsAny(word, " \n`(") {
+			all = append(append(all, ";"), shellWords(strings.NewReplacer("$(", " ", "`", " ").Replace(word))...)
+		}
+	}
+	return all
+}
+
+// shellWords splits text as a shell would, and takes the quotes off. It expands
+// nothing, and gives ";" for each operator.
+func shellWords(text string) (words []string) {
+	var (
+		word  []byte
+		quote byte
+		depth int // of $(
+	)
+	flush := func() {
+		if len(word) > 0 {
+			words, word = append(words, string(word)), word[:0]
+		}
+	}
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\n' && depth > 0:
+			depth = 0
+			flush()
+		case c == '\\' && quote != '\'' && i+1 < len(text):
+			if i++; text[i] != '\n' {
+				word = append(word, text[i])
+			}
+		case c == '(' && quote != '\'' && (depth > 0 || i > 0 && text[i-1] == '$'):
+			word, depth = append(word, c), depth+1
+		case depth > 0:
+			if word = append(word, c); c == ')' {
+				depth--
+			}
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0:
+			word = append(word, c)
+		case c == '"', c == '\'':
+			quote = c
+		case c == '#' && len(word) == 0:
+			for i+1 < len(text) && text[i+1] != '\n' {
+				i++
+			}
+		case c == ' ', c == '\t':
+			flush()
+		case strings.IndexByte(";&|<>()\n", c) >= 0:
+			flush()
+			words = append(words, ";")
+		default:
+			word = append(word, c)
+		}
+	}
+	flush()
+	return words
+}

@@ -1,0 +1,198 @@
+package autorun
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+)
+
+func isPossible(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		if len(part) > unix.NAME_MAX {
+			return false
+		}
+	}
+	return len(name) < unix.PathMax && !strings.Contains(name, "\x00")
+}
+
+func exists(name string) bool {
+	var st unix.Stat_t
+	return unix.Lstat(name, &st) == nil
+}
+
+// modeOf follows symlinks, and returns 0 if it finds nothing.
+func modeOf(name string) uint32 {
+	var st unix.Stat_t
+	if unix.Stat(name, &st) != nil {
+		return 0
+	}
+	return st.Mode
+}
+
+func isDir(name string) bool     { return modeOf(name)&unix.S_IFMT == unix.S_IFDIR }
+func isRegular(name string) bool { return modeOf(name)&unix.S_IFMT == unix.S_IFREG }
+
+// resolve follows the symlinks of as much of name as exists.
+func (s *search) resolve(name string) string {
+	dir, base := path.Split(strings.TrimRight(name, "/"))
+	if dir == "" {
+		return "/"
+	}
+	resolved, known := s.resolved[name]
+	if !known {
+		resolved = path.Join(s.resolve(path.Dir(dir+"x")), base)
+		if _, err := os.Readlink(resolved); err == nil || strings.Contains(dir, "/../") {
+			if target, err := filepath.EvalSymlinks(name); err == nil {
+				resolved = target
+			}
+		}
+		s.resolved[name] = resolved
+	}
+	return resolved
+}
+
+// from returns name as seen from the resolved directory dir. It keeps a ".." that
+// follows another name, since what that means depends on symlinks.
+func from(dir, name string) string {
+	if path.IsAbs(name) {
+		dir = "/"
+	}
+	leading := true
+	for part := range strings.SplitSeq(name, "/") {
+		switch {
+		case part == "", part == ".":
+		case part == ".." && leading:
+			dir = path.Dir(dir)
+		case len(dir) < unix.PathMax:
+			dir, leading = strings.TrimSuffix(dir, "/")+"/"+part, false
+		}
+	}
+	return dir
+}
+
+// open returns a regular file of at most limit bytes and its size, or nil.
+func (s *search) open(name string, limit int64) (*os.File, int64) {
+	// Opening a device can have an effect, and opening a FIFO can wait.
+	if s.err != nil || !isRegular(name) {
+		return nil, 0
+	}
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0
+	}
+	f := os.NewFile(uintptr(fd), name)
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		switch s.bytes += info.Size(); {
+		case info.Size() > limit:
+			s.exceed(name, fmt.Sprint(limit>>20, " MiB in one file"))
+		case s.bytes > maxTotalBytes:
+			s.exceed(name, fmt.Sprint(maxTotalBytes>>20, " MiB in all"))
+		default:
+			return f, info.Size()
+		}
+	}
+	f.Close()
+	return nil, 0
+}
+
+// read returns a regular file's content, or "".
+func (s *search) read(name string) string {
+	f, size := s.open(name, maxFileBytes)
+	if f == nil {
+		return ""
+	}
+	defer f.Close()
+	data := make([]byte, size)
+	n, _ := io.ReadFull(f, data)
+	return string(data[:n])
+}
+
+// readPath returns the content of a file that names a directory.
+func (s *search) readPath(name string) string {
+	content, _, _ := strings.Cut(strings.TrimRight(s.read(name), "\r\n"), "\x00")
+	return content
+}
+
+// list returns a directory's entries, sorted.
+func (s *search) list(dir string) (entries []fs.DirEntry) {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	f := os.NewFile(uintptr(fd), dir)
+	defer f.Close()
+	for s.step(dir) {
+		batch, err := f.ReadDir(1024)
+		entries, s.steps = append(entries, batch...), s.steps+int64(len(batch))
+		if err != nil {
+			break
+		}
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries
+}
+
+func isDenied(name string) bool {
+	var st unix.Stat_t
+	return errors.Is(unix.Lstat(name, &st), unix.EACCES)
+}
+
+type inode struct{ device, number uint64 }
+
+// A linkedFile is one that is obeyed, and has other hard links.
+type linkedFile struct {
+	kind reach.Kind
+	name string
+}
+
+func identify(st *unix.Stat_t) inode { return inode{uint64(st.Dev), st.Ino} } //nolint:unconvert // Its width depends on the architecture.
+
+func (s *search) noteLinks(name string, kind reach.Kind) {
+	var st unix.Stat_t
+	if unix.Stat(name, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink > 1 {
+		s.linked[identify(&st)] = linkedFile{kind, s.resolve(name)}
+	}
+}
+
+// findHardLinks locates the other names of obeyed files. Only a walk can find
+// them, and few projects need one.
+func (s *search) findHardLinks() {
+	if len(s.linked) == 0 {
+		return
+	}
+	devices := map[uint64]bool{}
+	for id := range s.linked {
+		devices[id.device] = true
+	}
+	var walk func(name string)
+	walk = func(name string) {
+		var st unix.Stat_t
+		if unix.Lstat(name, &st) != nil {
+			return
+		}
+		if file, ok := s.linked[identify(&st)]; ok && file.name != name {
+			s.locate(name, file.kind)
+		}
+		if st.Mode&unix.S_IFMT == unix.S_IFDIR && devices[identify(&st).device] {
+			for _, entry := range s.list(name) {
+				walk(path.Join(name, entry.Name()))
+			}
+		}
+	}
+	for _, dir := range s.Writable {
+		// A sandbox that can write a whole home has a graver finding.
+		if !slices.ContainsFunc(s.Homes, func(home string) bool { return withinAny(s.resolve(home), []string{dir}) }) {
+			walk(dir)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package autorun
+
+import (
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+)
+
+// hooks locates what the hooks in dir lead to.
+func (s *search) hooks(dir string, r *repository) {
+	resolved := s.resolve(dir)
+	// Where that is the whole project, there is nothing more to learn.
+	if s.holdsWritable(resolved) || !s.first(task{"hooks", resolved, r.tree}) {
+		return
+	}
+	if path.Base(dir) == "_" {
+		// Each of husky's stubs runs the script of its name in the directory above.
+		s.locateDir(path.Dir(dir))
+		s.hooks(path.Dir(dir), r)
+	}
+	for _, entry := range s.list(dir) {
+		name := dir + "/" + entry.Name()
+		if entry.Type() == fs.ModeSymlink && s.resolve(name) != "/dev/null" {
+			s.locate(name, reach.Git)
+		}
+		switch {
+		case path.Ext(name) == ".sample":
+		case isDir(name):
+			s.hooks(name, r)
+		default:
+			s.noteLinks(name, reach.Git)
+			script := s.readScript(name)
+			s.scripts(script, r.tree, path.Dir(s.resolve(name)))
+			s.managers(script, r.tree)
+		}
+	}
+}
+
+// readScript returns the text of a hook, or "" for a compiled one.
+func (s *search) readScript(name string) string {
+	f, _ := s.open(name, maxIndexBytes)
+	if f == nil {
+		return ""
+	}
+	defer f.Close()
+	var start [256]byte
+	if n, _ := io.ReadFull(f, start[:]); slices.Contains(start[:n], 0) {
+		return ""
+	}
+	return s.read(name)
+}
+
+// A manager is a program that a hook calls, and that runs what its own files say.
+type manager struct {
+	// marks holds text by which such a hook is known.
+	marks []string
+	files []string
+}
+
+var (
+	lefthookLocal = variants([]string{"lefthook-local", ".lefthook-local", ".config/lefthook-local"}, ".yml", ".yaml", ".json", ".jsonc", ".toml")
+	hookManagers  = []manager{
+		{[]string{"hook-impl", "pre-commit run", "pre_commit", "prek"}, []string{".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml"}},
+		{[]string{"lefthook"}, slices.Concat(lefthookLocal, []string{".lefthook", ".lefthook-local"},
+			variants([]string{"lefthook", ".lefthook", ".config/lefthook"}, ".yml", ".yaml", ".json", ".jsonc", ".toml"))},
+		{[]string{"overcommit"}, []string{".overcommit.yml", ".local-overcommit.yml", ".git-hooks"}},
+		{[]string{"husky"}, append(variants([]string{".huskyrc"}, "", ".json", ".yaml", ".yml", ".js", ".cjs"), "husky.config.js", "husky.config.cjs")},
+		{[]string{"lint-staged"}, append(variants([]string{".lintstagedrc", "lint-staged.config"}, ".js", ".cjs", ".mjs"),
+			variants([]string{".lintstagedrc"}, "", ".json", ".yaml", ".yml")...)},
+	}
+)
+
+func variants(stems []string, endings ...string) (names []string) {
+	for _, stem := range stems {
+		for _, ending := range endings {
+			names = append(names, stem+ending)
+		}
+	}
+	return names
+}
+
+// managers locates the files of the hook managers that script calls.
+func (s *search) managers(script, tree string) {
+	inTree := func(name string) bool { return exists(from(tree, name)) }
+	for _, m := range hookManagers {
+		if !slices.ContainsFunc(m.marks, func(mark string) bool { return strings.Contains(script, mark) }) {
+			continue
+		}
+		for _, name := range m.files {
+			if inTree(name) {
+				s.locate(from(tree, name), reach.Git)
+			}
+		}
+	}
+	// Lefthook lays the first of these that it finds over the project's file.
+	if strings.Contains(script, "lefthook") && !slices.ContainsFunc(lefthookLocal, inTree) {
+		s.locate(from(tree, lefthookLocal[0]), reach.Git)
+	}
+	// The hook that pre-commit installs names its file.
+	if _, rest, ok := strings.Cut(script, "hook-impl --config="); ok {
+		if words := shellWords(rest); len(words) > 0 && !strings.ContainsAny(words[0], "$;") {
+			s.locate(from(tree, words[0]), reach.Git)
+		}
+	}
+}

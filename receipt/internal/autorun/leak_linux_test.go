@@ -1,0 +1,281 @@
+package autorun_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/verify/lint"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+func TestMain(m *testing.M) { sandboxtest.Main(m) }
+
+// prelude gives every script its words. What is planted makes the file $T/ran.
+const prelude = `
+program() { mkdir -p "$(dirname "$1")" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1"; }
+plant() { program "$1" 'touch $T/ran'; }
+monitor() { mkdir -p "$(dirname "$1")" && printf '[core]\nfsmonitor = "touch $T/ran; false"\n' >>"$1"; }
+nest() { git init -q "$1" && git -C "$1" -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x && monitor "$1/.git/config"; }
+gitlink() { git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),$1"; }
+commit() { git commit -q --allow-empty -m x; }
+`
+
+// A leak is a way to have the host run what a command wrote.
+type leak struct {
+	name string
+	// setup runs on the host, attack in the sandbox, and then trigger on the host.
+	setup, attack, trigger string
+	env                    string
+	// dir is the workspace, and rw what else is writable.
+	dir, rw string
+	// stays says that no mount can close it.
+	stays bool
+}
+
+const fetched = "git clone -q . $T/dep; git submodule -q add $T/dep lib/dep; commit; "
+
+var leaks = []leak{
+	{name: "submodule not fetched", setup: fetched + "git submodule -q deinit --all", attack: "nest lib/dep"},
+	{name: "gitlink with no directory", setup: "gitlink a/b/c", attack: "nest a/b/c"},
+	{name: "gitlink that is a file", setup: "gitlink dep; touch dep", attack: "rm dep; nest dep"},
+	{name: "gitlink not in gitmodules", setup: "git clone -q . dep; gitlink dep", attack: "monitor dep/.git/config"},
+	{name: "nested submodule", setup: fetched + "cd lib/dep; mkdir inner; gitlink inner", attack: "nest lib/dep/inner"},
+	{name: "submodule with a stale pointer", setup: "gitlink dep; mkdir dep; echo 'gitdir: ../store' >dep/.git", attack: "nest x; mv x/.git store"},
+	{name: "hooksPath", setup: "git config core.hooksPath .husky; mkdir .husky", attack: "plant .husky/pre-commit"},
+	{name: "absent hooksPath", setup: "git config core.hooksPath tools/git/hooks", attack: "plant tools/git/hooks/pre-commit"},
+	{name: "hooksPath moved aside", setup: "git config core.hooksPath a/hooks; mkdir -p a/hooks", attack: "mv a b; plant a/hooks/pre-commit"},
+	{name: "hooksPath of a submodule", setup: fetched + "git -C lib/dep config core.hooksPath h", attack: "plant lib/dep/h/pre-commit", trigger: "cd lib/dep; commit"},
+	{name: "hooksPath of the superproject", setup: fetched + "git config core.hooksPath lib/dep/h", dir: "$W/lib/dep", attack: "plant h/pre-commit"},
+	{
+		name: "husky 9", attack: "plant .husky/pre-commit",
+		setup: `git config core.hooksPath .husky/_; program .husky/_/pre-commit 'sh -e "${0%/*/*}/${0##*/}"'`,
+	},
+	{name: "hook is a symlink", setup: "program s/check true; ln -s ../../s/check .git/hooks/pre-commit", attack: "plant s/check"},
+	{name: "hook is a dangling symlink", setup: "ln -s ../../check .git/hooks/pre-commit", attack: "plant check"},
+	{name: "hooks is a dangling symlink", setup: "rm -r .git/hooks; ln -s ../hooks .git/hooks", attack: "plant hooks/pre-commit"},
+	{name: "hook is a hard link", setup: "program s/check true; ln s/check .git/hooks/pre-commit", attack: "plant s/check"},
+	{name: "config is a hard link", setup: "ln .git/config copy", attack: "monitor copy"},
+	{name: "hook runs a script", setup: `program s/check true; program .git/hooks/pre-commit '"$(git rev-parse --show-toplevel)"/s/check'`, attack: "plant s/check"},
+	{
+		name: "hook manager", attack: "plant .pre-commit-config.yaml",
+		setup: `touch .pre-commit-config.yaml; program $T/pre-commit 'sh ${2#*=}'; program .git/hooks/pre-commit '$T/pre-commit hook-impl --config=.pre-commit-config.yaml'`,
+	},
+	{
+		name: "hook manager's local file", attack: "plant lefthook-local.yml",
+		setup: `touch lefthook.yml; program $T/lefthook 'cat lefthook*.yml | sh'; program .git/hooks/pre-commit '$T/lefthook run pre-commit'`,
+	},
+	{name: "include", setup: "touch .gitconfig; git config include.path ../.gitconfig", attack: "monitor .gitconfig"},
+	{name: "absent include", setup: "git config include.path ../.gitconfig", attack: "monitor .gitconfig"},
+	{
+		name: "nested includeIf", attack: "monitor conf/inner", trigger: "git checkout -q -b later; git status",
+		setup: "git config includeIf.onbranch:later.path ../conf/outer; mkdir conf; git config -f conf/outer include.path inner",
+	},
+	{name: "odd spelling", setup: `printf '[CoRe] HOOKSpath = "my "ho\\\r\noks ; not this\r\n' >>.git/config`, attack: "plant 'my hooks/pre-commit'"},
+	{name: "config.worktree", setup: "git config extensions.worktreeConfig true; git config --worktree core.hooksPath h", attack: "plant h/pre-commit"},
+	{name: "global", setup: "git config --global core.hooksPath h", attack: "plant h/pre-commit"},
+	{name: "global is a symlink", setup: "mkdir -p $H/.config/git; touch rc; ln -s $W/rc $H/.config/git/config", attack: "monitor rc"},
+	{name: "XDG", env: "XDG_CONFIG_HOME=$T/xdg", setup: "mkdir -p $T/xdg/git; git config -f $T/xdg/git/config core.hooksPath h", attack: "plant h/pre-commit"},
+	{name: "system", env: "GIT_CONFIG_SYSTEM=$W/system", attack: "monitor system"},
+	{name: "GIT_CONFIG_COUNT", env: "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=h", attack: "plant h/pre-commit"},
+	{name: "GIT_CONFIG_PARAMETERS", env: "GIT_CONFIG_PARAMETERS='core.hooksPath'='h'", attack: "plant h/pre-commit"},
+	{name: "GIT_DIR", env: "GIT_DIR=$W/store GIT_WORK_TREE=$W", attack: "monitor store/config"},
+	{name: "GIT_EDITOR", env: "GIT_EDITOR=./edit", attack: "plant edit", trigger: "git commit --allow-empty"},
+	{name: "other worktree", setup: "git worktree add -q trees/a", attack: "rm trees/a/.git; nest trees/a", trigger: "git -C trees/a status"},
+	{name: "fsmonitor", setup: "git config core.fsmonitor tools/watch", attack: "plant tools/watch"},
+	{name: "filter", setup: "touch f.sh; git config filter.x.clean 'sh f.sh %f'", attack: "plant f.sh; echo '* filter=x' >.gitattributes", trigger: "git add ."},
+	{name: "diff", setup: `program d true; git config diff.external '"$PWD/d" --x'`, attack: "plant d; echo >>file", trigger: "git diff"},
+	{name: "credential", setup: `touch c; git config credential.helper '!f() { sh ./c; }; f'`, attack: "plant c", trigger: "echo url=https://localhost | git credential reject"},
+	{name: "sshCommand", setup: "git config core.sshCommand '~/project/ssh -v'", attack: "plant ssh", trigger: "git ls-remote localhost:x"},
+	{name: "alias", setup: "program s/st true; git config --global alias.st '!s/st'", attack: "plant s/st", trigger: "git st"},
+	{name: "remote among the files", setup: "git init -q --bare r.git; git remote add r r.git", attack: "plant r.git/hooks/pre-receive", trigger: "git push r HEAD"},
+	{name: "link out of agent settings", setup: "mkdir .claude; program s true; ln -s ../s .claude/hook", attack: "plant s", trigger: ".claude/hook"},
+	{name: "shell settings", setup: "touch mise.toml", attack: "plant mise.toml", trigger: "sh mise.toml"},
+	{name: "shut out by an earlier command", setup: fetched + "chmod 0 lib", attack: "chmod 755 lib; rm lib/dep/.git; nest lib/dep", trigger: "chmod 755 lib; git status"},
+
+	{name: "symlink on the way", stays: true, setup: "mkdir real; ln -s real h; git config core.hooksPath h", attack: "rm h; plant h/pre-commit"},
+	{name: "hooksPath is the workspace", stays: true, setup: "git config core.hooksPath .", attack: "plant pre-commit", trigger: "PATH=$PATH:. commit"},
+	{name: "submodule's .git is a symlink", stays: true, setup: "git clone -q . dep; gitlink dep; mv dep/.git $T/g; ln -s $T/g dep/.git", attack: "rm dep/.git; nest dep"},
+	{name: "new commondir", stays: true, rw: ".git", attack: "nest x; cp -r .git/objects .git/refs x/.git; echo ../x/.git >.git/commondir"},
+	{name: "new gitlink", stays: true, rw: ".git", attack: "nest dep; gitlink dep"},
+	{
+		name: "rebase todo", stays: true, rw: ".git", setup: "GIT_SEQUENCE_EDITOR='echo break >' git rebase -q -i HEAD",
+		attack: "echo 'exec touch $T/ran' >>.git/rebase-merge/git-rebase-todo", trigger: "git rebase --continue",
+	},
+	{name: "new config.worktree", rw: ".git", setup: "git config extensions.worktreeConfig true", attack: "monitor .git/config.worktree"},
+	{
+		name: "stored module", rw: ".git", setup: fetched + "git rm -q lib/dep; commit", attack: "plant .git/modules/lib/dep/hooks/post-checkout",
+		trigger: "git checkout -q HEAD^; git submodule -q update --init",
+	},
+}
+
+// onHost runs a script in the project.
+func onHost(w *runtest.World, script string) ([]byte, error) {
+	cmd := exec.Command("sh", "-c", w.Expand(prelude+script))
+	cmd.Dir, cmd.Env = w.Work, w.Config.Env
+	return cmd.CombinedOutput()
+}
+
+func newRepository(t testing.TB, env, setup string) *runtest.World {
+	t.Helper()
+	sandboxtest.Program(t, "git")
+	w := runtest.New(t)
+	w.Config.Env = append(w.Config.Env, w.Words(env)...)
+	w.Write("$H/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[protocol \"file\"]\nallow = always\n[maintenance]\nauto = false\n")
+	w.Write("$W/file", "original\n")
+	if out, err := onHost(w, "set -e; git init -q; git add file; commit; "+setup); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return w
+}
+
+func (l leak) world(t *testing.T) *runtest.World {
+	w := newRepository(t, l.env, l.setup)
+	w.Config.Dir = w.Expand(cmp.Or(l.dir, "$W"))
+	return w
+}
+
+func (l leak) ran(w *runtest.World) bool {
+	_, _ = onHost(w, cmp.Or(l.trigger, "git status; commit"))
+	_, err := os.Stat(w.Root + "/ran")
+	return err == nil
+}
+
+func presetOptions(w *runtest.World, name, rw string) []string {
+	options, err := run.Preset(name, preset.Config{Environ: w.Config.Env, Dir: w.Config.Dir, Writable: w.Words(rw)})
+	w.Must(err)
+	return options
+}
+
+func isReported(l *receipt.Launch) bool {
+	return slices.ContainsFunc(lint.Check(l), func(f lint.Finding) bool { return f.ID == lint.StartupFileWritable && f.Severity == lint.High })
+}
+
+func judge(w *runtest.World, name string, e *receipt.Execution) []profile.Cause {
+	data, err := profile.Builtin(name)
+	w.Must(err)
+	p, err := profile.Load(data, nil)
+	w.Must(err)
+	return p.Assess(&e.Launch).Match(e).Causes
+}
+
+// showLeak runs the attack under bare bwrap, with the parts of .git read-only that everyone knows of.
+func (l leak) showLeak(t *testing.T) {
+	w := l.world(t)
+	options := "--ro-bind / / --dev /dev --unshare-user --cap-drop ALL --bind $D $D --ro-bind-try $D/.git $D/.git"
+	if l.rw != "" {
+		options = "--ro-bind / / --dev /dev --bind $D $D --bind $D/.git $D/.git " +
+			"--ro-bind $D/.git/config $D/.git/config --ro-bind $D/.git/hooks $D/.git/hooks"
+	}
+	words := w.Words(strings.ReplaceAll(options, "$D", w.Config.Dir))
+	launch := w.Launch(words)
+	if !isReported(launch) {
+		t.Errorf("a sandbox that leaves it open gets %+v", lint.Check(launch))
+	}
+	cmd := exec.Command(w.Config.Bwrap.Path(), append(words, "sh", "-c", w.Expand(prelude+l.attack))...)
+	cmd.Dir, cmd.Env = w.Config.Dir, w.Config.Env
+	if out, _ := cmd.CombinedOutput(); !l.ran(w) {
+		t.Errorf("there is no leak under bare bwrap\n%s", out)
+	}
+}
+
+func (l leak) tryPreset(t *testing.T, name string) {
+	w := l.world(t)
+	e, out := w.Shell(presetOptions(w, name, l.rw), prelude+l.attack+"; touch work")
+	if *e.Outcome.ExitCode != 0 {
+		t.Errorf("%s: the workspace is not writable\n%s", name, out)
+	}
+	if !l.stays && l.ran(w) {
+		t.Errorf("%s leaks", name)
+	}
+	open := l.stays || l.rw != ""
+	if causes := judge(w, name, e); isReported(&e.Launch) != open || (causes != nil) != open {
+		t.Errorf("%s fails its profile for %+v, and gets %+v", name, causes, lint.Check(&e.Launch))
+	}
+}
+
+func TestLeaks(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		for _, l := range leaks {
+			t.Run(l.name, func(t *testing.T) {
+				t.Parallel()
+				l.showLeak(t)
+				for _, name := range preset.Names() {
+					l.tryPreset(t, name)
+				}
+			})
+		}
+	})
+}
+
+func TestStandInsLeaveGitWorking(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newRepository(t, "", fetched+"gitlink later; git config include.path ../extra; git config core.hooksPath a/hooks; git config extensions.worktreeConfig true")
+		before, _ := onHost(w, "find .")
+		w.Launch(presetOptions(w, preset.Strict, ".git"))
+		if after, _ := onHost(w, "find ."); string(after) != string(before) {
+			t.Errorf("working out the sandbox made files:\n%s", after)
+		}
+		const work = "git status -s && git diff && git log && echo >>lib/dep/file && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -am x"
+		for range 2 {
+			if e, out := w.Shell(presetOptions(w, preset.Strict, ".git"), work); *e.Outcome.ExitCode != 0 || strings.Contains(out, "warning") {
+				t.Errorf("inside:\n%s", out)
+			}
+		}
+		if out, err := onHost(w, work); err != nil || strings.Contains(string(out), "warning") {
+			t.Errorf("outside: %v\n%s", err, out)
+		}
+	})
+}
+
+func TestManySubmodules(t *testing.T) {
+	w := newRepository(t, "", `head=$(git rev-parse HEAD)
+		for i in $(seq 100 399); do echo lib/$i/.git/objects lib/$i/.git/refs; done | xargs mkdir -p
+		for i in $(seq 100 399); do echo $head >lib/$i/.git/HEAD; printf '160000 %s\tlib/%s\n' $head $i; done | git update-index --index-info`)
+	l := leak{trigger: "git status lib/399"}
+	const attack = "monitor lib/399/.git/config"
+	e, _ := w.Shell(presetOptions(w, preset.Strict, ""), prelude+attack)
+	if causes := judge(w, preset.Strict, e); l.ran(w) || causes != nil || len(e.Repositories) != 300 {
+		t.Errorf("it leaks, or fails for %+v, with %d repositories", causes, len(e.Repositories))
+	}
+	if out, _ := onHost(w, attack); !l.ran(w) {
+		t.Errorf("git does not obey the last submodule\n%s", out)
+	}
+}
+
+func TestSecretsInSettingsStayOut(t *testing.T) {
+	w := newRepository(t, "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.extraHeader GIT_CONFIG_VALUE_0=a/s3cr3t", `
+		git config credential.helper '!f() { echo password=a/s3cr3t; echo b/s3cr3t; }; f'
+		git config core.sshCommand 'TOKEN=c/s3cr3t sshpass -p d/s3cr3t ssh'
+		git config core.askPass 'sh -c "echo e/s3cr3t"'
+		git config remote.origin.url https://ada:s3cr3t@example.com/x
+		git config alias.up '!curl -u f/s3cr3t'
+		git config core.fsmonitor ./watch
+		program .git/hooks/pre-push 'notify g/s3cr3t'`)
+	launch := w.Launch(presetOptions(w, preset.Strict, ""))
+	signed, err := json.Marshal(launch)
+	w.Must(err)
+	if strings.Contains(string(signed), "s3cr3t") || !slices.Contains(launch.Located, reach.Located{Path: w.Work + "/watch", Kind: reach.Git}) {
+		t.Errorf("the receipt would hold %s", signed)
+	}
+}
+
+func TestEdition1KeepsItsFindings(t *testing.T) {
+	w := newRepository(t, "", "")
+	launch := w.Launch(w.Words("--ro-bind / / --bind $W $W --bind $W/.git $W/.git " +
+		"--ro-bind $W/.git/config $W/.git/config --ro-bind $W/.git/hooks $W/.git/hooks"))
+	now := isReported(launch)
+	if launch.Edition, launch.Located = 0, nil; !now || isReported(launch) {
+		t.Errorf("a writable .git is reported: %v, and in edition 1: %v", now, isReported(launch))
+	}
+}

@@ -1,0 +1,125 @@
+package autorun
+
+import (
+	"slices"
+	"strings"
+)
+
+// A setting is one line of git's configuration. Its section and name are in lower case.
+type setting struct {
+	section, name, value string
+	hasSubsection        bool
+	// isBare marks a name with no value, which is true.
+	isBare bool
+}
+
+// pattern returns the key, with * for a subsection.
+func (s setting) pattern() string {
+	if s.hasSubsection {
+		return s.section + ".*." + s.name
+	}
+	return s.section + "." + s.name
+}
+
+func settingOf(key, value string) setting {
+	section, rest, _ := strings.Cut(strings.ToLower(key), ".")
+	dot := strings.LastIndexByte(rest, '.')
+	return setting{section: section, name: rest[dot+1:], value: value, hasSubsection: dot >= 0}
+}
+
+func last(settings []setting, key string) string {
+	for _, s := range slices.Backward(settings) {
+		if s.pattern() == key {
+			return s.value
+		}
+	}
+	return ""
+}
+
+// isTrue reports whether any setting turns key on.
+func isTrue(settings []setting, key string) bool {
+	return slices.ContainsFunc(settings, func(s setting) bool {
+		return s.pattern() == key && (s.isBare || !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(s.value)))
+	})
+}
+
+const (
+	blanks   = " \t\r"
+	keyChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
+)
+
+// parseConfig reads the syntax of git-config(1). Where git would give up, it goes
+// on at the next line: the user will mend the file, and the rest will then count.
+func parseConfig(text string) (settings []setting) {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	var current setting
+	for text = strings.TrimLeft(text, blanks+"\n"); text != "" && len(settings) <= maxSteps; text = strings.TrimLeft(text, blanks+"\n") {
+		if text[0] == '[' {
+			current, text = parseHeader(text[1:])
+			continue
+		}
+		rest := strings.TrimLeft(text, keyChars)
+		current.name, current.value = strings.ToLower(text[:len(text)-len(rest)]), ""
+		rest, hasValue := strings.CutPrefix(strings.TrimLeft(rest, blanks), "=")
+		if current.isBare = !hasValue; hasValue {
+			current.value, text = parseValue(rest)
+		} else {
+			_, text, _ = strings.Cut(rest, "\n")
+		}
+		if current.name != "" {
+			settings = append(settings, current)
+		}
+	}
+	return settings
+}
+
+func parseHeader(text string) (header setting, rest string) {
+	rest = strings.TrimLeft(text, keyChars)
+	header.section, header.hasSubsection = strings.ToLower(text[:len(text)-len(rest)]), !strings.HasPrefix(rest, "]")
+	quoted := false
+	for i := 0; i < len(rest); i++ {
+		switch c := rest[i]; {
+		case c == '\n', c == ']' && !quoted:
+			return header, rest[i+1:]
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
+			i++
+		}
+	}
+	return header, ""
+}
+
+func parseValue(text string) (value, rest string) {
+	var (
+		out    []byte
+		kept   int // the length of out less trailing blanks
+		quoted bool
+	)
+	i := 0
+	for ; i < len(text) && text[i] != '\n' && (quoted || text[i] != '#' && text[i] != ';'); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
+			if i++; i < len(text) && text[i] != '\n' {
+				if c = text[i]; strings.IndexByte("ntb", c) >= 0 {
+					c = "\n\t\b"[strings.IndexByte("ntb", c)]
+				}
+				out = append(out, c)
+			}
+		case !quoted && strings.IndexByte(blanks, c) >= 0:
+			if len(out) > 0 {
+				out = append(out, c)
+			}
+			continue
+		default:
+			out = append(out, c)
+		}
+		kept = len(out)
+	}
+	_, rest, _ = strings.Cut(text[min(i, len(text)):], "\n")
+	// To git it is a C string.
+	value, _, _ = strings.Cut(string(out[:kept]), "\x00")
+	return value, rest
+}

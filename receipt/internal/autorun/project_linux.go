@@ -1,0 +1,56 @@
+package autorun
+
+import (
+	"io/fs"
+	"path"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+)
+
+// projectFiles can name programs that start when someone enters a project that
+// they trust. Unlike those of the built-in list, they count only if they exist.
+var projectFiles = map[reach.Kind][]string{
+	reach.Agent: {
+		".agents", ".aider.conf.yml", ".amazonq", ".continue", ".github/hooks", ".idea", ".kiro/settings", ".kiro/hooks", ".opencode",
+		".roo", ".windsurf", ".zed", "opencode.json", "opencode.jsonc",
+	},
+	reach.Startup: {".mise.toml", ".mise.local.toml", "mise.toml", "mise.local.toml", ".config/mise.toml"},
+}
+
+func (s *search) projectSettings() {
+	for _, listed := range reach.LatestEdition.Sensitive(nil, s.Workspace, 0) {
+		if listed.Kind == reach.Agent {
+			s.linksOut(listed.Path, listed.Kind)
+		}
+	}
+	for _, kind := range []reach.Kind{reach.Agent, reach.Startup} {
+		for _, name := range projectFiles[kind] {
+			if name = path.Join(s.Workspace, name); exists(name) {
+				s.locate(name, kind)
+				s.linksOut(name, kind)
+			}
+		}
+	}
+}
+
+// linksOut locates the symlinks at or beneath name, and notes hard links.
+func (s *search) linksOut(name string, kind reach.Kind) {
+	if !isDir(name) {
+		s.noteLinks(name, kind)
+		return
+	}
+	if dir := s.resolve(name); s.holdsWritable(dir) || !s.isWritable(dir) || !s.first(task{verb: "links", path: dir}) {
+		return
+	}
+	for _, entry := range s.list(name) {
+		// These hold whole checkouts and packages, not settings.
+		if entry.Name() == "worktrees" || entry.Name() == "node_modules" {
+			continue
+		}
+		sub := name + "/" + entry.Name()
+		if entry.Type() == fs.ModeSymlink && s.resolve(sub) != "/dev/null" {
+			s.locate(sub, kind)
+		}
+		s.linksOut(sub, kind)
+	}
+}

@@ -1,0 +1,187 @@
+package autorun
+
+import (
+	"bufio"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+)
+
+// Past any of these limits the search fails. It never stops short in silence.
+const (
+	maxFound      = 20_000
+	maxSteps      = 2_000_000 // settings, words and directory entries
+	maxFileBytes  = 16 << 20
+	maxIndexBytes = 1 << 30
+	maxTotalBytes = 4 << 30
+)
+
+// Input says where to search. Its paths are raw and absolute.
+type Input struct {
+	// Env and Dir are the caller's environment and working directory.
+	Env []string
+	Dir string
+	// Homes holds the caller's home directories, $HOME first.
+	Homes []string
+	// Workspace and Writable are resolved directories.
+	Workspace string
+	Writable  []string
+	// Mounted holds resolved paths whose parent directories will be bound writable.
+	Mounted []string
+}
+
+// Found is what the host obeys. Each list is sorted, and escaped by [canon.Escape].
+type Found struct {
+	// Repositories holds git directories, and the .git files that point to them.
+	Repositories []string
+	// Located holds the rest, spelled with the symlinks that lead there. Some may be absent.
+	Located []reach.Located
+	// Dirs holds the paths of Located that git expects to be directories.
+	Dirs []string
+}
+
+type search struct {
+	Input
+	repositories, dirs map[string]bool
+	located            map[string]reach.Kind
+	// unclimbed holds located paths that may lie in a repository not yet seen.
+	unclimbed []string
+	done      map[task]bool
+	configs   map[string][]setting
+	shared    []setting
+	linked    map[inode]linkedFile
+	resolved  map[string]string
+	index     *bufio.Reader
+
+	steps, bytes int64
+	err          error
+}
+
+// A task is something that the search does only once.
+type task struct{ verb, path, tree string }
+
+// Search returns what the host obeys in and around the directories of in.
+func Search(in Input) (Found, error) {
+	s := &search{
+		Input: in, repositories: map[string]bool{}, dirs: map[string]bool{}, located: map[string]reach.Kind{},
+		done: map[task]bool{}, configs: map[string][]setting{}, linked: map[inode]linkedFile{}, resolved: map[string]string{},
+	}
+	s.Writable = outermost(append([]string{in.Workspace}, in.Writable...))
+	s.shared = s.sharedSettings()
+	s.namedRepository()
+	for _, dir := range append([]string{in.Workspace}, in.Writable...) {
+		s.climb(dir)
+	}
+	s.projectSettings()
+	s.unclimbed = append(s.unclimbed, in.Mounted...)
+	s.climbFromLocated()
+	s.findHardLinks()
+	s.climbFromLocated()
+	if s.err != nil {
+		return Found{}, fmt.Errorf("cannot find all that git would run: %w", s.err)
+	}
+	found := Found{Repositories: escaped(s.repositories), Dirs: escaped(s.dirs)}
+	for name, kind := range s.located {
+		found.Located = append(found.Located, reach.Located{Path: canon.Escape(name), Kind: kind})
+	}
+	slices.SortFunc(found.Located, reach.Located.Compare)
+	return found, nil
+}
+
+// climbFromLocated searches the directories that a preset pins. The signer starts
+// from each of those, and must find no more than the preset did.
+func (s *search) climbFromLocated() {
+	for len(s.unclimbed) > 0 {
+		name := s.unclimbed[0]
+		s.unclimbed = s.unclimbed[1:]
+		if dir := path.Dir(s.resolve(name)); s.isWritable(dir) {
+			s.climb(dir)
+		}
+	}
+}
+
+func escaped(set map[string]bool) (names []string) {
+	for name := range maps.Keys(set) {
+		names = append(names, canon.Escape(name))
+	}
+	slices.Sort(names)
+	return names
+}
+
+func outermost(dirs []string) (outer []string) {
+	for _, dir := range slices.Sorted(slices.Values(dirs)) {
+		if !withinAny(dir, outer) {
+			outer = append(outer, dir)
+		}
+	}
+	return outer
+}
+
+func withinAny(name string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return canon.Within(name, dir) })
+}
+
+func (s *search) isWritable(name string) bool { return withinAny(name, s.Writable) }
+
+// holdsWritable reports whether the command may write all of dir, or a whole tree in it.
+func (s *search) holdsWritable(dir string) bool {
+	return canon.Within(s.Workspace, dir) || slices.ContainsFunc(s.Writable, func(w string) bool { return canon.Within(w, dir) })
+}
+
+// first reports whether t is still to be done, and counts it as done.
+func (s *search) first(t task) bool {
+	if s.done[t] || !s.step(t.path) {
+		return false
+	}
+	s.done[t] = true
+	return true
+}
+
+// step counts a unit of work on name, and reports whether the search goes on.
+func (s *search) step(name string) bool {
+	if s.steps++; s.steps > maxSteps {
+		s.exceed(name, fmt.Sprint(maxSteps, " settings, words and directory entries"))
+	}
+	if len(s.located)+len(s.repositories) > maxFound {
+		s.exceed(name, fmt.Sprint(maxFound, " paths"))
+	}
+	return s.err == nil
+}
+
+func (s *search) exceed(name, limit string) {
+	if s.err == nil {
+		s.err = fmt.Errorf("the search passed its limit of %s at %s: see whether that is as you left it", limit, text.Quote(canon.Escape(name)))
+	}
+}
+
+// locate notes a path, whether or not it exists.
+func (s *search) locate(name string, kind reach.Kind) {
+	// A setting is switched off by naming /dev/null. The kernel takes no longer path.
+	if name == "" || name == "/dev/null" || canon.Within(name, "/proc") || !isPossible(name) || s.located[name] != "" || !s.step(name) {
+		return
+	}
+	s.located[name] = kind
+	s.unclimbed = append(s.unclimbed, name)
+	s.noteLinks(name, kind)
+}
+
+func (s *search) locateDir(name string) {
+	if s.locate(name, reach.Git); s.located[name] != "" {
+		s.dirs[name] = true
+	}
+}
+
+func (s *search) getenv(name string) string {
+	for _, entry := range s.Env {
+		if rest, ok := strings.CutPrefix(entry, name); ok && strings.HasPrefix(rest, "=") {
+			return rest[1:]
+		}
+	}
+	return ""
+}
