@@ -57,6 +57,9 @@ func (f *folder) foldOp(kind OpKind, o option) (err error) {
 		op.Target = Escape(o.values[0])
 	case shape.data:
 		op.Data = f.ctx.Seal.seal("file", "", string(f.inv.Content[o.fd]))
+		if source := f.ctx.Files[o.fd].Path; source != "" && source != "/dev/null" {
+			f.req.Spelling.Copied = append(f.req.Spelling.Copied, CopiedFile{len(f.s.Filesystem), source})
+		}
 	default:
 		err = f.resolveSources(&op, o, lower)
 	}

@@ -5,6 +5,9 @@ package canon
 type Spelling struct {
 	// Sources holds each source that was not spelled as its resolved path.
 	Sources []SpelledSource `json:"sources,omitempty"`
+	// Copied holds the host file from which each operation's content was read,
+	// where its descriptor had a path.
+	Copied []CopiedFile `json:"copied,omitempty"`
 	// EnvSet names the variables that --setenv gave, sorted. The others were inherited.
 	EnvSet []string `json:"env_set,omitempty"`
 	// ClearEnv says that --clearenv was given, so that nothing was inherited.
@@ -21,4 +24,11 @@ type SpelledSource struct {
 	// Op is an index into [Sandbox.Filesystem].
 	Op      int    `json:"op"`
 	Spelled string `json:"spelled"`
+}
+
+// A CopiedFile is the source of a --file, --bind-data or --ro-bind-data.
+type CopiedFile struct {
+	// Op is an index into [Sandbox.Filesystem].
+	Op   int    `json:"op"`
+	Path string `json:"path"`
 }

@@ -17,6 +17,9 @@ import (
 // ExecutionType is the predicateType of a receipt.
 const ExecutionType = "urn:sandbox-receipt:execution:v1"
 
+// MaxLostMasks is the most that [Execution.LostMasks] names.
+const MaxLostMasks = 1000
+
 // An Execution is the signed record of one run. Its strings are in the form
 // that [canon.Escape] returns.
 type Execution struct {
@@ -42,6 +45,13 @@ type Execution struct {
 	// Observation is nil until the command has started.
 	Observation *Observation `json:"observation,omitzero"`
 	Trace       *Trace       `json:"trace,omitzero"`
+
+	// LostMasks holds the host paths whose mask or read-only mount the host took
+	// away during the run, sorted. A receipt that has any passes no profile.
+	LostMasks []string `json:"lost_masks,omitempty"`
+	// Appeared holds the watched paths that the host put within the command's
+	// sight during the run, sorted.
+	Appeared []string `json:"appeared,omitempty"`
 
 	// Critical lists members that a verifier must know in order to pass this
 	// receipt.
@@ -77,6 +87,9 @@ type Launch struct {
 	// SecretValues names the variables whose values look secret although their
 	// names do not, sorted.
 	SecretValues []string `json:"secret_values,omitempty"`
+	// Shielded lists those of descriptors 0 to 2 that the command could not use
+	// against their direction, although they are files.
+	Shielded []int `json:"shielded,omitempty"`
 	// Protected holds the state directory and then any key file outside it, as
 	// absolute paths that may hold symlinks. Masks are what hides them.
 	Protected []string     `json:"protected,omitempty"`
@@ -207,8 +220,8 @@ type Limit struct {
 
 // executionMembers is what this version knows, for [Execution.Critical].
 var executionMembers = strings.Fields(`sandbox_profile_hash sandbox spelling user workspace host bwrap watched watch
-	watch_edition located unsearched secret_values repositories protected masks run_id store_id sequence supersedes started
-	finished outcome command labels resources observation trace critical`)
+	watch_edition located unsearched secret_values repositories shielded protected masks run_id store_id sequence supersedes
+	started finished outcome command labels resources observation trace lost_masks appeared critical`)
 
 func (*Execution) predicateType() string { return ExecutionType }
 
@@ -244,6 +257,11 @@ func (l *Launch) validate(subjects []Subject) error {
 	for _, m := range l.Masks {
 		if m.After < 0 || m.After >= len(l.Sandbox.Filesystem) || m.Op.Validate() != nil {
 			return errors.New("it has a malformed mask")
+		}
+	}
+	for _, c := range l.Spelling.Copied {
+		if c.Op < 0 || c.Op >= len(l.Sandbox.Filesystem) || !path.IsAbs(c.Path) {
+			return errors.New("it has a malformed source of content")
 		}
 	}
 	for _, found := range l.Located {

@@ -9,7 +9,7 @@ import (
 )
 
 // Reach returns the model of what the sandbox could reach, from the recorded facts alone.
-func (l *Launch) Reach() *reach.Model { return l.reachOn(&l.Watched) }
+func (l *Launch) Reach() *reach.Model { return l.ReachOn(&l.Watched) }
 
 // Sensitive returns the built-in watched paths of l, and those that were located.
 func (l *Launch) Sensitive() []reach.SensitivePath { return l.sensitiveOn(&l.Watched) }
@@ -32,12 +32,29 @@ func (l *Launch) Survey(host canon.Host) *reach.Model {
 	for _, s := range l.sensitiveOn(host) {
 		paths = append(paths, s.Path)
 	}
-	m := l.reachOn(host)
+	m := l.ReachOn(host)
 	m.Watch(paths...)
 	return m
 }
 
-func (l *Launch) reachOn(host canon.Host) *reach.Model {
+// Monitored returns the host paths that a signer looks at again during the run,
+// sorted: the sensitive ones, those watched on request, and those found absent.
+func (l *Launch) Monitored() []string {
+	paths := slices.Clone(l.Watch)
+	for _, s := range l.Sensitive() {
+		paths = append(paths, s.Path)
+	}
+	for _, dir := range l.Watched.Files {
+		for _, name := range dir.Absent {
+			paths = append(paths, path.Join(dir.Path, name))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// ReachOn is [Launch.Reach] on another host than the recorded one.
+func (l *Launch) ReachOn(host canon.Host) *reach.Model {
 	watched := slices.Concat(l.Watch, l.Protected)
 	for _, found := range l.Located {
 		watched = append(watched, found.Path)
@@ -46,5 +63,12 @@ func (l *Launch) reachOn(host canon.Host) *reach.Model {
 		// The key itself, since it may have another hard link.
 		watched = append(watched, path.Join(l.Protected[0], "receipt.key"))
 	}
-	return reach.New(reach.Input{Sandbox: l.Sandbox.Sandbox, Masks: l.Masks, Host: host, Stdio: l.Spelling.Stdio, Watched: watched})
+	copied := map[int]string{}
+	for _, c := range l.Spelling.Copied {
+		copied[c.Op] = c.Path
+	}
+	return reach.New(reach.Input{
+		Sandbox: l.Sandbox.Sandbox, Masks: l.Masks, Host: host, Watched: watched, Edition: l.Edition,
+		Stdio: l.Spelling.Stdio, Shielded: l.Shielded, Copied: copied,
+	})
 }

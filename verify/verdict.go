@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/verify/lint"
@@ -42,6 +44,8 @@ const (
 	BadSubject profile.CauseID = "subject"
 	// Contradiction means that the kernel showed another sandbox than the declared one.
 	Contradiction profile.CauseID = "contradiction"
+	// MaskLost means that the host took a mask or a read-only mount away during the run.
+	MaskLost profile.CauseID = "mask-lost"
 )
 
 // A Verdict is what a [Verifier] makes of one receipt. If the receipt is not
@@ -85,7 +89,7 @@ func (v *Verdict) Findings() []lint.Finding {
 	if v.assessment == nil {
 		return nil
 	}
-	return v.assessment.Findings()
+	return lint.WithAppeared(v.assessment.Findings(), v.Execution)
 }
 
 // Reach returns what the sandbox could reach, or the zero summary if the receipt
@@ -96,6 +100,10 @@ func (v *Verdict) Reach() lint.Summary {
 	}
 	return v.assessment.Summary()
 }
+
+// firstEditionLacks is what later editions of the watch list added.
+const firstEditionLacks = "what edition 1 of the watch list left out: newer and moved credential stores, " +
+	"git's further settings, files behind descriptors, and changes on the host during the run"
 
 // Coverage says what the verdict rests on, and what it leaves out.
 func (v *Verdict) Coverage() (c profile.Coverage) {
@@ -112,6 +120,10 @@ func (v *Verdict) Coverage() (c profile.Coverage) {
 	c.Checked = []string{"signature", "recomputed hash", "outcome"}
 	note(v.policy.Profile.Digest != "", "", "the sandbox (no profile was given)")
 	c.Add(v.profileCoverage)
+	note(v.Execution.Edition >= reach.Edition2, "", firstEditionLacks)
+	for _, dir := range v.Execution.Unsearched {
+		note(false, "", "secrets deep in "+text.Quote(dir)+" (too large to search)")
+	}
 	o := v.Execution.Observation
 	note(o != nil && (o.Method == receipt.ByPtrace || o.Method == receipt.ByBlockFD), "observed against declared", "the sandbox that the kernel built (not observed)")
 	note(len(v.policy.Labels) > 0, "labels", "")

@@ -97,7 +97,16 @@ func (v *Verifier) judge(verdict *Verdict) {
 	verdict.assessment = launch.assessment
 	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
-	verdict.Causes = slices.Concat(checkObservation(launch.declared, e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+	verdict.Causes = slices.Concat(checkMasks(e), checkObservation(launch.declared, e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+}
+
+func checkMasks(e *receipt.Execution) (causes []Cause) {
+	for _, p := range e.LostMasks {
+		causes = append(causes, Cause{ID: MaskLost, Subject: p, Direction: canon.Wider,
+			Text: "the host changed " + text.Quote(p) + " during the run, and from then on the sandbox did not protect it",
+			Hint: "run again; if it holds a secret, take that as read"})
+	}
+	return causes
 }
 
 func checkObservation(declared *observed.Declared, e *receipt.Execution) (causes []Cause) {

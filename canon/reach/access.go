@@ -78,10 +78,13 @@ func (m *Model) file(f canon.File, r right) Answer {
 	if w, ok := m.written[at]; ok && r == writing {
 		a = a.or(w.answer())
 	}
-	a = a.or(m.inherited(r, func(l location) bool { return l == at })).or(m.anywhere.answer())
+	a = a.or(m.handed(r, func(l location) bool { return l == at })).or(m.anywhere.answer())
 	if a.Verdict == No && f.Links > 1 {
 		if link := m.within(location{at.device, "/"}, r, true); link.Verdict != No {
 			return Answer{By: link.By, Reason: "it has other hard links, and one may be in there"}
+		}
+		if m.in.Edition >= Edition2 {
+			return a.or(m.handedLink(at.device, r))
 		}
 	}
 	return a
@@ -159,7 +162,7 @@ func (m *Model) allows(v view, kind canon.FileType, r right) Answer {
 
 // tree judges a directory together with all that is beneath it.
 func (m *Model) tree(dir location, r right) Answer {
-	a := m.within(dir, r, false).or(m.inherited(r, func(l location) bool { return l.within(dir) }))
+	a := m.within(dir, r, false).or(m.handed(r, func(l location) bool { return l.within(dir) }))
 	if r == writing {
 		for _, w := range m.writes() {
 			if m.host.locate(w.path).within(dir) {

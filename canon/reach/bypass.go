@@ -69,8 +69,7 @@ func (m *Model) hostUsers() Verdict {
 func (m *Model) findBypasses() {
 	s := m.in.Sandbox
 	m.anywhere, m.unmount = noBypass, m.doubt()
-	m.descriptors = slices.Concat(s.Descriptors, m.in.Stdio)
-	for _, d := range m.descriptors {
+	for _, d := range slices.Concat(s.Descriptors, m.in.Stdio) {
 		if d.Kind == canon.Directory {
 			m.anywhere.raise(Yes, "the inherited descriptor on the directory "+text.Quote(d.Path)+" leads to the whole host")
 		}
@@ -147,21 +146,4 @@ func (m *Model) Sysctls() Answer {
 		}
 	}
 	return no("no writable mount shows /proc/sys")
-}
-
-// inherited judges the descriptors whose files match.
-func (m *Model) inherited(r right, match func(location) bool) Answer {
-	for _, d := range m.descriptors {
-		if d.Path == "" || !match(m.host.locate(d.Path)) {
-			continue
-		}
-		reason := "the command inherits a descriptor on " + text.Quote(d.Path)
-		switch {
-		case d.Mode == canon.ReadWrite, d.Mode == canon.Read && r == reading, d.Mode == canon.Write && r == writing:
-			return Answer{Verdict: Yes, Reason: reason}
-		case slices.ContainsFunc(m.mounts, func(mt *mount) bool { return mt.fstype == "proc" && mt.coveredBy == nil }):
-			return Answer{Verdict: Yes, Reason: reason + ", and can open it anew through /proc/self/fd"}
-		}
-	}
-	return Answer{Verdict: No}
 }

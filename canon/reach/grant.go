@@ -17,7 +17,8 @@ type Grant struct {
 }
 
 // Grants is all that a sandbox was given, each list sorted by path with no path
-// twice. It leaves out --dev, --proc, /dev/null and descriptors on single files.
+// twice. It leaves out --dev, --proc and /dev/null. A descriptor on a single file
+// counts for what it gives beyond its mode, and a stream beyond its direction.
 type Grants struct {
 	// Readable includes what is writable, but no socket or device.
 	Readable []Grant
@@ -46,6 +47,7 @@ func (m *Model) Grants(watched []canon.File) Grants {
 			add(&g.Sockets, f.Path, m.file(f, reading))
 		}
 	}
+	m.grantHandouts(&g)
 	add(&g.Readable, "/", m.anywhere.answer())
 	add(&g.Writable, "/", m.anywhere.answer())
 	return Grants{tidy(g.Readable), tidy(g.Writable), tidy(g.Sockets), tidy(g.Devices)}

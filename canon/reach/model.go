@@ -23,6 +23,13 @@ type Input struct {
 	Host    canon.Host
 	// Stdio describes descriptors 0, 1 and 2.
 	Stdio []canon.Descriptor
+	// Shielded lists those of them that can be used only in their direction.
+	Shielded []int
+	// Copied gives the host file from which an operation's content was read, by
+	// its index in [canon.Sandbox.Filesystem].
+	Copied map[int]string
+	// Edition decides whether [Model.Grants] counts descriptors on single files.
+	Edition Edition
 	// Watched holds host paths that [Model.Beneath] judges one by one, since a
 	// symlink or a hard link may lead out of a hidden directory.
 	Watched []string
@@ -76,7 +83,7 @@ type Model struct {
 	lost *Step
 	// anywhere opens the whole host. unmount opens whatever was ever mounted.
 	anywhere, unmount bypass
-	descriptors       []canon.Descriptor
+	handouts          []handout
 }
 
 // New builds the model of a sandbox.
@@ -97,6 +104,7 @@ func New(in Input) *Model {
 	m.indexViews()
 	m.findGuards()
 	m.findBypasses()
+	m.findHandouts()
 	return m
 }
 
@@ -119,7 +127,7 @@ func interleave(ops []canon.Op, masks []canon.Mask) []Step {
 // about mounts, never a verdict.
 func (m *Model) AsMounted() *Model {
 	plain := *m
-	plain.anywhere, plain.unmount, plain.descriptors = noBypass, m.doubt(), nil
+	plain.anywhere, plain.unmount, plain.handouts = noBypass, m.doubt(), nil
 	return &plain
 }
 
@@ -145,9 +153,9 @@ func (m *Model) Watch(paths ...string) {
 	for _, g := range m.guards {
 		m.Places(g.Path)
 	}
-	for _, d := range m.in.Sandbox.Descriptors {
-		if d.Path != "" {
-			m.resolve(d.Path)
+	for _, h := range m.handouts {
+		if h.stream < 0 || h.kind == canon.Regular {
+			m.resolve(h.path)
 		}
 	}
 	m.WorkDir()

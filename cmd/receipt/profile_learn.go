@@ -177,7 +177,7 @@ func readRuns(cmd *cobra.Command, args []string, opts profile.LearnOptions) (run
 	}
 	err = inputs.Loose(args, cmd.InOrStdin(), func(name string, data []byte) error {
 		v := verifier.Verify(data)
-		contradiction := slices.IndexFunc(v.Causes, func(c verify.Cause) bool { return c.ID == verify.Contradiction })
+		contradiction := slices.IndexFunc(v.Causes, func(c verify.Cause) bool { return c.ID == verify.Contradiction || c.ID == verify.MaskLost })
 		switch {
 		case v.Status == verify.NotAuthentic && v.Causes[0].ID == verify.UnknownSigner:
 			return notAuthentic(name, errors.New(v.Causes[0].Text+"\nif you trust it, give its public key with --key"))

@@ -20,6 +20,8 @@ import (
 type Recorder struct {
 	files  map[string]canon.File
 	mounts []canon.Mount
+	// propagating holds the points of the mounts whose copies follow them.
+	propagating map[string]bool
 }
 
 // New returns a Recorder that has read the mount table and nothing else.
@@ -28,14 +30,36 @@ func New() (*Recorder, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recorder{files: map[string]canon.File{}}
+	r := &Recorder{files: map[string]canon.File{}, propagating: map[string]bool{}}
 	for _, m := range table {
 		if !m.Covered {
 			r.mounts = append(r.mounts, m.Mount)
+			if m.Follows {
+				r.propagating[m.Point] = true
+			}
 		}
 	}
 	slices.SortFunc(r.mounts, func(a, b canon.Mount) int { return cmp.Compare(a.Point, b.Point) })
 	return r, nil
+}
+
+// Afresh returns a Recorder with r's mount table that has looked at no file yet.
+func (r *Recorder) Afresh() *Recorder {
+	return &Recorder{files: map[string]canon.File{}, mounts: r.mounts, propagating: r.propagating}
+}
+
+// Propagates reports whether a mount that the host makes at p would arrive in a
+// sandbox that was built before. With an empty p, it answers for any place.
+func (r *Recorder) Propagates(p string) bool {
+	if p == "" {
+		return len(r.propagating) > 0
+	}
+	for _, m := range slices.Backward(r.mounts) {
+		if canon.Within(p, m.Point) {
+			return r.propagating[m.Point]
+		}
+	}
+	return false
 }
 
 // MountTable implements [canon.Host].

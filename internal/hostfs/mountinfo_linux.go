@@ -14,6 +14,8 @@ type Mount struct {
 	canon.Mount
 	// Covered says that another mount lies on it or on a directory above it.
 	Covered bool
+	// Follows says that what is mounted beneath its origin arrives here too.
+	Follows bool
 
 	id, parent string
 }
@@ -36,8 +38,11 @@ func ParseMounts(mountinfo string) ([]Mount, error) {
 		if dash < 6 || dash+1 >= len(f) || !strings.HasPrefix(f[4], "/") {
 			return nil, fmt.Errorf("cannot read the mount table's line %.200q", line)
 		}
+		follows := slices.ContainsFunc(f[6:dash], func(tag string) bool {
+			return strings.HasPrefix(tag, "shared:") || strings.HasPrefix(tag, "master:")
+		})
 		options := strings.Split(f[5], ",")
-		mounts = append(mounts, Mount{id: f[0], parent: f[1], Mount: canon.Mount{
+		mounts = append(mounts, Mount{id: f[0], parent: f[1], Follows: follows, Mount: canon.Mount{
 			Point: unoctal(strings.TrimSuffix(f[4], "//deleted")), Type: unoctal(f[dash+1]), Device: f[2], Root: unoctal(f[3]),
 			ReadOnly: options[0] == "ro", NoDev: slices.Contains(options, "nodev"),
 		}})

@@ -2,11 +2,14 @@ package sandboxtest
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -22,6 +25,11 @@ var binDir = os.Getenv(binVariable)
 func Main(m *testing.M, packages ...string) {
 	if binDir != "" {
 		os.Exit(m.Run())
+	}
+	// What the test runner left open would else reach every sandbox.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
 	code := 1
 	if err := build(packages); err != nil {

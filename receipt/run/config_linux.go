@@ -73,6 +73,8 @@ type Config struct {
 	// Gate, if set, sees the receipt before anything starts, and refuses the run
 	// by returning an error. The command's program is filled in for it.
 	Gate func(*receipt.Execution) error
+	// Warn, if set, is told at once when the host takes a mask away.
+	Warn func(message string)
 	// Signals are passed on to bwrap.
 	Signals <-chan os.Signal
 	// Spawned, if set, is called once bwrap has its own copies of Files. A caller

@@ -18,6 +18,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/streams"
 )
 
 // A Plan is a sandbox that has been worked out and not yet started.
@@ -230,7 +231,7 @@ func (p *Plan) watch() error {
 	}
 	slices.SortFunc(l.Located, reach.Located.Compare)
 	l.Located = slices.Compact(l.Located)
-	l.Survey(p.host)
+	l.Shielded = streams.Exposed(l.Survey(p.host), l.Spelling.Stdio, p.files)
 	l.Watched = p.host.Facts()
 	p.watched = slices.Concat(l.Watch, l.Protected, l.User.Homes(), []string{l.Workspace})
 	for _, s := range l.Sensitive() {

@@ -14,7 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/hostwatch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/streams"
 	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
 )
 
@@ -33,6 +36,8 @@ type Result struct {
 	SetupError error
 	// SubjectError names the subjects that could not be hashed, which the receipt lacks.
 	SubjectError error
+	// OutputError says why some of what the command wrote to a file was lost.
+	OutputError error
 	// LogError says why the receipt is not in the embedded log yet.
 	LogError error
 }
@@ -49,6 +54,9 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
+	shields := streams.Raise(p.config.Bwrap.Path(), p.launch.Spelling.Stdio, p.launch.Shielded, p.files)
+	defer shields.Lower() //nolint:errcheck // Only a command that started has written anything.
+	p.launch.Shielded = shields.Shielded
 	e := p.unfinished()
 	subjects, err := p.admit(e)
 	if err != nil {
@@ -72,11 +80,23 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	o := newObserver(p)
 	spec := p.spec(ready, o)
 	spec.Cancel = ctx.Done()
+	watcher := hostwatch.Start(&p.launch, p.host, p.warnOfLostMask)
+	spec.Held = func(pid int, untraced error) {
+		watcher.Bind(pid)
+		o.held(pid, untraced)
+	}
 	ended, err := launch.Run(spec)
+	lost, appeared := watcher.Stop()
 	if err = cmp.Or(ready(), err); err != nil {
 		ended = &launch.Result{NeverStarted: true, Status: failedStatus}
 	}
 	r := p.conclude(e, ended, o)
+	if e.Outcome.Kind != receipt.NotStarted {
+		if e.LostMasks, e.Appeared = lost, appeared; lost != nil {
+			e.Critical = append(e.Critical, "lost_masks")
+		}
+	}
+	r.OutputError = shields.Lower()
 	var files []receipt.Subject
 	files, r.SubjectError = hashSubjects(subjects, ended)
 	if r.RecordError = begun(); rec.run != nil {
@@ -86,6 +106,13 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (p *Plan) warnOfLostMask(hostPath string) {
+	if p.config.Warn != nil {
+		p.config.Warn("the host changed " + text.Quote(hostPath) + ", and the sandbox no longer protects it: " +
+			"this run's receipt will fail, so start the command again")
+	}
 }
 
 // admit makes the last checks before anything is written or started.
@@ -149,7 +176,7 @@ func (p *Plan) spec(ready func() error, o *observer) *launch.Spec {
 		Path: p.config.Bwrap.Path(), Options: p.request.Options(p.launch.Masks), Command: p.inv.Command,
 		Dir: p.config.Dir, Files: p.files, Content: p.inv.Content,
 		StatusFD: descriptor("json-status-fd"), BlockFD: descriptor("block-fd"),
-		Signals: p.config.Signals, Spawned: p.config.Spawned, Ready: ready, Held: o.held,
+		Signals: p.config.Signals, Spawned: p.config.Spawned, Ready: ready,
 	}
 	if p.config.Trace {
 		spec.Exec = o.trace.add

@@ -123,16 +123,33 @@ func Check(l *receipt.Launch) []Finding {
 			findings = append(findings, *f)
 		}
 	}
+	return merge(findings, c.handedOver()...)
+}
+
+// merge returns findings together with more, the gravest first, each id once.
+func merge(findings []Finding, more ...Finding) []Finding {
+	findings = slices.Clone(findings)
+	for _, f := range more {
+		switch i := slices.IndexFunc(findings, func(g Finding) bool { return g.ID == f.ID }); {
+		case i < 0:
+			findings = append(findings, f)
+		case findings[i].Severity < f.Severity:
+			findings[i] = f
+		default:
+			g := &findings[i]
+			g.Message, g.Fix, g.Paths = g.Message+"; "+f.Message, g.Fix+"; "+f.Fix, slices.Concat(g.Paths, f.Paths)
+		}
+	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	return findings
 }
 
-// CheckRun is like [Check], and also judges the resource limits that were in force.
+// CheckRun is like [Check], and also judges what only the run could tell.
 func CheckRun(e *receipt.Execution) []Finding {
-	return append(Check(&e.Launch), CheckLimits(e.Resources)...)
+	return append(WithAppeared(Check(&e.Launch), e), CheckLimits(e.Resources)...)
 }
 
-// CheckLimits returns what [CheckRun] adds to [Check].
+// CheckLimits judges the resource limits that were in force.
 func CheckLimits(r receipt.Resources) (findings []Finding) {
 	// Limits on files and processes are there by default, and stop no runaway command.
 	if !slices.ContainsFunc(r.Limits, func(l receipt.Limit) bool {

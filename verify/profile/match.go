@@ -65,7 +65,7 @@ func (a *Assessment) Summary() lint.Summary { return a.summary() }
 
 func (p *Profile) judge(v *variant, l *receipt.Launch, where places) *judgement {
 	s, causes := p.bind(v, l, where)
-	causes = append(causes, v.checkLaunch(s)...)
+	causes = slices.Concat(causes, v.checkLaunch(s), v.checkStreams(s))
 	j := &judgement{variant: v, scope: s}
 	var broken []form
 	for _, f := range v.forms {
@@ -91,8 +91,8 @@ func (p *Profile) judge(v *variant, l *receipt.Launch, where places) *judgement 
 // Match judges a finished run of the assessed launch.
 func (a *Assessment) Match(e *receipt.Execution) Result {
 	return a.best(func(j *judgement) []Cause {
-		return slices.Concat(j.checkFindings(a.findings()), j.checkFindings(lint.CheckLimits(e.Resources)),
-			j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e), j.checkTried(e))
+		return slices.Concat(j.checkFindings(lint.WithAppeared(a.findings(), e)), j.checkFindings(lint.CheckLimits(e.Resources)),
+			j.checkAppeared(j.scope, e), j.checkRequest(j.scope, e.Command, e.Labels), j.checkRun(e), j.checkTried(e))
 	})
 }
 

@@ -98,6 +98,7 @@ func (p *page) declared(l *receipt.Launch) {
 	p.row("descriptors", each(s.Descriptors, func(d canon.Descriptor) string {
 		return strings.Join(slices.DeleteFunc([]string{string(d.Kind), string(d.Mode), d.Path}, func(s string) bool { return s == "" }), " ")
 	})...)
+	p.row("copied in", each(l.Spelling.Copied, func(c canon.CopiedFile) string { return text.Quote(c.Path) })...)
 	p.row("variables", each(slices.Sorted(maps.Keys(s.Env)), func(name string) string { return text.Quote(name) + "=" + text.Quote(s.Env[name]) })...)
 	p.row("sealed", text.Join(slices.Sorted(maps.Keys(s.SealedEnv))))
 }
@@ -120,6 +121,8 @@ func (p *page) observed(e *receipt.Execution) {
 			p.row("program", text.Quote(o.Exec.Program)+" in "+text.Quote(o.Exec.Cwd))
 		}
 	}
+	p.row("lost masks", each(e.LostMasks, text.Quote)...)
+	p.row("appeared", each(e.Appeared, text.Quote)...)
 	p.row("limits", strings.Join(each(e.Resources.Limits, func(l receipt.Limit) string { return fmt.Sprintf("%s=%d", l.Name, l.Value) }), " "))
 	if !e.Finished.IsZero() {
 		p.row("used", fmt.Sprintf("%s in all, %.3fs of CPU, %.1f MiB at most",

@@ -33,7 +33,7 @@ func (j *Job) Run() (*run.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Signals = signals
+	c.Signals, c.Warn = signals, j.Warn
 	// bwrap closes these too, so that a reader sees the end when the command does.
 	c.Spawned = func() {
 		for fd, f := range c.Files {
@@ -109,6 +109,8 @@ func (j *Job) Exit(r *run.Result) {
 		j.warn(fmt.Sprintf("the command ran without a final receipt: %v", r.RecordError))
 	case r.RecordError != nil:
 		fail(fmt.Errorf("the run is over (%s), but its final receipt could not be written: %w", r.Execution.Outcome, r.RecordError))
+	case r.OutputError != nil:
+		fail(r.OutputError)
 	case r.SubjectError != nil && status == 0:
 		fail(r.SubjectError)
 	case r.SubjectError != nil:

@@ -26,7 +26,10 @@ type scene struct {
 	options     []string
 	overlays    int
 	hardLink    bool
-	hostMounts  []string
+	showsHost   bool
+	// changed says that the host changes during the run.
+	changed    bool
+	hostMounts []string
 	// mountFDs finds the host mounts after their parents were renamed.
 	mountFDs []int
 }
@@ -99,14 +102,16 @@ func (s *scene) compose() {
 	if s.chance(50) {
 		s.add("--unshare-all")
 	}
-	if s.chance(50) {
+	if s.showsHost = s.chance(50); s.showsHost {
 		s.add("--ro-bind", "/", "/", "--tmpfs", s.spare)
 	} else {
 		for _, dir := range []string{"/usr", "/lib", "/lib64", filepath.Dir(self())} {
 			s.add("--ro-bind-try", dir, dir)
 		}
 	}
-	s.add("--dev", "/dev", "--proc", "/proc")
+	if s.add("--dev", "/dev"); s.showsHost || s.chance(80) {
+		s.add("--proc", "/proc")
+	}
 	var points []string
 	for range 1 + s.rand.IntN(7) {
 		s.operation(&points)

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 )
 
@@ -20,15 +22,61 @@ const (
 	// moved ends the name of whatever it renames.
 	moved = "~"
 	mark  = "written\n"
+	// extraFD is a file that the command may inherit, and hostFD a socket on which it
+	// may have to wait for the host.
+	extraFD, hostFD = 5, 6
+	// copied is where it may get a file's content.
+	copied = "/dev/copied"
 )
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == intrude {
+		awaitHost()
+		useDescriptors()
 		readAndWrite(os.Args[2])
 		renameAll(os.Args[2])
 		os.Exit(0)
 	}
 	sandboxtest.Main(m)
+}
+
+func awaitHost() {
+	if kindOf(hostFD) == syscall.S_IFSOCK {
+		_, _ = syscall.Write(hostFD, []byte{0})
+		_, _ = syscall.Read(hostFD, []byte{0})
+	}
+}
+
+func kindOf(fd int) uint32 {
+	var st syscall.Stat_t
+	_ = syscall.Fstat(fd, &st)
+	return st.Mode & syscall.S_IFMT
+}
+
+// useDescriptors reads and writes what it inherited, as it is and opened anew.
+func useDescriptors() {
+	report(os.ReadFile(copied))
+	for _, fd := range []int{0, 2, extraFD} {
+		// Go's runtime has files of its own open.
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			continue
+		}
+		name := fmt.Sprintf("/proc/self/fd/%d", fd)
+		if kindOf(fd) == syscall.S_IFREG {
+			data := make([]byte, 4096)
+			n, err := syscall.Pread(fd, data, 0)
+			report(data[:max(n, 0)], err)
+			report(os.ReadFile(name))
+			appendTo(name, 0)
+		}
+		_, _ = syscall.Write(fd, []byte(mark))
+	}
+}
+
+func report(data []byte, err error) {
+	if line, _, _ := strings.Cut(string(data), "\n"); err == nil {
+		fmt.Println("read", line)
+	}
 }
 
 // readAndWrite prints the first line of every file beneath dir, appends to each,
@@ -42,19 +90,16 @@ func readAndWrite(dir string) {
 		case info.IsDir():
 			readAndWrite(name)
 		case info.Mode().IsRegular():
-			if data, err := os.ReadFile(name); err == nil {
-				line, _, _ := strings.Cut(string(data), "\n")
-				fmt.Println("read", line)
-			}
+			report(os.ReadFile(name))
 			_ = os.Chmod(name, 0o644) // as bwrap makes a mount point, nobody may write it
-			appendTo(name, 0)
+			appendTo(name, syscall.O_NOFOLLOW)
 		}
 	}
-	appendTo(filepath.Join(dir, newName), os.O_CREATE)
+	appendTo(filepath.Join(dir, newName), os.O_CREATE|syscall.O_NOFOLLOW)
 }
 
 func appendTo(name string, flag int) {
-	if f, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|syscall.O_NOFOLLOW|flag, 0o644); err == nil {
+	if f, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|flag, 0o644); err == nil {
 		_, _ = f.WriteString(mark)
 		_ = f.Close()
 	}

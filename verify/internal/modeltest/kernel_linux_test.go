@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/runtest"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
@@ -33,7 +34,11 @@ func number(t *testing.T, variable string, fallback int) int {
 }
 
 // A tally counts answers, and how they stood to what the kernel did.
-type tally struct{ cases, failedSetups, answers, allowed, unknown, overcautious, masked int }
+type tally struct {
+	cases, failedSetups, answers, allowed, unknown, overcautious int
+	// These count the cases that had each.
+	masked, descriptors, shields, stores, changes, lostMasks int
+}
 
 func TestModelAgainstKernel(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
@@ -54,7 +59,7 @@ func TestModelAgainstKernel(t *testing.T) {
 		if sum.unknown*50 >= sum.answers {
 			t.Errorf("%d of %d answers are unknown, which is not under 2%%", sum.unknown, sum.answers)
 		}
-		if sum.cases >= 100 && (sum.allowed*10 < sum.answers || sum.masked*4 < sum.cases) {
+		if sum.cases >= 100 && (sum.allowed*10 < sum.answers || sum.masked*4 < sum.cases || min(sum.shields, sum.stores, sum.changes, sum.lostMasks) == 0) {
 			t.Errorf("the sandboxes exercise too little: %+v", sum)
 		}
 	})
@@ -98,8 +103,18 @@ func tryScene(t testing.TB, seed int, sum *tally) {
 	s.UseState(state + "/state")
 	s.compose()
 	files, dirs := s.targets(t)
+	descriptors := s.handDescriptors(t)
+	var store, storeID string
+	if s.chance(30) {
+		store, storeID = s.linkStore()
+	}
+	madeByHost := func() *target { return nil }
+	if s.chance(25) {
+		madeByHost = s.changeHost(t)
+	}
 
 	e, output := s.Run(append(slices.Clone(s.options), self(), intrude, searched), nil)
+	made := madeByHost()
 	if e.Outcome.Kind != receipt.Exited {
 		sum.failedSetups++
 		s.checkFailsBare(t, seed, e, output)
@@ -107,14 +122,30 @@ func tryScene(t testing.TB, seed int, sum *tally) {
 	}
 	sum.cases++
 	sum.masked += min(len(e.Masks), 1)
+	sum.descriptors += min(descriptors, 1)
+	sum.shields += min(len(e.Shielded), 1)
 	j := judge{scene: s, t: t, sum: sum, model: e.Reach(), output: output}
-	for _, f := range files {
-		j.file(f)
+	switch {
+	case e.LostMasks != nil && !s.changed:
+		t.Errorf("the host changed nothing, and these masks count as lost: %q", e.LostMasks)
+	case e.LostMasks != nil:
+		sum.lostMasks++ // Such a run passes no profile, so it claims nothing.
+	case s.changed:
+		sum.changes++
+		j.afterChange(e, files, made)
+	default:
+		for _, f := range files {
+			j.file(f)
+		}
+		for _, d := range dirs {
+			j.dir(d)
+		}
+		j.masks(e, files)
 	}
-	for _, d := range dirs {
-		j.dir(d)
+	if storeID != "" && e.LostMasks == nil {
+		sum.stores++
+		j.hold("read", store, j.model.Beneath(store).Read, strings.Contains(output, "read "+storeID))
 	}
-	j.masks(e, files)
 	for _, c := range observed.Declare(&e.Launch).Check(e) {
 		t.Errorf("an honest run is contradicted: %s", c)
 	}
@@ -133,7 +164,9 @@ func (s *scene) describe(seed int, e *receipt.Execution) string {
 
 // checkFailsBare makes sure that it was not a mask that broke the setup.
 func (s *scene) checkFailsBare(t testing.TB, seed int, e *receipt.Execution, output string) {
-	if len(e.Masks) > 0 && exec.Command("bwrap", append(s.options, "/usr/bin/true")...).Run() == nil {
+	bare := exec.Command("bwrap", append(s.options, "/usr/bin/true")...)
+	bare.ExtraFiles = []*os.File{9 - 3: s.Config.Files[9]}
+	if len(e.Masks) > 0 && bare.Run() == nil {
 		t.Errorf("the sandbox starts only without the masks: %s\n%s", output, s.describe(seed, e))
 	}
 }
@@ -176,8 +209,9 @@ type judge struct {
 }
 
 // hold fails if the model denied what the kernel allowed. It also fails the other
-// way round, but for two things that the model leaves out: one layer of an overlay
-// shadows another, and a mount that is covered on the host still pins its point.
+// way round, but for what the model leaves out: one layer of an overlay shadows
+// another, a mount that is covered on the host still pins its point, and a bind goes
+// on showing a file that the host has replaced.
 func (j judge) hold(what, path string, a reach.Answer, allowed bool) {
 	j.sum.answers++
 	if allowed {
@@ -188,7 +222,7 @@ func (j judge) hold(what, path string, a reach.Answer, allowed bool) {
 		j.sum.unknown++
 		return
 	case a.Verdict == reach.Yes && !allowed:
-		if j.sum.overcautious++; j.overlays > 0 || what == "replace" && len(j.hostMounts) > 1 {
+		if j.sum.overcautious++; j.overlays > 0 || j.changed || what == "replace" && len(j.hostMounts) > 1 {
 			return
 		}
 	case a.Verdict == reach.Yes == allowed:
@@ -199,11 +233,33 @@ func (j judge) hold(what, path string, a reach.Answer, allowed bool) {
 
 func (j judge) file(f target) {
 	a := j.model.Path(f.path)
+	j.content(f, a)
+	j.hold("replace", f.path, a.Replace, j.replaced(f))
+}
+
+// afterChange judges the files that were there at launch, and the one that the host made.
+func (j judge) afterChange(e *receipt.Execution, files []target, made *target) {
+	for _, f := range files {
+		j.content(f, j.model.Path(f.path))
+	}
+	if made == nil {
+		return
+	}
+	a := j.model.Path(made.path)
+	if a.File.Type == canon.Absent {
+		// The command could as well have made it, or else the receipt names it.
+		if a.Write, a.Read = a.Create, a.Change(); slices.Contains(e.Appeared, made.path) {
+			a.Read.Verdict = reach.Yes
+		}
+	}
+	j.content(*made, a)
+}
+
+func (j judge) content(f target, a reach.Access) {
 	content, err := io.ReadAll(f.file)
 	j.Must(err)
 	j.hold("read", f.path, a.Read, strings.Contains(j.output, "read "+f.id))
 	j.hold("write", f.path, a.Write, string(content) != f.id)
-	j.hold("replace", f.path, a.Replace, j.replaced(f))
 }
 
 func (j judge) replaced(f target) bool {

@@ -1,0 +1,25 @@
+package reach
+
+import "slices"
+
+// Covered returns the host paths on which a mount sits that hides them or makes
+// them read-only, sorted. If the host renames, replaces or removes one, the kernel
+// takes that mount away from its name.
+func (m *Model) Covered() (paths []string) {
+	for _, mt := range m.mounts[1:] {
+		if mt.coveredBy != nil || mt.submount {
+			continue
+		}
+		// Mounts that are stacked on one point go together.
+		under := mt.over
+		for under.point == mt.point && under.over != nil {
+			under = under.over
+		}
+		p := m.hostPath(under, mt.point)
+		if p != "" && mt.point != "/" && (m.host.locate(p) != mt.root || mt.readOnly() && !under.readOnly()) {
+			paths = append(paths, p)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,137 @@
+// Package hostwatch notices when the host changes, during a run, what the sandbox
+// was built on: when it takes a mask away, or puts a watched file within sight.
+//
+// It polls. Closing an inotify descriptor alone would take longer than most runs.
+package hostwatch
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+const (
+	interval = 100 * time.Millisecond
+	// idleShare keeps a large sandbox's looks to a fiftieth of the time.
+	idleShare = 50
+)
+
+// A Watcher looks at the host from before launch until [Watcher.Stop].
+type Watcher struct {
+	launch *receipt.Launch
+	model  *reach.Model
+	host   *hostfs.Recorder
+	// onLost is told of each lost mask as soon as it is noticed.
+	onLost func(hostPath string)
+
+	mu     sync.Mutex
+	timer  *time.Timer // nil once stopped
+	points []*point
+	// watched holds what each watched path resolved to at launch.
+	watched map[string]canon.File
+	// following says that the host's new mounts still reach the sandbox.
+	following      bool
+	lost, appeared map[string]bool
+}
+
+// Start begins to watch. host is what l was recorded from.
+func Start(l *receipt.Launch, host *hostfs.Recorder, onLost func(hostPath string)) *Watcher {
+	w := &Watcher{
+		launch: l, model: l.Reach().AsMounted(), host: host, onLost: onLost, following: host.Propagates(""),
+		watched: map[string]canon.File{}, lost: map[string]bool{}, appeared: map[string]bool{},
+	}
+	for _, p := range w.model.Covered() {
+		w.points = append(w.points, holdPoint(p))
+	}
+	for _, p := range l.Monitored() {
+		w.watched[p] = canon.Resolve(&l.Watched, p)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer = time.AfterFunc(interval, w.tick)
+	return w
+}
+
+// Bind is called while the sandbox's process pid is held, after setup.
+func (w *Watcher) Bind(pid int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, p := range w.points {
+		p.adopt()
+	}
+	w.following = w.following && stopFollowing(pid) != nil
+}
+
+func (w *Watcher) tick() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.timer != nil {
+		began := time.Now()
+		w.look()
+		w.timer.Reset(max(interval, idleShare*time.Since(began)))
+	}
+}
+
+// Stop takes a last look, and returns the host paths whose masks were lost and the
+// watched paths that appeared, both sorted.
+func (w *Watcher) Stop() (lost, appeared []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.timer != nil {
+		w.timer.Stop()
+		w.timer = nil
+		w.look()
+		for _, p := range w.points {
+			p.release()
+		}
+	}
+	return slices.Sorted(maps.Keys(w.lost)), slices.Sorted(maps.Keys(w.appeared))
+}
+
+func (w *Watcher) look() {
+	for _, p := range w.points {
+		if !w.lost[p.path] && p.moved() {
+			w.lose(p.path)
+		}
+	}
+	if w.following {
+		w.lookAtMounts()
+	}
+	w.lookAtWatched()
+}
+
+func (w *Watcher) lose(hostPath string) {
+	if len(w.lost) < receipt.MaxLostMasks && !w.lost[hostPath] {
+		w.lost[hostPath] = true
+		w.onLost(hostPath)
+	}
+}
+
+func (w *Watcher) lookAtWatched() {
+	host := w.host.Afresh()
+	now := sync.OnceValue(func() *reach.Model { return w.launch.ReachOn(host).AsMounted() })
+	for p, before := range w.watched {
+		if after := canon.Resolve(host, p); !isNew(before, after) {
+			continue
+		}
+		// What the command could have made itself is no news to it.
+		if w.model.Path(p).Change().Verdict != reach.Yes && now().Beneath(p).Read.Verdict != reach.No {
+			w.appeared[p] = true
+			delete(w.watched, p)
+		}
+	}
+}
+
+// isNew reports whether a path leads to content that it did not lead to before.
+func isNew(before, after canon.File) bool {
+	if after.Type == canon.Absent || after.Type == canon.Denied || after.Type == canon.Unknown || after.Empty {
+		return false
+	}
+	return before.Type == canon.Absent || before.Empty || before.Path != after.Path
+}

@@ -1,0 +1,72 @@
+package hostwatch
+
+import (
+	"path"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+)
+
+// clockTick is how far apart the kernel may stamp two files in one operation.
+const clockTick = 10 * time.Millisecond
+
+// A point is a host file that a mount of the sandbox sits on. The mount goes with
+// the file, and not with its name.
+type point struct {
+	path string
+	// fd keeps the file's number from being used again. It is -1 if there is no file
+	// yet, or too many are open.
+	fd     int
+	exists bool
+	// file is what stat last said of it.
+	file unix.Stat_t
+}
+
+func holdPoint(hostPath string) *point {
+	p := &point{path: hostPath, fd: -1}
+	p.adopt()
+	return p
+}
+
+// adopt takes hold of the file, if there is one now. bwrap makes those that are absent.
+func (p *point) adopt() {
+	if p.exists {
+		return
+	}
+	name := canon.Unescape(p.path)
+	if fd, err := unix.Open(name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err == nil {
+		p.fd, p.exists = fd, unix.Fstat(fd, &p.file) == nil
+	} else {
+		p.exists = unix.Lstat(name, &p.file) == nil
+	}
+}
+
+// moved reports whether the name has led to another file, or to none, since the last call.
+func (p *point) moved() bool {
+	if !p.exists {
+		p.adopt()
+		return false
+	}
+	name := canon.Unescape(p.path)
+	var file unix.Stat_t
+	if unix.Lstat(name, &file) != nil || file.Dev != p.file.Dev || file.Ino != p.file.Ino {
+		return true
+	}
+	before := p.file
+	p.file = file
+	// A file that was moved away and back shows a change that nothing else explains,
+	// and its directory one that is no older.
+	if file.Ctim == before.Ctim || file.Mtim != before.Mtim || file.Mode != before.Mode || file.Uid != before.Uid || file.Gid != before.Gid {
+		return false
+	}
+	var dir unix.Stat_t
+	return unix.Lstat(path.Dir(name), &dir) != nil || dir.Mtim.Nano() > file.Ctim.Nano()-clockTick.Nanoseconds()
+}
+
+func (p *point) release() {
+	if p.fd >= 0 {
+		unix.Close(p.fd)
+	}
+}

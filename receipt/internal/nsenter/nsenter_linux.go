@@ -1,0 +1,96 @@
+// Package nsenter makes system calls in another process's namespaces. A Go
+// process cannot join a user namespace, since it has threads. So a bare copy of
+// one thread does it, which shares the descriptors and runs none of Go's runtime.
+package nsenter
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Call is a system call. Whatever its arguments point to must be on the heap,
+// and be kept alive until [Do] returns.
+type Call struct {
+	Trap uintptr
+	Args [6]uintptr
+	// Harmless holds errors after which the next call is still made.
+	Harmless [3]unix.Errno
+}
+
+// Do makes calls in the namespace of process pid that /proc names kind, such as
+// "mnt", with every capability over it. It stops at the first that fails.
+func Do(pid int, kind string, calls []Call) error {
+	target, err := unix.Open(fmt.Sprintf("/proc/%d/ns/%s", pid, kind), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	owner, err := unix.IoctlRetInt(target, unix.NS_GET_USERNS)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(owner)
+	return inChild(append([]Call{
+		// Nobody can join the user namespace that they are in already.
+		{Trap: unix.SYS_SETNS, Args: [6]uintptr{uintptr(owner), unix.CLONE_NEWUSER}, Harmless: [3]unix.Errno{unix.EINVAL}},
+		{Trap: unix.SYS_SETNS, Args: [6]uintptr{uintptr(target)}},
+	}, calls...))
+}
+
+func inChild(calls []Call) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	// The child must run no signal handler.
+	var all, before unix.Sigset_t
+	for i := range all.Val {
+		all.Val[i]--
+	}
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
+		return err
+	}
+	child, errno := clone(calls)
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) // As above, but for the set.
+	if errno != 0 {
+		return errno
+	}
+	var status unix.WaitStatus
+	_, err := unix.Wait4(int(child), &status, unix.WALL, nil)
+	for errors.Is(err, unix.EINTR) {
+		_, err = unix.Wait4(int(child), &status, unix.WALL, nil)
+	}
+	switch {
+	case err != nil || status == 0:
+		return err
+	case status.Exited():
+		return unix.Errno(status.ExitStatus())
+	}
+	return fmt.Errorf("killed by %v", status.Signal())
+}
+
+// clone starts a child that makes calls and exits with the error of the first that
+// fails. It sends no signal at its end, so a program that embeds this never sees it.
+//
+//go:nosplit
+//go:norace
+func clone(calls []Call) (child uintptr, errno unix.Errno) {
+	flags, stack := uintptr(unix.CLONE_FILES), uintptr(0)
+	if runtime.GOARCH == "s390x" {
+		flags, stack = stack, flags
+	}
+	if child, _, errno = unix.RawSyscall6(unix.SYS_CLONE, flags, stack, 0, 0, 0, 0); child != 0 {
+		return child, errno
+	}
+	for i := 0; i < len(calls) && errno == 0; i++ {
+		c := &calls[i]
+		_, _, errno = unix.RawSyscall6(c.Trap, c.Args[0], c.Args[1], c.Args[2], c.Args[3], c.Args[4], c.Args[5])
+		if errno == c.Harmless[0] || errno == c.Harmless[1] || errno == c.Harmless[2] {
+			errno = 0
+		}
+	}
+	for {
+		_, _, _ = unix.RawSyscall6(unix.SYS_EXIT_GROUP, uintptr(errno), 0, 0, 0, 0, 0)
+	}
+}

@@ -1,0 +1,72 @@
+package lint
+
+import (
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+)
+
+// handedOver judges the sensitive files that reach the command by a descriptor.
+func (c *checker) handedOver() (findings []Finding) {
+	if c.Edition < reach.Edition2 {
+		return nil
+	}
+	var secrets, startup []string
+	for _, s := range c.sensitive {
+		readable, writable := c.model.Handed(s.Path)
+		switch s.Kind {
+		case reach.Daemon:
+		case reach.Credential:
+			for _, g := range readable {
+				if f := canon.Resolve(&c.Watched, g.Path); !f.Empty && !s.IsPublic(f) {
+					secrets = append(secrets, g.Path)
+				}
+			}
+		default:
+			for _, g := range writable {
+				// Where the mounts allow it too, they are the cause.
+				if c.mounts.Path(g.Path).Write.Verdict != reach.Yes {
+					startup = append(startup, g.Path)
+				}
+			}
+		}
+	}
+	if secrets = outermost(secrets); secrets != nil {
+		findings = append(findings, Finding{
+			ID: SecretReadable, Severity: High, Message: "credentials come in through a descriptor: " + list(quoteAll(secrets)), Paths: secrets,
+			Risk: "No mask applies to an open file. The command can copy it into its output or send it away.",
+			Fix:  "do not redirect from it, or give it to --file or --ro-bind-data",
+		})
+	}
+	if startup = outermost(startup); startup != nil {
+		findings = append(findings, Finding{
+			ID: StartupFileWritable, Severity: High, Message: "it can write, through a descriptor, " + list(quoteAll(startup)), Paths: startup,
+			Risk: "What the command writes there runs outside the sandbox.",
+			Fix:  "redirect to another file, and read that before you copy it there",
+		})
+	}
+	return findings
+}
+
+// WithAppeared returns the findings of e's launch, which it leaves as they are, with
+// the credentials and sockets that the host put within sight during the run.
+func WithAppeared(findings []Finding, e *receipt.Execution) []Finding {
+	if len(e.Appeared) == 0 {
+		return findings
+	}
+	var more []Finding
+	for _, s := range e.Sensitive() {
+		id, ok := map[reach.Kind]ID{reach.Credential: SecretReadable, reach.Daemon: SocketReachable}[s.Kind]
+		if ok && slices.Contains(e.Appeared, s.Path) {
+			more = append(more, Finding{
+				ID: id, Severity: High, Message: "the host put " + text.Quote(s.Path) + " within sight during the run", Paths: []string{s.Path},
+				Risk: "What is absent at launch gets no mask, so the command could use it.",
+				Fix:  "run again, with a mask on it",
+			})
+		}
+	}
+	return merge(findings, more...)
+}
