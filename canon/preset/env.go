@@ -81,6 +81,14 @@ func (p *plan) agentEnv() []string {
 			names = append(names, name)
 		}
 	}
+	// git refuses to start if one of the numbered settings is missing.
+	if slices.ContainsFunc(names, isGitSetting) {
+		for _, entry := range p.Environ {
+			if name, _, _ := strings.Cut(entry, "="); isGitSetting(name) || name == "GIT_CONFIG_COUNT" {
+				names = append(names, name)
+			}
+		}
+	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		words = append(words, "--unsetenv", name)
@@ -94,4 +102,8 @@ func (p *plan) agentEnv() []string {
 		words = append(words, "--setenv", "XDG_CACHE_HOME", "/tmp/cache")
 	}
 	return words
+}
+
+func isGitSetting(name string) bool {
+	return strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasPrefix(name, "GIT_CONFIG_VALUE_")
 }

@@ -79,28 +79,10 @@ const exactBookkeepingNames = `
 	CI_SERVER_URL CI_SERVER_VERSION CI_SERVER_VERSION_MAJOR CI_SERVER_VERSION_MINOR CI_SERVER_VERSION_PATCH
 	CI_SHARED_ENVIRONMENT CI_TEMPLATE_REGISTRY_HOST CI_TRACEPARENT CI_TRACESTATE CI_UPSTREAM_JOB_ID CI_UPSTREAM_PIPELINE_ID
 	CI_UPSTREAM_PROJECT_ID GITLAB_CI GITLAB_ENV GITLAB_FEATURES GITLAB_USER_EMAIL GITLAB_USER_ID GITLAB_USER_LOGIN
-	GITLAB_USER_NAME
+	GITLAB_USER_NAME CI_COMMIT_DESCRIPTION CI_COMMIT_MESSAGE CI_COMMIT_TAG_MESSAGE CI_COMMIT_TITLE CI_MERGE_REQUEST_DESCRIPTION
+	CI_MERGE_REQUEST_TITLE CI_PIPELINE_NAME CI_PIPELINE_SCHEDULE_DESCRIPTION CI_PROJECT_DESCRIPTION CI_RELEASE_DESCRIPTION
+	CI_RUNNER_DESCRIPTION
 `
-
-// gitLabText are GitLab's predefined variables that hold what people wrote, and
-// so may hold anything. They are no bookkeeping, so a profile has to name them.
-var gitLabText = []string{
-	"CI_COMMIT_DESCRIPTION", "CI_COMMIT_MESSAGE", "CI_COMMIT_TAG_MESSAGE", "CI_COMMIT_TITLE", "CI_MERGE_REQUEST_DESCRIPTION",
-	"CI_MERGE_REQUEST_TITLE", "CI_PIPELINE_NAME", "CI_PIPELINE_SCHEDULE_DESCRIPTION", "CI_PROJECT_DESCRIPTION",
-	"CI_RELEASE_DESCRIPTION", "CI_RUNNER_DESCRIPTION",
-}
-
-// jobText returns the names that a profile learned from l lets come and go. Which
-// of them a job gets depends on what started its pipeline.
-func jobText(l *receipt.Launch) []string {
-	inherited := func(name string) bool {
-		return slices.Contains(gitLabText, name) && !slices.Contains(l.Spelling.EnvSet, name)
-	}
-	if l.Edition >= reach.Edition2 && slices.ContainsFunc(l.Sandbox.EnvNames(), inherited) {
-		return gitLabText
-	}
-	return nil
-}
 
 var exactBookkeeping = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{}

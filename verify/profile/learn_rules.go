@@ -168,9 +168,6 @@ func writeEnvRules(w *writer, group []*example, anyEnv bool) {
 		for _, name := range x.Sandbox.EnvNames() {
 			names[name] = names[name] || !other.admits(name, x.Launch)
 		}
-		for _, name := range jobText(x.Launch) {
-			names[name] = names[name] || !other.admits(name, x.Launch)
-		}
 	}
 	var allow, pinned []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {

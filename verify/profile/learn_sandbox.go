@@ -173,13 +173,10 @@ func (g *generalizer) writeEnv(w *writer, anyEnv bool) {
 	} else if anyEnv {
 		other = otherInherited
 	}
-	var inClear, sealed, anyValue, optional []string
-	if other == otherBookkeeping {
-		optional = jobText(g.Launch)
-	}
+	var inClear, sealed, anyValue []string
 	for _, name := range s.EnvNames() {
 		switch {
-		case other.admits(name, g.Launch), slices.Contains(optional, name):
+		case other.admits(name, g.Launch):
 		case g.Edition.SecretName(name) && !isLoaderVariable(name):
 			anyValue = append(anyValue, name)
 		case s.SealedEnv[name] != "":
@@ -199,10 +196,6 @@ func (g *generalizer) writeEnv(w *writer, anyEnv bool) {
 	if len(anyValue) > 0 {
 		w.comment("These look like secrets, and may have any value.")
 		w.list("any_value_env", anyValue)
-	}
-	if len(optional) > 0 {
-		w.comment("GitLab fills these with what people wrote, which may be anything.")
-		w.list("optional_env", optional)
 	}
 	if other == otherInherited {
 		w.line("other_env: %s  # any inherited variable passes, but for LD_PRELOAD and its kind", other)

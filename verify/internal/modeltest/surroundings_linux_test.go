@@ -2,9 +2,12 @@ package modeltest
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
 )
 
 // lateName is a file that the host may create during the run.
@@ -66,6 +69,10 @@ func (s *scene) changeHost(t testing.TB) func() *target {
 		func() error { made.path = dir + "/" + lateName; return write(made.path) },
 	}
 	change := pick(s.rand, changes)
+	if canon.Within(s.Config.Store.Dir(), dir) || len(s.hostMounts) > 0 {
+		// With the state directory moved, there would be no final receipt.
+		change = pick(s.rand, slices.Delete(changes, 2, 3))
+	}
 	s.changed, s.Config.Watch = true, append(s.Config.Watch, dir+"/"+lateName)
 
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
