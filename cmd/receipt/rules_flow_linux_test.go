@@ -148,7 +148,7 @@ func TestLearnRulesSaysWhatItLeavesOut(t *testing.T) {
 		w.says(w.must(0, "receipt profile learn --rules $D/runs -o $D/p.yaml"), "only some runs protected '${workspace}/.env'", "$S, and others did not watch it")
 
 		w.must(0, "receipt run -o $D/run.json -- bwrap $R --tmpfs $H --bind $W $W true")
-		w.says(w.must(0, "receipt profile learn --rules $D/run.json -o $D/p.yaml"), "does not require the mask on ${home}")
+		w.says(w.must(0, "receipt profile learn --rules $D/run.json -o $D/p.yaml && cat $D/p.yaml"), "masked:", `"${home}"`)
 
 		// A name that was seen once stays as it is, however random it looks.
 		w.must(0, "mkdir $D/x-9fK2q7Lm; receipt run -o $D/run.json -- bwrap $R --bind $D/x-9fK2q7Lm $D/x-9fK2q7Lm true")

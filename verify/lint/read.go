@@ -2,6 +2,7 @@ package lint
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
@@ -142,15 +143,39 @@ func (c *checker) cover(ed *editor, place reach.Place) {
 }
 
 func (c *checker) secretReadable() *Finding {
-	paths := c.exposed(reach.Credential)
-	if paths == nil {
+	paths, linked := c.exposed(reach.Credential), c.linkedStores()
+	if paths == nil && linked == nil {
 		return nil
 	}
-	return &Finding{
-		ID: SecretReadable, Severity: High, Message: "credentials are readable: " + list(quoteAll(paths)),
-		Risk:  "The command can copy them into its output or send them away, and act as the user.",
-		Paths: paths, Edits: c.mask(new(editor), paths...),
+	f := &Finding{
+		ID: SecretReadable, Severity: High, Paths: slices.Concat(paths, linked), Edits: c.mask(new(editor), paths...),
+		Risk: "The command can copy them into its output or send them away, and act as the user.",
 	}
+	var cases []string
+	if paths != nil {
+		cases = append(cases, "credentials are readable: "+list(quoteAll(paths)))
+	}
+	if linked != nil {
+		cases = append(cases, "credentials may be readable by another hard link: "+list(quoteAll(linked)))
+		f.Fix = "no mask covers a hard link: replace the file with a copy of itself, and remove the other link (find -samefile finds it)"
+	}
+	f.Message = strings.Join(cases, "; ")
+	return f
+}
+
+// linkedStores returns the stores that no mount shows, and that have another hard
+// link on a file system of which one shows a part.
+func (c *checker) linkedStores() (paths []string) {
+	if c.Edition < reach.Edition2 || c.mounts.Lost() != nil {
+		return nil
+	}
+	for _, s := range c.sensitive {
+		// Where facts are missing, the answer names no mount.
+		if s.Kind == reach.Credential && s.Read.Verdict == reach.Unknown && s.Read.By != nil && !slices.Contains(paths, s.Path) {
+			paths = append(paths, s.Path)
+		}
+	}
+	return paths
 }
 
 func (c *checker) socketReachable() *Finding {

@@ -40,9 +40,10 @@ func Builtin(name string) ([]byte, error) {
 
 // watchedList returns the patterns that "- <name>" stands for in a built-in
 // profile. They come from the list that the wrapper watches and the presets
-// protect, so that the three cannot drift apart.
+// protect, so that the three cannot drift apart. It is that of the first edition,
+// of which every receipt has the facts.
 func watchedList(name string) (patterns []string) {
-	for _, s := range reach.Sensitive([]string{"${home}"}, "${workspace}", 0) {
+	for _, s := range reach.Edition1.Sensitive([]string{"${home}"}, "${workspace}", 0) {
 		inHome := strings.HasPrefix(s.Path, "${home}")
 		if name == "credential stores" && s.Kind == reach.Credential && inHome ||
 			name == "agent settings" && s.Kind == reach.Agent && !inHome ||

@@ -28,18 +28,13 @@ func (p *Profile) Expect(l *receipt.Launch) *Expectations {
 		return nil
 	}
 	s, _ := p.bind(v, l, newPlaces(l))
-	listed := func(list []template, covers func(template, string, map[string]string) bool) func(string) bool {
-		list = s.anchor(list)
-		return func(p string) bool {
-			return slices.ContainsFunc(list, func(t template) bool { return covers(t, p, s.vars) })
-		}
-	}
+	rules := f.in(l.Edition)
+	lists := rules.closed(s)
+	globs := func(r restriction) []string { return s.globs(r.selectPaths(l, rules.restricted[r])) }
 	return &Expectations{
-		Hidden: s.globs(f.hidden), ReadOnly: s.globs(f.readOnly), ReadOnlyIfPresent: s.globs(f.readOnlyIfPresent),
+		Hidden: globs(hidden), ReadOnly: globs(readOnly), ReadOnlyIfPresent: globs(readOnlyIfPresent),
 		Private:  f.namespaces,
-		Readable: listed(slices.Concat(f.readable, f.writable), template.contains),
-		Writable: listed(f.writable, template.contains),
-		Socket:   listed(f.sockets, template.matches),
+		Readable: lists.readable.has, Writable: lists.writable.has, Socket: lists.sockets.has,
 	}
 }
 

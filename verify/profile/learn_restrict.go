@@ -1,23 +1,25 @@
 package profile
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
 // A candidate is a path that some run kept from the command, although a grant
 // around it would have given it.
 type candidate struct {
 	pattern string
-	// hid says that a run hid it while it had content. guarded says that a run kept
-	// it from change, and whileAbsent that one did so although it did not exist.
-	hid, guarded, whileAbsent bool
+	// seen holds the restrictions that some run gave evidence of.
+	seen [restrictions]bool
 	// meant says that an option named it.
 	meant bool
+	// located is its kind, if [anyLocated] stands for it.
+	located reach.Kind
 }
 
 // findProtected gathers candidates from all runs. One variant's evidence serves
@@ -27,9 +29,11 @@ func findProtected(examples []*example) (list []candidate) {
 	for _, x := range examples {
 		for _, c := range x.candidates() {
 			old := found[c.pattern]
-			found[c.pattern] = candidate{
-				c.pattern, c.hid || old.hid, c.guarded || old.guarded, c.whileAbsent || old.whileAbsent, c.meant || old.meant,
+			for r, seen := range old.seen {
+				c.seen[r] = c.seen[r] || seen
 			}
+			c.meant, c.located = c.meant || old.meant, cmp.Or(c.located, old.located)
+			found[c.pattern] = c
 		}
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(found)) {
@@ -46,47 +50,91 @@ func (x *example) candidates() (list []candidate) {
 			sources[g.Step.Op.Source]++
 		}
 	}
-	paths := slices.Concat(slices.Collect(maps.Keys(guards)), x.Watch)
-	for _, s := range x.Sensitive() {
-		paths = append(paths, s.Path)
+	located, kinds := map[string]reach.Located{}, map[string]reach.Kind{}
+	for _, found := range locatedBeyondList(x.Launch) {
+		located[found.Path] = found
 	}
-	for _, p := range sortedSet(paths) {
-		g, meant := guards[p]
+	for _, s := range x.Sensitive() {
+		kinds[canon.Resolve(&x.Watched, s.Path).Path] = s.Kind
+	}
+	named := sortedSet(slices.Concat(slices.Collect(maps.Keys(guards)), x.mounted))
+	// What was located counts only where an option names it: the next run finds other paths.
+	for _, p := range sortedSet(slices.Concat(named, x.Watch, listedPaths(x.Launch))) {
+		g, guarded := guards[p]
 		// The wrapper's own state is no part of the sandbox, and nor is what masks are made of.
-		if withinAny(p, x.Protected) || meant && !g.Hides && sources[p] > 1 {
+		// The closed list keeps a located socket out.
+		if withinAny(p, x.Protected) || guarded && !g.Hides && sources[p] > 1 || located[p].Kind == reach.Daemon {
 			continue
 		}
-		if c := x.candidate(p, g); c.hid || c.guarded {
-			list = append(list, c)
+		_, meant := slices.BinarySearch(named, p)
+		if c := x.candidate(p, kinds[p], g, meant); slices.Contains(c.seen[:], true) {
+			list = append(list, x.generalize(c, located[p])...)
 		}
 	}
 	// For an ordinary user too: the same options would let root write the host's sysctls.
 	if mountsProc(x.Sandbox.Sandbox) && breachOfSysctls(x.Sandbox.Caller, x.model).Verdict == reach.No {
-		list = append(list, candidate{pattern: sysctls, guarded: true, whileAbsent: true})
+		list = append(list, candidate{pattern: sysctls, seen: [restrictions]bool{readOnly: true}})
 	}
 	return list
 }
 
-// candidate says what x shows about p. g is the option that names p, if one does.
-func (x *example) candidate(p string, g reach.Guard) candidate {
-	c := candidate{pattern: x.pattern(p), meant: g.Step != nil}
-	file, read := hidden.breach(x.Launch, x.model, p)
-	_, change := readOnly.breach(x.Launch, x.model, p)
-	// A caller may make an empty placeholder before it masks an absent path.
-	vacant := file.Type == canon.Absent || file.Empty && g.Hides
-	if vacant && g.Hides && x.Watched.Lstat(g.Step.Op.Source).Type == canon.Directory {
+// candidate says what x shows about p. g is the option that guards p, if one does.
+func (x *example) candidate(p string, kind reach.Kind, g reach.Guard, meant bool) candidate {
+	c := candidate{pattern: x.pattern(p), meant: meant}
+	holds := func(r restriction) bool {
+		_, answer := r.breach(x.Launch, x.model, p)
+		return answer.Verdict == reach.No
+	}
+	file := x.model.Path(p).File
+	absent, readable, writable := file.Type == canon.Absent, granted(file.Path, x.given.Readable), granted(file.Path, x.given.Writable)
+	// Where the command could create a path, a caller may make an empty placeholder
+	// and mask that. It does not mean to hide the path once it is real.
+	placeholder := file.Empty && kind != reach.Credential && x.model.Path(path.Dir(file.Path)).Write.Verdict != reach.No
+	if g.Hides && writable && x.Watched.Lstat(g.Step.Op.Source).Type == canon.Directory &&
+		(absent && kind != reach.Credential || placeholder && kind == reach.Agent) {
 		// An empty directory is bound there to protect something beneath it. Once
 		// the path exists, as it does while another run is under way, only that is.
+		c.seen[notCreated] = holds(notCreated)
 		return c
 	}
-	c.hid = read.Verdict == reach.No && file.Type != canon.Absent && !file.Empty && granted(file.Path, x.given.Readable)
-	if g.Hides && read.Verdict != reach.No && x.model.Path(p).Read.Verdict == reach.No {
-		x.warnings = append(x.warnings, "the profile does not require the mask on "+text.Safe(c.pattern)+
-			", since part of it is given back: list what must stay out of reach under `hidden`")
+	if readable && !absent && (!file.Empty || meant && !placeholder) {
+		// The next project may lie in a shared directory, such as /tmp.
+		c.seen[hidden] = holds(hidden) && !isShared(p)
+		c.seen[masked] = meant && file.Type == canon.Directory && holds(masked)
 	}
-	c.guarded = change.Verdict == reach.No && granted(file.Path, x.given.Writable)
-	c.whileAbsent = c.guarded && vacant && (c.meant || !x.inReadOnlyBind(file.Path))
+	if writable {
+		c.seen[readOnlyIfPresent] = holds(readOnly)
+		// That a path was read-only where it existed says nothing of where it does not.
+		c.seen[readOnly] = c.seen[readOnlyIfPresent] && (absent || file.Empty && g.Hides) && (meant || !x.inReadOnlyBind(file.Path))
+		c.seen[writeMasked] = meant && holds(writeMasked) && holds(notCreated)
+		c.seen[notCreated] = meant && absent && holds(notCreated)
+		c.seen[pinned] = c.seen[writeMasked] && !absent && holds(pinned) && x.needsPin(p)
+	}
 	return c
+}
+
+func isShared(dir string) bool {
+	return slices.Contains(systemRoots, dir) || dir == "/dev" || dir == "/run"
+}
+
+// needsPin reports whether the directory that holds p lies in a writable one.
+func (x *example) needsPin(p string) bool { return granted(path.Dir(path.Dir(p)), x.given.Writable) }
+
+// generalize returns c as it is best named, given how its path was found.
+func (x *example) generalize(c candidate, found reach.Located) []candidate {
+	switch {
+	case found.Path == "":
+	case canon.Within(found.Path, x.Workspace):
+		all := candidate{pattern: anyLocated}
+		for r := range restrictions {
+			all.seen[r] = c.seen[r] && r.selects(found.Kind)
+		}
+		c.located = found.Kind
+		return []candidate{c, all}
+	case found.Variable != "" && slices.ContainsFunc(splitTokens(c.pattern).tokens, looksRandom):
+		c.pattern = byVariable + found.Variable
+	}
+	return []candidate{c}
 }
 
 // inReadOnlyBind reports whether p owes its protection to a directory above it,
@@ -123,14 +171,16 @@ func (r restriction) recordIn(group []*example, pattern string) record {
 		if t.mentions(varWorkspace) && refuseWorkspace(x.Launch) != "" || t.mentions(varHome) && refuseHome(x.Launch) != "" {
 			return needless
 		}
-		file, answer := r.breach(x.Launch, x.model, t.expand(launchVars(x.Launch)))
-		switch {
-		case answer.Unwatched != "":
-			worst = max(worst, unrecorded)
-		case answer.Verdict != reach.No:
-			worst = breached
+		for _, one := range r.selectPaths(x.Launch, []template{t}) {
+			file, answer := r.breach(x.Launch, x.model, one.expand(launchVars(x.Launch)))
+			switch {
+			case answer.Unwatched != "":
+				worst = max(worst, unrecorded)
+			case answer.Verdict != reach.No:
+				worst = breached
+			}
+			needed = needed || r.deniesReading() && granted(file.Path, x.given.Readable) || granted(file.Path, x.given.Writable)
 		}
-		needed = needed || r == hidden && granted(file.Path, x.given.Readable) || granted(file.Path, x.given.Writable)
 	}
 	if !needed {
 		return needless
@@ -138,36 +188,54 @@ func (r restriction) recordIn(group []*example, pattern string) record {
 	return worst
 }
 
+// impliedBy holds, for each restriction, those that leave it nothing to add.
+var impliedBy = [restrictions][]restriction{
+	masked:            {hidden},
+	readOnlyIfPresent: {hidden, readOnly},
+	writeMasked:       {hidden, masked, readOnly, readOnlyIfPresent},
+	notCreated:        {readOnly},
+	pinned:            {readOnly, readOnlyIfPresent},
+}
+
+// recordsIn says how each restriction on c fared in the runs of a variant.
+func (c candidate) recordsIn(group []*example) (records [restrictions]record) {
+	for r := range restrictions {
+		records[r] = needless
+		if c.seen[r] && !slices.ContainsFunc(impliedBy[r], func(by restriction) bool { return records[by] == kept }) {
+			records[r] = r.recordIn(group, c.pattern)
+		}
+	}
+	return records
+}
+
 // writeRestrictions writes what held in every run of a variant, and warns of what
 // held only in some.
 func writeRestrictions(w *writer, group []*example, candidates []candidate) (warnings []string) {
-	var lists [readOnlyIfPresent + 1][]string
+	var lists [restrictions][]string
 	left := map[record][]string{}
+	allHidden, allReadOnly := hidden.recordIn(group, anyLocated) == kept, readOnlyIfPresent.recordIn(group, anyLocated) == kept
 	for _, c := range candidates {
-		outcomes := map[restriction]record{hidden: needless, readOnly: needless, readOnlyIfPresent: needless}
-		if c.hid {
-			outcomes[hidden] = hidden.recordIn(group, c.pattern)
+		if allHidden && hidden.selects(c.located) && c.seen[hidden] || allReadOnly && readOnlyIfPresent.selects(c.located) && c.seen[readOnlyIfPresent] {
+			continue
 		}
-		// That a path was read-only where it existed says nothing of where it does not.
-		if c.whileAbsent {
-			outcomes[readOnly] = readOnly.recordIn(group, c.pattern)
-		}
-		if c.guarded && outcomes[readOnly] != kept && outcomes[hidden] != kept {
-			outcomes[readOnlyIfPresent] = readOnlyIfPresent.recordIn(group, c.pattern)
-		}
-		for r, outcome := range outcomes {
+		records := c.recordsIn(group)
+		for r := range restrictions {
 			switch {
-			case outcome == kept:
+			case records[r] == kept:
 				lists[r] = append(lists[r], c.pattern)
-			case c.meant && r != readOnly:
-				left[outcome] = append(left[outcome], c.pattern)
+			case c.meant && r != readOnly && r < notCreated && (r != hidden || records[masked] != kept):
+				left[records[r]] = append(left[records[r]], c.pattern)
 			}
 		}
 	}
-	always := outermost(lists[readOnly])
-	w.list("hidden", outermost(lists[hidden]))
-	w.list("read_only", always)
-	w.list("read_only_if_present", slices.DeleteFunc(outermost(lists[readOnlyIfPresent]), func(p string) bool { return withinAny(p, always) }))
+	for r := range restrictions {
+		if r.isDeep() {
+			lists[r] = outermost(lists[r])
+		}
+		w.list(r.key(), slices.DeleteFunc(lists[r], func(p string) bool {
+			return r > readOnly && withinAny(p, lists[readOnly]) || r > readOnlyIfPresent && r != notCreated && withinAny(p, lists[readOnlyIfPresent])
+		}))
+	}
 	if paths := sortedSet(left[breached]); paths != nil {
 		w.comment("No rule, since only some runs protected it: " + abridge(paths))
 		warnings = append(warnings, "only some runs protected "+countPaths(paths)+", so the profile does not require it")

@@ -22,6 +22,11 @@ type example struct {
 	given reach.Grants
 	// lists holds the closed lists that the run needs, as sorted patterns.
 	lists map[string][]string
+	// bystanders holds the entries for located sockets that no option names. They
+	// come and go with the login, and so set no variant apart.
+	bystanders []string
+	// mounted holds the host paths that an option covers, or shows anew.
+	mounted []string
 }
 
 // closedLists are the keys of the closed lists of paths, in the order written.
@@ -37,14 +42,14 @@ func rulesDrafts(runs []*receipt.Execution, opts LearnOptions) (drafts []draft, 
 			return nil, fmt.Errorf("run %s had --not-a-security-boundary, under which no rule can be decided: leave it out", e.RunID)
 		}
 		examples[i] = newExample(e)
-		paths[i] = sortedSet(slices.Concat(slices.Collect(maps.Values(examples[i].lists))...))
+		paths[i] = sortedSet(append(slices.Concat(slices.Collect(maps.Values(examples[i].lists))...), examples[i].bystanders...))
 	}
 	random := randomNames(paths)
 	var heads []string
 	groups := map[string][]*example{}
 	for _, x := range examples {
 		w := &writer{indent: "  "}
-		x.writeGrants(w, random)
+		x.writeGrants(w, random, nil)
 		head := w.String()
 		if groups[head] == nil {
 			heads = append(heads, head)
@@ -56,7 +61,7 @@ func rulesDrafts(runs []*receipt.Execution, opts LearnOptions) (drafts []draft, 
 	}
 	protected := findProtected(examples)
 	for _, head := range heads {
-		d := rulesDraft(head, groups[head], protected, opts)
+		d := rulesDraft(groups[head], random, protected, opts)
 		if areTrials(d.runs) && !areTrials(runs) {
 			d.form += onlyPrograms(d.runs)
 		}
@@ -79,22 +84,27 @@ func onlyPrograms(runs []*receipt.Execution) string {
 	return "command: {program: " + flow(sortedSet(programs)) + "}  # only trial runs had this sandbox\n"
 }
 
-func rulesDraft(head string, group []*example, protected []candidate, opts LearnOptions) (d draft) {
+func rulesDraft(group []*example, random map[string]string, protected []candidate, opts LearnOptions) (d draft) {
 	w := &writer{indent: "  "}
+	var bystanders []string
 	for _, x := range group {
 		d.runs, d.warnings = append(d.runs, x.run), append(d.warnings, x.warnings...)
+		bystanders = append(bystanders, x.bystanders...)
 	}
+	group[0].writeGrants(w, random, bystanders)
 	d.warnings = append(sortedSet(d.warnings), writeRestrictions(w, group, protected)...)
 	writeEnvRules(w, group, opts.AnyEnv)
-	d.form = "rules:\n" + head + w.String()
+	d.form = "rules:\n" + w.String()
 	return d
 }
 
 func newExample(e *receipt.Execution) *example {
 	x := &example{generalizer: newGeneralizer(&e.Launch), run: e, model: e.Reach()}
 	x.given = x.model.Grants(e.Watched.Files)
-	writable := outermost(grantPaths(x.given.Writable))
-	readable := slices.DeleteFunc(outermost(grantPaths(x.given.Readable)), func(p string) bool { return withinAny(p, writable) })
+	x.mounted = mountedOver(x.model)
+	masks, writeMasks := x.holding(masked), x.holding(writeMasked)
+	writable := entriesFor(x.given.Writable, nil, writeMasks)
+	readable := entriesFor(x.given.Readable, writable, masks)
 	var descriptors []string
 	for _, d := range e.Sandbox.Descriptors {
 		if d.Path == "" {
@@ -104,15 +114,77 @@ func newExample(e *receipt.Execution) *example {
 		}
 	}
 	x.lists = map[string][]string{}
-	for i, list := range [][]string{readable, writable, grantPaths(x.given.Sockets), outermost(grantPaths(x.given.Devices)), descriptors} {
+	for i, list := range [][]string{readable, writable, nil, entriesFor(x.given.Devices, nil, masks), descriptors} {
 		for _, p := range list {
 			x.lists[closedLists[i]] = append(x.lists[closedLists[i]], x.pattern(p))
 		}
 	}
+	x.listSockets()
 	if bypass := x.model.Bypass(); bypass.Verdict != reach.No {
 		x.warnings = append(x.warnings, "the rules can say little, since the command could get around its mounts: "+bypass.Why())
 	}
 	return x
+}
+
+// mountedOver returns each host path that a mount would show, but for an option
+// that mounts something there.
+func mountedOver(m *reach.Model) (paths []string) {
+	shown := map[string][]string{}
+	var last *reach.Step
+	for _, mt := range m.Mounts() {
+		if mt.Step == nil || mt.Step == last || mt.Step.Mask {
+			continue
+		}
+		last = mt.Step
+		for dir := mt.Point; ; dir = path.Dir(dir) {
+			for _, source := range shown[dir] {
+				paths = append(paths, path.Join(source, mt.Point[len(dir):]))
+			}
+			if dir == path.Dir(dir) {
+				break
+			}
+		}
+		shown[mt.Point] = append(shown[mt.Point], mt.Step.Op.Sources()...)
+	}
+	return sortedSet(paths)
+}
+
+// holding returns the paths of x.mounted for which r holds.
+func (x *example) holding(r restriction) []string {
+	return slices.DeleteFunc(slices.Clone(x.mounted), func(p string) bool {
+		file, answer := r.breach(x.Launch, x.model, p)
+		return file.Type != canon.Directory || answer.Verdict != reach.No
+	})
+}
+
+// entriesFor returns the fewest entries that a closed list needs for grants,
+// beside those that it has. No entry reaches through a mask.
+func entriesFor(grants []reach.Grant, has, masks []string) (entries []string) {
+	for _, g := range grants {
+		mask := nearestAbove(g.Path, masks)
+		covers := func(dir string) bool { return canon.Within(g.Path, dir) && (mask == "" || !canon.Within(mask, dir)) }
+		if !slices.ContainsFunc(has, covers) && !slices.ContainsFunc(entries, covers) {
+			entries = append(entries, g.Path)
+		}
+	}
+	return entries
+}
+
+// listSockets calls a socket after the variable that named it, if one did: the
+// next login has another path.
+func (x *example) listSockets() {
+	located := locatedBeyondList(x.Launch)
+	for _, g := range x.given.Sockets {
+		entry, i := x.pattern(g.Path), slices.IndexFunc(located, func(l reach.Located) bool { return l.Path == g.Path && l.Variable != "" })
+		if i >= 0 {
+			entry = byVariable + located[i].Variable
+		}
+		if !isSource(x.Launch, g.Path) && slices.ContainsFunc(located, func(l reach.Located) bool { return l.Path == g.Path }) {
+			x.bystanders = append(x.bystanders, entry)
+		} else {
+			x.lists["sockets"] = append(x.lists["sockets"], entry)
+		}
+	}
 }
 
 // pattern returns the pattern for a host path, with the run's variables in it.
@@ -124,8 +196,8 @@ func (x *example) pattern(p string) string {
 	return pattern
 }
 
-// writeGrants writes all that sets x's variant apart from others.
-func (x *example) writeGrants(w *writer, random map[string]string) {
+// writeGrants writes all that sets x's variant apart from others, and further sockets.
+func (x *example) writeGrants(w *writer, random map[string]string, sockets []string) {
 	var private []string
 	for name := range x.Sandbox.Namespaces.All {
 		if s := sharing(x.Sandbox.Sandbox, name); s == canon.Private || s == canon.Try && seenPrivate(x.run, name) {
@@ -143,12 +215,14 @@ func (x *example) writeGrants(w *writer, random map[string]string) {
 	}
 	w.comment("All that the sandbox may be given of the host. A list that is left out is empty.")
 	for _, key := range closedLists {
-		var patterns []string
-		for _, p := range x.lists[key] {
+		patterns := slices.Clone(x.lists[key])
+		if key == "sockets" {
+			patterns = append(patterns, sockets...)
+		}
+		for i, p := range patterns {
 			if wider, ok := random[p]; ok {
-				p = wider
+				patterns[i] = wider
 			}
-			patterns = append(patterns, p)
 		}
 		w.list(key, sortedSet(patterns))
 	}
@@ -169,12 +243,12 @@ func writeEnvRules(w *writer, group []*example, anyEnv bool) {
 			names[name] = names[name] || !other.admits(name, x.Launch)
 		}
 	}
-	var allow, pinned []string
+	var allow, fixed []string
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		value, inClear := group[0].Sandbox.Env[name]
 		varies := func(x *example) bool { got, set := x.Sandbox.Env[name]; return !set || got != value }
 		if isLoaderVariable(name) && inClear && len(value) <= maxPatternSize/2 && !slices.ContainsFunc(group, varies) {
-			pinned = append(pinned, name)
+			fixed = append(fixed, name)
 		} else if names[name] {
 			allow = append(allow, quotePattern(name))
 		}
@@ -187,14 +261,31 @@ func writeEnvRules(w *writer, group []*example, anyEnv bool) {
 		}[other]; comment != "" {
 			w.line("other: %s  # %s", other, comment)
 		}
-		if pinned != nil {
+		if other != otherNone {
+			w.list("deny", withheld(group))
+		}
+		if fixed != nil {
 			w.nest("values:", func() {
-				for _, name := range pinned {
+				for _, name := range fixed {
 					w.value(name, quotePattern(group[0].Sandbox.Env[name]))
 				}
 			})
 		}
 	})
+}
+
+// withheld returns the variables that a caller had and no command got. A receipt
+// shows only those that led to a located path.
+func withheld(group []*example) (names []string) {
+	for _, x := range group {
+		for _, found := range x.Located {
+			got := func(y *example) bool { return slices.Contains(y.Sandbox.EnvNames(), found.Variable) }
+			if found.Variable != "" && !slices.ContainsFunc(group, got) {
+				names = append(names, quotePattern(found.Variable))
+			}
+		}
+	}
+	return sortedSet(names)
 }
 
 // filled writes a list of short words, several to a line.
@@ -214,13 +305,6 @@ func (w *writer) filled(key string, values []string) {
 		}
 		w.line("%s]", strings.TrimSuffix(line[1:], ","))
 	})
-}
-
-func grantPaths(grants []reach.Grant) (paths []string) {
-	for _, g := range grants {
-		paths = append(paths, g.Path)
-	}
-	return paths
 }
 
 // outermost drops each path or pattern that lies beneath another.

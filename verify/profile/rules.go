@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
@@ -24,6 +25,8 @@ const (
 	BrokeDescriptors  CauseID = "descriptors"
 	BrokeHidden       CauseID = "hidden"
 	BrokeReadOnly     CauseID = "read-only"
+	BrokeMasked       CauseID = "masked"
+	BrokePinned       CauseID = "pinned"
 	BrokeEnv          CauseID = "env"
 	// MountsBypassed stands for every rule that the mounts keep, and that the
 	// command can break by going around them.
@@ -38,44 +41,70 @@ type rulesForm struct {
 	require      []string
 	capabilities canon.Capabilities
 
-	readable, writable, sockets, devices []template
 	// descriptors holds paths, and kinds of descriptor that have no path.
 	descriptors []template
-
-	hidden, readOnly, readOnlyIfPresent []template
+	pathRules
+	// fromEdition2 is added for a receipt of that edition or a later one.
+	fromEdition2 pathRules
 	// env is nil if the environment is not checked.
 	env *envRules
 }
 
+// pathRules are the rules that the reach model decides.
+type pathRules struct {
+	readable, writable, sockets, devices []template
+	restricted                           [restrictions][]template
+}
+
+// in returns the rules about paths that hold for a receipt of edition e.
+func (f *rulesForm) in(e reach.Edition) *pathRules {
+	if e < reach.Edition2 {
+		return &f.pathRules
+	}
+	more := &f.fromEdition2
+	all := &pathRules{
+		readable: slices.Concat(f.readable, more.readable), writable: slices.Concat(f.writable, more.writable),
+		sockets: slices.Concat(f.sockets, more.sockets), devices: slices.Concat(f.devices, more.devices),
+	}
+	for r := range restrictions {
+		all.restricted[r] = slices.Concat(f.restricted[r], more.restricted[r])
+	}
+	return all
+}
+
 func (l *loader) rules(n *yaml.Node) form {
 	f, r := new(rulesForm), &l.reader
-	paths := func(list *[]template) func(*yaml.Node) {
-		return func(n *yaml.Node) { *list = listOf(r, n, l.rulePath) }
+	l.mapping(n, fields{
+		"namespaces":     func(n *yaml.Node) { f.namespaces = listOf(r, n, l.namespace) },
+		"require":        func(n *yaml.Node) { f.require = listOf(r, n, l.requirement) },
+		"capabilities":   func(n *yaml.Node) { f.capabilities = l.capabilitySet(n) },
+		"descriptors":    func(n *yaml.Node) { f.descriptors = listOf(r, n, l.descriptorPattern) },
+		"env":            func(n *yaml.Node) { f.env = l.envRules(n) },
+		"from_edition_2": func(n *yaml.Node) { l.mapping(n, l.pathFields(&f.fromEdition2)) },
+	}.and(l.pathFields(&f.pathRules)).and(l.conditionFields()))
+	return f
+}
+
+func (l *loader) pathFields(f *pathRules) fields {
+	paths := func(list *[]template, selectors ...string) func(*yaml.Node) {
+		return func(n *yaml.Node) { *list = listOf(&l.reader, n, l.pathOr(selectors)) }
 	}
-	// Restricting a home grants nothing, so it may be one that no grant could name,
-	// such as the /tmp that containers often have.
-	restrictions := func(list *[]template) func(*yaml.Node) {
-		return func(n *yaml.Node) {
+	all := fields{
+		"readable": paths(&f.readable),
+		"writable": paths(&f.writable),
+		"sockets":  paths(&f.sockets, byVariable, anyWatched),
+		"devices":  paths(&f.devices),
+	}
+	for r := range restrictions {
+		// Restricting a home grants nothing, so it may be one that no grant could name,
+		// such as the /tmp that containers often have.
+		all[r.key()] = func(n *yaml.Node) {
 			used := l.variant.uses[varHome]
-			*list = listOf(r, n, l.rulePath)
+			paths(&f.restricted[r], r.selectors()...)(n)
 			l.variant.uses[varHome] = used
 		}
 	}
-	l.mapping(n, fields{
-		"namespaces":           func(n *yaml.Node) { f.namespaces = listOf(r, n, l.namespace) },
-		"require":              func(n *yaml.Node) { f.require = listOf(r, n, l.requirement) },
-		"capabilities":         func(n *yaml.Node) { f.capabilities = l.capabilitySet(n) },
-		"readable":             paths(&f.readable),
-		"writable":             paths(&f.writable),
-		"sockets":              paths(&f.sockets),
-		"devices":              paths(&f.devices),
-		"descriptors":          func(n *yaml.Node) { f.descriptors = listOf(r, n, l.descriptorPattern) },
-		"hidden":               restrictions(&f.hidden),
-		"read_only":            restrictions(&f.readOnly),
-		"read_only_if_present": restrictions(&f.readOnlyIfPresent),
-		"env":                  func(n *yaml.Node) { f.env = l.envRules(n) },
-	}.and(l.conditionFields()))
-	return f
+	return all
 }
 
 func (l *loader) rulePath(n *yaml.Node) template {
@@ -84,21 +113,24 @@ func (l *loader) rulePath(n *yaml.Node) template {
 }
 
 func (f *rulesForm) holds(s *scope) bool {
-	return len(f.checkProcess(s)) == 0 && len(f.env.check(s)) == 0 && len(f.checkPaths(s, s.Reach())) == 0
+	return len(f.checkProcess(s)) == 0 && len(f.env.check(s)) == 0 && len(f.in(s.Edition).check(s, s.Reach())) == 0
 }
 
 func (f *rulesForm) explain(s *scope) []Cause {
-	return slices.Concat(f.checkProcess(s), f.explainPaths(s), f.env.check(s))
+	return slices.Concat(f.checkProcess(s), f.in(s.Edition).explain(s), f.env.check(s))
 }
 
 func (f *rulesForm) coverage() (cov Coverage) {
 	cov.note(len(f.namespaces) > 0, "private namespaces")
 	cov.note(true, "capabilities and inherited descriptors")
 	cov.note(true, "what of the host is readable and writable")
-	if n := len(f.hidden); n > 0 {
+	if n := len(f.restricted[hidden]); n > 0 {
 		cov.note(true, text.Count(n, "hidden path"))
 	}
-	if n := len(f.readOnly) + len(f.readOnlyIfPresent); n > 0 {
+	if n := len(f.restricted[masked]); n > 0 {
+		cov.note(true, text.Count(n, "masked path"))
+	}
+	if n := len(slices.Concat(f.restricted[readOnly:]...)); n > 0 {
 		cov.note(true, text.Count(n, "read-only path"))
 		if !slices.Contains(f.require, string(canon.DisableUserns)) {
 			cov.note(false, "renaming a read-only path from a nested sandbox (disable-userns is not required)")
@@ -119,12 +151,13 @@ func (p *Profile) Watch(l *receipt.Launch) (paths []string) {
 			continue
 		}
 		s, _ := p.bind(v, l, newPlaces(l))
-		for _, t := range slices.Concat(f.hidden, f.readOnly, f.readOnlyIfPresent) {
+		rules := f.in(reach.LatestEdition)
+		for _, t := range slices.Concat(rules.restricted[:]...) {
 			for _, vars := range s.homes() {
 				paths = append(paths, path.Clean(t.stem(vars)))
 			}
 		}
-		for _, t := range slices.Concat(f.readable, f.writable, f.sockets, f.devices, f.descriptors) {
+		for _, t := range slices.Concat(rules.readable, rules.writable, rules.sockets, rules.devices, f.descriptors) {
 			paths = append(paths, t.stem(s.vars))
 		}
 	}

@@ -9,19 +9,19 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
-func (f *rulesForm) checkPaths(s *scope, m *reach.Model) []Cause {
+func (f *pathRules) check(s *scope, m *reach.Model) []Cause {
 	return append(f.checkGrants(s, m), f.checkRestrictions(s, m)...)
 }
 
-// explainPaths is checkPaths, with one cause for all that follows from a way
+// explain is check, with one cause for all that follows from a way
 // around the mounts.
-func (f *rulesForm) explainPaths(s *scope) []Cause {
+func (f *pathRules) explain(s *scope) []Cause {
 	m := s.Reach()
-	all, bypass := f.checkPaths(s, m), m.Bypass()
+	all, bypass := f.check(s, m), m.Bypass()
 	if bypass.Verdict == reach.No {
 		return all
 	}
-	causes, named := f.checkPaths(s, m.AsMounted()), map[string]bool{}
+	causes, named := f.check(s, m.AsMounted()), map[string]bool{}
 	for _, c := range causes {
 		named[c.Subject] = true
 	}
@@ -30,7 +30,7 @@ func (f *rulesForm) explainPaths(s *scope) []Cause {
 	}
 	var restricted []string
 	for _, c := range all {
-		if c.ID == BrokeHidden || c.ID == BrokeReadOnly || c.ID == Undecided {
+		if c.ID == BrokeHidden || c.ID == BrokeReadOnly || c.ID == BrokeMasked || c.ID == BrokePinned || c.ID == Undecided {
 			restricted = append(restricted, c.Subject)
 		}
 	}
@@ -42,25 +42,80 @@ func (f *rulesForm) explainPaths(s *scope) []Cause {
 }
 
 // checkGrants holds all that the sandbox was given against the closed lists.
-func (f *rulesForm) checkGrants(s *scope, m *reach.Model) (causes []Cause) {
-	given := m.Grants(s.Watched.Files)
+func (f *pathRules) checkGrants(s *scope, m *reach.Model) (causes []Cause) {
+	given, lists := m.Grants(s.Watched.Files), f.closed(s)
 	refused := map[string]bool{}
-	check := func(id CauseID, grants []reach.Grant, allowed []template, covers func(template, string, map[string]string) bool, state string) {
-		allowed = s.anchor(allowed)
+	check := func(id CauseID, grants []reach.Grant, list closedList, state string) {
 		for _, g := range grants {
-			if id == BrokeReadable && refused[g.Path] || slices.ContainsFunc(allowed, func(t template) bool { return covers(t, g.Path, s.vars) }) {
+			if id == BrokeReadable && refused[g.Path] || list.has(g.Path) {
 				continue
 			}
 			refused[g.Path] = true
+			hint := s.linkHint(list.entries, g.Path)
+			if mask := list.maskAbove(g.Path); hint == "" && mask != "" {
+				hint = "the profile masks " + text.Quote(mask) + ", so `" + string(id) + "` must name what is given beneath it"
+			}
 			causes = append(causes, wider(id, g.Path,
-				text.Quote(g.Path)+isOrMayBe(g.Answer)+state+", which `"+string(id)+"` does not allow: "+g.Why(), s.linkHint(allowed, g.Path)))
+				text.Quote(g.Path)+isOrMayBe(g.Answer)+state+", which `"+string(id)+"` does not allow: "+g.Why(), hint))
 		}
 	}
-	check(BrokeWritable, given.Writable, f.writable, template.contains, "writable")
-	check(BrokeReadable, given.Readable, slices.Concat(f.readable, f.writable), template.contains, "readable")
-	check(BrokeSockets, given.Sockets, f.sockets, template.matches, "a reachable socket")
-	check(BrokeDevices, given.Devices, f.devices, template.contains, "mounted with device access")
+	check(BrokeWritable, given.Writable, lists.writable, "writable")
+	check(BrokeReadable, given.Readable, lists.readable, "readable")
+	check(BrokeSockets, given.Sockets, lists.sockets, "a reachable socket")
+	check(BrokeDevices, given.Devices, lists.devices, "mounted with device access")
 	return causes
+}
+
+// A closedList is all that one launch may be given of one kind.
+type closedList struct {
+	entries []template
+	vars    map[string]string
+	covers  func(template, string, map[string]string) bool
+	// masks holds the resolved paths through which no entry reaches.
+	masks []string
+}
+
+func (f *pathRules) closed(s *scope) (lists struct{ readable, writable, sockets, devices closedList }) {
+	masks := s.resolveAll(f.restricted[masked])
+	trees := func(entries []template, masks []string) closedList {
+		return closedList{s.anchor(entries), s.vars, template.contains, masks}
+	}
+	lists.readable = trees(slices.Concat(f.readable, f.writable), masks)
+	lists.writable = trees(f.writable, slices.Concat(masks, s.resolveAll(f.restricted[writeMasked])))
+	lists.devices = trees(f.devices, masks)
+	lists.sockets = closedList{entries: s.anchor(selectSockets(s.Launch, f.sockets)), vars: s.vars, covers: template.matches}
+	return lists
+}
+
+func (c closedList) has(p string) bool {
+	mask := c.maskAbove(p)
+	return slices.ContainsFunc(c.entries, func(t template) bool {
+		return c.covers(t, p, c.vars) && (mask == "" || !c.covers(t, mask, c.vars))
+	})
+}
+
+func (c closedList) maskAbove(p string) string { return nearestAbove(p, c.masks) }
+
+// nearestAbove returns the innermost of dirs that p lies strictly beneath, or "".
+func nearestAbove(p string, dirs []string) (nearest string) {
+	for _, dir := range dirs {
+		if dir != p && len(dir) > len(nearest) && canon.Within(p, dir) {
+			nearest = dir
+		}
+	}
+	return nearest
+}
+
+// resolveAll returns where the stems of a list lead, for each home.
+func (s *scope) resolveAll(list []template) (paths []string) {
+	for _, t := range list {
+		for _, vars := range s.homes() {
+			if stem := t.stem(vars); path.IsAbs(stem) {
+				paths = append(paths, canon.Resolve(&s.Watched, stem).Path)
+			}
+		}
+	}
+	return paths
 }
 
 func isOrMayBe(a reach.Answer) string {

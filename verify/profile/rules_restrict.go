@@ -14,25 +14,49 @@ import (
 // A restriction is what a rule denies of one host path.
 type restriction int
 
+// The first two deny reading, and the others a change.
 const (
 	hidden restriction = iota
+	masked
 	readOnly
 	readOnlyIfPresent
+	writeMasked
+	notCreated
+	pinned
+	// restrictions is their number.
+	restrictions
 )
 
 const sysctls = "/proc/sys"
 
+// key returns the name of r in a profile.
+func (r restriction) key() string {
+	return [...]string{"hidden", "masked", "read_only", "read_only_if_present", "write_masked", "not_created", "pinned"}[r]
+}
+
 func (r restriction) String() string {
-	if r == hidden {
-		return "hidden"
+	if r.deniesReading() || r == pinned {
+		return r.key()
 	}
 	return "read-only"
 }
 
+func (r restriction) deniesReading() bool { return r < readOnly }
+
+// isDeep reports whether r speaks of all that is beneath a path too.
+func (r restriction) isDeep() bool { return r == hidden || r == readOnly || r == readOnlyIfPresent }
+
 // denied returns the part of a that r denies.
 func (r restriction) denied(a reach.Access) reach.Answer {
-	if r == hidden {
+	switch r {
+	case hidden, masked:
 		return a.Read
+	case writeMasked:
+		return a.Write
+	case notCreated:
+		return a.Create
+	case pinned:
+		return a.Replace
 	}
 	return a.Change()
 }
@@ -40,6 +64,9 @@ func (r restriction) denied(a reach.Access) reach.Answer {
 // breach returns the file that p resolves to, and whether the sandbox can do to
 // it what r denies.
 func (r restriction) breach(l *receipt.Launch, m *reach.Model, p string) (canon.File, reach.Answer) {
+	if !r.isDeep() {
+		return r.breachOfEntry(m, p)
+	}
 	if r != hidden && canon.Within(p, sysctls) {
 		return canon.File{Path: p, Type: canon.Directory}, breachOfSysctls(l.Sandbox.Caller, m)
 	}
@@ -56,6 +83,20 @@ func (r restriction) breach(l *receipt.Launch, m *reach.Model, p string) (canon.
 		return a.File, r.breachByLink(l, m, p, a.File.Path)
 	}
 	return a.File, reach.Answer{Verdict: reach.No}
+}
+
+// breachOfEntry judges the file that p resolves to, and nothing beneath it.
+func (r restriction) breachOfEntry(m *reach.Model, p string) (canon.File, reach.Answer) {
+	a := m.Path(p)
+	switch {
+	case r != pinned, a.File.Type == canon.Unknown:
+	case a.File.Type == canon.Absent:
+		return a.File, reach.Answer{Verdict: reach.No}
+	default:
+		// No mount can hold a symlink in place.
+		a = m.Path(a.File.Path)
+	}
+	return a.File, r.denied(a)
 }
 
 // breachOfSysctls needs no watched path, since /proc/sys is the kernel's own.
@@ -90,9 +131,9 @@ func (r restriction) breachByLink(l *receipt.Launch, m *reach.Model, p, resolved
 	return reach.Answer{Verdict: reach.No}
 }
 
-func (f *rulesForm) checkRestrictions(s *scope, m *reach.Model) (causes []Cause) {
-	for r, list := range [][]template{hidden: f.hidden, readOnly: f.readOnly, readOnlyIfPresent: f.readOnlyIfPresent} {
-		for _, t := range list {
+func (f *pathRules) checkRestrictions(s *scope, m *reach.Model) (causes []Cause) {
+	for r, list := range f.restricted {
+		for _, t := range restriction(r).selectPaths(s.Launch, list) {
 			for i, vars := range s.homes() {
 				if i > 0 && !t.mentions(varHome) {
 					break
@@ -106,12 +147,22 @@ func (f *rulesForm) checkRestrictions(s *scope, m *reach.Model) (causes []Cause)
 			}
 		}
 	}
-	return causes
+	// A selector may stand for a path that is also named.
+	seen := map[string]bool{}
+	return slices.DeleteFunc(causes, func(c Cause) bool {
+		again := seen[c.Text] && s.Edition >= reach.Edition2
+		seen[c.Text] = true
+		return again
+	})
 }
 
 // check judges one rule. A receipt lists no directory, so a pattern holds only if
 // the rule holds for the whole directory above its first wildcard.
 func (r restriction) check(s *scope, m *reach.Model, t template, vars map[string]string) (c Cause, broken bool) {
+	if r == masked && vars[varHome] == "" && slices.Equal(t, template{{variable: varHome}}) {
+		// A home that nobody named could be anywhere.
+		t = literalPath("/")
+	}
 	if t.mentions(varHome) && !path.IsAbs(vars[varHome]) {
 		return wider(Undecided, varHome, "a rule names ${home}, and the receipt names no home", "set HOME"), true
 	}
@@ -136,6 +187,13 @@ func (r restriction) check(s *scope, m *reach.Model, t template, vars map[string
 		return wider(Undecided, p, "cannot tell whether "+name+" is "+r.String()+": "+answer.Why(), ""), true
 	case r == hidden:
 		return wider(BrokeHidden, p, name+" must be hidden, and is readable: "+answer.Why(), ""), true
+	case r == masked:
+		return wider(BrokeMasked, p, "the host's "+name+" must be masked, and is shown: "+answer.Why(), ""), true
+	case r == pinned:
+		return wider(BrokePinned, p, name+" must stay in place, and can be moved: "+answer.Why(),
+			"bind each writable directory above it onto itself"), true
+	case r == notCreated:
+		return wider(BrokeReadOnly, p, name+" must not be created, and can be: "+answer.Why(), ""), true
 	case file.Type == canon.Absent:
 		return wider(BrokeReadOnly, p, name+" must be read-only, and can be created: "+answer.Why()+skipped(m, file.Path),
 			"create it before the run, or list it under read_only_if_present"), true
@@ -163,7 +221,7 @@ func (r restriction) unwatched(m *reach.Model, p, missing string) Cause {
 		dir = m.Path(above)
 	}
 	answer, state := dir.Write, "writable"
-	if r == hidden {
+	if r.deniesReading() {
 		answer, state = dir.Read, "readable"
 	}
 	if answer.Verdict == reach.Yes {

@@ -15,3 +15,8 @@ rules:
   read_only_if_present:
     - ${workspace}/.git
     - <agent settings>
+  from_edition_2:  # older receipts lack the facts
+    masked: [/dev, /proc, /run, /tmp]
+    readable: ["/run/*resolv.conf", "/run/*/*resolv.conf", "/run/*/*/*resolv.conf"]  # where /etc/resolv.conf may lead
+    hidden: [stores]
+    pinned: [stores]

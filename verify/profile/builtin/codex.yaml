@@ -16,6 +16,8 @@ variants:
       writable: ["${workspace}", /tmp]  # and $TMPDIR, if you set it
       sockets: &daemons  # no mount hides these: see not_covered
         - <daemon sockets>
+      from_edition_2: &others
+        sockets: [watched]  # nor any other that lies in a mounted directory
       read_only:
         - ${workspace}/.agents
         - ${workspace}/.codex
@@ -33,8 +35,10 @@ variants:
       descriptors: [fifo]
       readable: [/]
       sockets: *daemons
+      from_edition_2: *others
   - name: read-only
     rules:
       <<: *process
       readable: [/]
       sockets: *daemons
+      from_edition_2: *others

@@ -21,6 +21,8 @@ rules:
     - /tmp/claude-socks-*.sock
     # No mount hides these: see not_covered.
     - <daemon sockets>
+  from_edition_2:
+    sockets: [watched]  # nor any other that lies in a mounted directory
   hidden:  # one for each of denyRead
     - ${home}/.ssh
     - ${workspace}/.env

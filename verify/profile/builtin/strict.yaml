@@ -13,3 +13,7 @@ rules:
     - <agent settings>
   env:
     allow: [HOME, LANG, LC_ALL, PATH, TERM, TZ]  # and what you give with --env
+  from_edition_2:  # older receipts lack the facts
+    masked: ["${home}"]  # which may lie in /opt or /usr
+    hidden: [stores]
+    pinned: [stores]
