@@ -17,7 +17,7 @@ func (v *variant) checkAppeared(s *scope, e *receipt.Execution) (causes []Cause)
 		return nil
 	}
 	monitored := e.Monitored()
-	for _, t := range f.hidden {
+	for _, t := range hidden.selectPaths(&e.Launch, f.in(e.Edition).restricted[hidden]) {
 		for _, vars := range s.homes() {
 			p := path.Clean(t.stem(vars))
 			_, own := slices.BinarySearch(monitored, p)
