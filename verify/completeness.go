@@ -18,7 +18,6 @@ func (s *Set) checkCompleteness() {
 	t.settleUnfinished(superseded)
 	c := &t.Completeness
 	c.Expected = s.options.Expect
-	c.Checked = c.Expected > 0 || len(s.exports) > 0
 	for _, x := range s.exports {
 		t.checkExport(x, superseded)
 	}
@@ -28,6 +27,8 @@ func (s *Set) checkCompleteness() {
 		}
 	}
 	t.findGaps(s.exports)
+	t.countPicked(s.exports)
+	c.Checked = c.Expected > 0 || c.Ranged()
 	for i, old := range s.options.Since {
 		if !s.extended[i] {
 			t.addFault(Example{Name: clip(old.Origin)}, 1, Cause{ID: LogNotExtended, Subject: clip(old.Origin),
@@ -161,6 +162,22 @@ func (t *tally) findGaps(exports []*export) {
 	}
 }
 
+// countPicked counts the authentic runs that no archive's unbroken range holds.
+func (t *tally) countPicked(exports []*export) {
+	unbroken := map[string][]receipt.Range{}
+	for _, x := range exports {
+		if r, ok := x.Unbroken(); ok {
+			unbroken[r.StoreID] = append(unbroken[r.StoreID], r)
+		}
+	}
+	for slot := range t.ledger.slots(record{}) {
+		holds := func(r receipt.Range) bool { return r.First <= slot[0].sequence && slot[0].sequence <= r.Last }
+		if slices.ContainsFunc(slot, record.authentic) && !slices.ContainsFunc(unbroken[slot[0].store.String()], holds) {
+			t.Completeness.Picked++
+		}
+	}
+}
+
 // DescribeRange returns words such as "runs 7 to 9 of store 4f2a9c1e77b0".
 func DescribeRange(r receipt.Range) string {
 	if r.First == r.Last {
@@ -176,7 +193,9 @@ func (t *tally) describeCompleteness() {
 	no := func(format string, args ...any) { t.NotChecked = append(t.NotChecked, fmt.Sprintf(format, args...)) }
 	var logs, extended int
 	var unmatched int64
+	var period bool
 	for _, a := range c.Archives {
+		period = period || !a.Since.IsZero() || !a.Until.IsZero()
 		if a.Log != nil {
 			logs, extended, unmatched = logs+1, extended+min(len(a.Log.Extends), 1), unmatched+a.Log.Size-a.Log.Matched
 		}
@@ -184,17 +203,25 @@ func (t *tally) describeCompleteness() {
 	if t.Counts.Total > 1 {
 		yes("duplicates and reused sequence numbers")
 	}
-	if len(c.Archives) > 0 {
+	if c.Ranged() {
 		yes("completeness, against the range that the exporter signed")
+	} else if len(c.Archives) > 0 {
+		yes("that each archive holds the runs that its exporter listed")
 	}
 	if c.Expected > 0 {
 		yes("completeness, against the expected count of %d", c.Expected)
 	}
 	switch {
-	case !c.Checked:
+	case c.Checked:
+	case len(c.Archives) == 0:
 		no("whether receipts are missing (no archive or --expect)")
-	case t.loose > 0 && c.Expected == 0:
-		no("whether any are missing beside the %s outside an archive", text.Count(t.loose, "receipt"))
+	case c.Picked > 0:
+		no("whether any are missing beside the %s outside a store's unbroken range (no --expect)", text.Count(c.Picked, "run"))
+	default:
+		no("whether any are missing between or beside the archives (no --expect)")
+	}
+	if period {
+		no("runs outside the period of an archive")
 	}
 	if logs > 0 {
 		yes("the exporter's own runs, against its log's checkpoint")

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -149,7 +150,8 @@ type FindingGroup struct {
 
 // Completeness says what a set was held against as a whole.
 type Completeness struct {
-	// Checked says that there was an archive's statement or an expected count.
+	// Checked says that the set is [Completeness.Ranged], or that there was an
+	// expected count.
 	Checked bool `json:"checked"`
 	// Runs and Stores count the distinct ones among the authentic receipts.
 	Runs     int       `json:"runs"`
@@ -160,6 +162,15 @@ type Completeness struct {
 	// that are skipped within a store, which is no failure.
 	Missing Ranges `json:"missing,omitzero"`
 	Gaps    Ranges `json:"gaps,omitzero"`
+	// Picked counts the runs that lie in no archive's unbroken range.
+	Picked int `json:"picked,omitzero"`
+}
+
+// Ranged reports whether every run lies in the unbroken range of an archive, with
+// no gap between those ranges. Only then can a set show that none is missing.
+func (c Completeness) Ranged() bool {
+	return len(c.Archives) > 0 && c.Picked == 0 && c.Gaps.Count == 0 &&
+		!slices.ContainsFunc(c.Archives, func(a Archive) bool { return a.Picked > 0 })
 }
 
 // Ranges counts runs, and lists the first ranges of them.
@@ -183,13 +194,15 @@ type Archive struct {
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
 	Runs    Ranges    `json:"runs"`
+	// Picked counts those of Runs that are outside its store's unbroken range.
+	Picked uint64 `json:"picked,omitzero"`
 	// Running holds the runs that were still in progress, and so not logged.
 	Running Ranges      `json:"running,omitzero"`
 	Log     *ArchiveLog `json:"log,omitzero"`
 }
 
 func newArchive(name string, x *receipt.Export, signer profile.Signer) Archive {
-	a := Archive{Name: name, Signer: receipt.Fingerprint(signer.Key), Created: x.Created, Since: x.Since, Until: x.Until}
+	a := Archive{Name: name, Signer: receipt.Fingerprint(signer.Key), Created: x.Created, Since: x.Since, Until: x.Until, Picked: x.Picked()}
 	for _, r := range x.Runs {
 		a.Runs.add(r)
 	}

@@ -17,8 +17,8 @@ import (
 type tally struct {
 	Summary
 	ledger ledger
-	// items counts everything, and loose the receipts that no statement covers.
-	items, loose int
+	// items counts everything.
+	items int
 	// unfinished waits until it is known which were superseded.
 	unfinished []counted
 
@@ -60,7 +60,6 @@ type counted struct {
 	status   Status
 	causes   []Cause
 	example  Example
-	loose    bool
 	variant  string
 	signer   string
 	coverage profile.Coverage
@@ -116,7 +115,7 @@ func (t *tally) addOther(it *item) {
 
 func (t *tally) prepare(it *item) counted {
 	v := it.verdict
-	c := counted{id: it.run.id, status: v.Status, causes: v.Causes, example: Example{Name: it.String()}, loose: it.export == nil}
+	c := counted{id: it.run.id, status: v.Status, causes: v.Causes, example: Example{Name: it.String()}}
 	if it.run.sequence > 0 {
 		c.example.StoreID, c.example.Sequence = it.run.store.String(), it.run.sequence
 	}
@@ -190,9 +189,6 @@ func (t *tally) count(c counted) {
 	default:
 		t.Counts.OffProfile++
 		failed = 1
-	}
-	if c.loose {
-		t.loose++
 	}
 	if g := c.sandbox; g != nil {
 		if g.Count, g.Failed = g.Count+1, g.Failed+failed; g.Hash != "" {

@@ -35,6 +35,7 @@ func newExportCommand() *cobra.Command {
 		Long: `Write a zip of the receipts in the state directory, with the log to check them
 against, a signed statement of the range covered, and a page of instructions.
 Given files or directories of receipts, as from CI jobs, it takes those instead.
+Such an archive cannot show whether others were left out.
 
 The archive holds no key and no profile: the auditor gets those another way.
 
@@ -127,8 +128,8 @@ func exportStore(x *handover.Exporter, s *store.Store) error {
 	return x.AddStore(s, log)
 }
 
-// exportLoose stops at the first bad file, since an archive that silently lacked
-// it would be signed as whole.
+// exportLoose stops at the first bad file, since nothing in the archive would
+// show that it was left out.
 func exportLoose(x *handover.Exporter, names []string, stdin io.Reader) error {
 	return inputs.Loose(names, stdin, func(name string, data []byte) error {
 		b, err := receipt.Parse(data)
@@ -146,6 +147,9 @@ func exportLoose(x *handover.Exporter, names []string, stdin io.Reader) error {
 
 func sayExported(name string, r handover.Result, signer string) {
 	ui.Say(fmt.Sprintf("wrote %s to %s, signed by %s", text.Count(r.Receipts, "receipt"), name, signer))
+	if r.Picked > 0 {
+		ui.Say("the archive cannot show whether any were left out beside the " + text.Count(r.Picked, "run") + " given as files: the auditor needs a count for --expect")
+	}
 	if r.Probes+r.ProbesLeft > 0 {
 		ui.Say(fmt.Sprintf("with the results of %s; %d left out, being of a sandbox that no exported run had", text.Count(r.Probes, "probe"), r.ProbesLeft))
 	}

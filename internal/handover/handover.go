@@ -41,6 +41,8 @@ type Exporter struct {
 // A Result says what an archive holds.
 type Result struct {
 	Receipts int
+	// Picked counts the runs outside the store's unbroken range.
+	Picked int
 	// Signers counts them by the key that they name.
 	Signers map[string]int
 	// Lost holds the runs of the store that are signed for, but whose receipts
@@ -131,6 +133,7 @@ func (x *Exporter) Close(key ed25519.PrivateKey) (Result, error) {
 		merged = extend(merged, r)
 	}
 	x.statement.Runs = merged
+	x.result.Picked = int(x.statement.Picked())
 	return x.result, x.writer.Close(&x.statement, key)
 }
 

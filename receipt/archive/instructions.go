@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -18,7 +19,7 @@ Each receipt is a signed record of one command that ran in a sandbox.
   Period:     %s
   Exported:   %s, by the exporter's clock
   Signed by:  %s
-
+%s
 HOW TO CHECK THEM
 
 You need two things that are not in this archive, on purpose: the program
@@ -32,9 +33,9 @@ as audit.zip:
   receipt verify audit.zip --profile good.yaml
   receipt verify audit.zip --profile good.yaml --format html -o report.html
 
-The exit status is 0 if every run is authentic and approved and none is missing,
-1 if a run is not approved or is missing, 3 if something is not authentic, and
-2 if the command itself was wrong.
+The exit status is 0 if every run that the exporter listed is here, authentic
+and approved, 1 if one is not approved or not here, 3 if something is not
+authentic, and 2 if the command itself was wrong.
 %s
 TO LOOK AT ONE RECEIPT
 
@@ -48,6 +49,17 @@ WHAT THIS CANNOT SHOW
 
 A command that ran without a receipt, or a machine or CI job whose receipts were
 all left out. Compare the number of runs with a record kept somewhere else.
+`
+
+const unbrokenText = `
+It should hold every run of one state directory in that period.
+`
+
+const pickedText = `
+THIS IS A SELECTION
+
+The exporter was given %s as files. Nothing here shows whether others
+were left out. Count the runs some other way, and verify with --expect N.
 `
 
 const logText = `
@@ -74,10 +86,14 @@ func instructions(x *receipt.Export, key ed25519.PublicKey) string {
 	if period == nil {
 		period = []string{"no limit"}
 	}
+	scope := unbrokenText
+	if n := x.Picked(); n > 0 {
+		scope = fmt.Sprintf(pickedText, text.Count(int(n), "run"))
+	}
 	var log string
 	if x.Store != nil {
 		log = logText
 	}
 	return fmt.Sprintf(instructionsText, receipt.Notice, runs, strings.Join(period, ", "),
-		x.Created.Format(time.RFC3339), receipt.Fingerprint(key), log)
+		x.Created.Format(time.RFC3339), receipt.Fingerprint(key), scope, log)
 }

@@ -104,15 +104,23 @@ func (r *Verdict) tiles() []tile {
 		passed = "authentic, sandbox not checked"
 	}
 	switch w := r.Completeness; {
+	case w.Missing.Count > 0:
 	case !w.Checked:
 		missing = tile{"?", "missing: not checked", "unknown"}
-	case w.Expected > w.Runs && w.Missing.Count == 0:
-		missing = bad(uint64(w.Expected-w.Runs), "fewer than expected")
+	case w.Expected > w.Runs || !w.Ranged():
+		missing = bad(uint64(max(w.Expected-w.Runs, 0)), "fewer than expected")
+	case slices.ContainsFunc(r.Causes, hidesRuns):
+		missing = tile{"?", "missing: see the exceptions", "unknown"}
 	}
 	return []tile{
 		{number(c.Passed), passed, ""}, bad(uint64(c.OffProfile), "not approved"), bad(uint64(c.NotAuthentic), "not authentic"),
 		missing, {number(c.Sandboxes), "distinct sandboxes", ""},
 	}
+}
+
+// hidesRuns reports whether g may stand for runs that are gone, though no range lacks them.
+func hidesRuns(g verify.CauseGroup) bool {
+	return g.ID == verify.Withheld || g.ID == verify.LogNotExtended || g.ID == verify.MissingMember || g.ID == verify.BadArchive
 }
 
 func exceptions(causes []verify.CauseGroup) (list []exception) {

@@ -99,7 +99,7 @@ func (r *Verdict) testCases() (cases []junitCase) {
 	}
 	whole := junitCase{Class: "receipt.set", Name: "completeness"}
 	if !r.Completeness.Checked {
-		whole.Skipped = &junitMessage{Message: "not checked: verify an archive, or give --expect N"}
+		whole.Skipped = &junitMessage{Message: "not checked: verify the archive of a store, or give --expect N"}
 	} else if r.Status != verify.Pass {
 		return cases // whatever failed may stand for a run that is not there
 	}

@@ -54,7 +54,7 @@ func (r *Verdict) setHeadline() string {
 			s = count(c.Total, "receipt") + ": all authentic; their sandboxes were not checked"
 		}
 		switch {
-		case len(r.Completeness.Archives) > 0:
+		case r.Completeness.Ranged():
 			return s + "; none of the exported runs is missing"
 		case r.Completeness.Checked:
 			return s + "; as many as expected"
@@ -190,6 +190,9 @@ func (r *Verdict) describeArchive(a verify.Archive) []fact {
 		s += ", before " + timestamp(a.Until)
 	}
 	facts := []fact{{"archive", fmt.Sprintf("%s; signed %s by %s", s, timestamp(a.Created), r.signerName(a.Signer))}}
+	if a.Picked > 0 {
+		facts = append(facts, fact{"picked", count(a.Picked, "run") + " that the exporter was given as files; nothing says what was left out"})
+	}
 	if a.Running.Count > 0 {
 		facts = append(facts, fact{"in progress", describeRanges(a.Running, 3) + ", at the time of the export"})
 	}
