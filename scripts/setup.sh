@@ -69,6 +69,8 @@ for_bwrap() {
 for_test() {
 	for_bwrap
 	packages git:git cc:gcc strace:strace gdb:gdb ip:iproute2 ssh-keygen:openssh-client jq:jq socat:socat
+	# A name service that needs no server. Only Debian and its kin package it.
+	! command -v apt-get >/dev/null || packages /usr/lib/libnss_extrausers.so.2:libnss-extrausers
 }
 
 for_cosign() { go_tool github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1; }

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 
+	"github.com/sandbox-receipt/receipt/internal/statedir"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 )
 
@@ -19,23 +19,19 @@ func StateDir(flag string) (string, error) {
 	if dir := cmp.Or(flag, os.Getenv("RECEIPT_STATE")); dir != "" {
 		return filepath.Abs(dir)
 	}
-	return HomeStateDir()
+	if usual := statedir.Usual(getenv); len(usual) > 0 {
+		return usual[0], nil
+	}
+	return "", errors.New("there is no home directory to keep the state in: give --state DIR or set RECEIPT_STATE")
 }
 
-// HomeStateDir returns the state directory that is used when none is named.
-func HomeStateDir() (string, error) {
-	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
-		return filepath.Join(base, "receipt"), nil
+// getenv is [os.Getenv], with HOME under the name that this system has for it.
+func getenv(name string) string {
+	if name == "HOME" {
+		home, _ := os.UserHomeDir()
+		return home
 	}
-	home, _ := os.UserHomeDir()
-	if !filepath.IsAbs(home) {
-		account, err := user.Current()
-		if err != nil || !filepath.IsAbs(account.HomeDir) {
-			return "", errors.New("there is no home directory to keep the state in: give --state DIR or set RECEIPT_STATE")
-		}
-		home = account.HomeDir
-	}
-	return filepath.Join(home, ".local", "state", "receipt"), nil
+	return os.Getenv(name)
 }
 
 // OpenStore opens the store in the state directory, and creates nothing.

@@ -15,7 +15,9 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/dropin"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/internal/statedir"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 	"github.com/sandbox-receipt/receipt/receipt/store"
@@ -85,9 +87,10 @@ func (j *Job) loadKeys(c *run.Config) error {
 	}
 	c.Key = signing.Seed
 	j.withhold(c, j.Key, signing)
-	// --state moves the mask, but the user's usual key is still there to be read.
-	if usual, err := config.HomeStateDir(); err == nil {
-		c.KeyFiles = append(c.KeyFiles, path.Join(usual, path.Base(j.Store.KeyPath())))
+	files, variables := statedir.Keys(append(statedir.All(os.Getenv), dropInStates()...)...)
+	c.KeyFiles = append(c.KeyFiles, files...)
+	for _, name := range variables {
+		unset(c, name)
 	}
 	for _, source := range j.ReplacedKeys {
 		j.withhold(c, source, config.PrivateKey{})
@@ -115,7 +118,7 @@ func (j *Job) signingKey() (config.PrivateKey, error) {
 // withhold keeps a key's source from the command, even if the key did not load.
 func (j *Job) withhold(c *run.Config, source string, key config.PrivateKey) {
 	if name, inEnv := config.KeyVariable(source); inEnv {
-		c.Env = slices.DeleteFunc(c.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		unset(c, name)
 	} else if source != "" {
 		c.KeyFiles = append(c.KeyFiles, source)
 	}
@@ -126,6 +129,21 @@ func (j *Job) withhold(c *run.Config, source string, key config.PrivateKey) {
 	if warning := key.Warning(); warning != "" {
 		j.warn(warning)
 	}
+}
+
+func unset(c *run.Config, name string) {
+	c.Env = slices.DeleteFunc(c.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+// dropInStates returns the state directory of each drop-in on PATH, which no
+// variable need name.
+func dropInStates() (dirs []string) {
+	for dir := range strings.SplitSeq(os.Getenv("PATH"), ":") {
+		if tie, err := dropin.ReadTie(path.Join(dir, "bwrap")); err == nil {
+			dirs = append(dirs, tie.State)
+		}
+	}
+	return dirs
 }
 
 // descriptorOf returns the descriptor that a file such as /dev/fd/3 stands for.

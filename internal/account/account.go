@@ -1,0 +1,86 @@
+// Package account finds the home directory of the account that runs this process.
+package account
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Home returns the account's absolute home directory, or "" if it has none. It
+// does not depend on the environment, and asks once.
+func Home() string { return home() }
+
+var home = sync.OnceValue(func() (dir string) {
+	uid := strconv.Itoa(os.Getuid())
+	if account, err := user.LookupId(uid); err == nil {
+		dir = account.HomeDir
+	} else if runtime.GOOS == "linux" && hasNameService() {
+		// Without cgo, os/user reads /etc/passwd alone, and knows no LDAP or SSSD.
+		dir = askNameService(uid)
+	}
+	if !filepath.IsAbs(dir) {
+		return ""
+	}
+	return dir
+})
+
+// hasNameService reports whether accounts may come from elsewhere than
+// /etc/passwd. It spares a container's nameless user a process for each command.
+func hasNameService() bool {
+	conf, err := os.ReadFile("/etc/nsswitch.conf")
+	if err != nil {
+		return true
+	}
+	for line := range strings.Lines(string(conf)) {
+		line, _, _ = strings.Cut(line, "#")
+		database, sources, _ := strings.Cut(line, ":")
+		if strings.TrimSpace(database) == "passwd" && slices.ContainsFunc(strings.Fields(sources), mayAnswer) {
+			return true
+		}
+	}
+	return false
+}
+
+// userRecordDirs are where nss-systemd finds its services and its records.
+var userRecordDirs = []string{"/run/systemd/userdb", "/etc/userdb", "/run/userdb", "/run/host/userdb", "/usr/lib/userdb", "/usr/local/lib/userdb"}
+
+func mayAnswer(source string) bool {
+	return source != "files" && (source != "systemd" || slices.ContainsFunc(userRecordDirs, exists))
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+// getents are fixed paths: PATH may lead to what a sandbox wrote.
+var getents = []string{"/usr/bin/getent", "/bin/getent", "/run/current-system/sw/bin/getent"}
+
+const timeLimit = 5 * time.Second
+
+func askNameService(uid string) string {
+	i := slices.IndexFunc(getents, exists)
+	if i < 0 {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, getents[i], "passwd", uid)
+	cmd.Env, cmd.Dir, cmd.WaitDelay = []string{}, "/", time.Second
+	out, _ := cmd.Output()
+	line, _, _ := strings.Cut(string(out), "\n")
+	// name:password:uid:gid:comment:home:shell
+	if fields := strings.Split(line, ":"); len(fields) >= 7 && fields[2] == uid {
+		return fields[len(fields)-2]
+	}
+	return ""
+}
