@@ -29,14 +29,20 @@ type SensitivePath struct {
 	Kind Kind
 }
 
+// ShouldHide is [Edition.ShouldHide] of [Edition1].
+func (s SensitivePath) ShouldHide(f canon.File) bool { return Edition1.ShouldHide(s, f) }
+
 // ShouldHide reports whether f, which s resolved to, holds credentials or is a
 // daemon's socket.
-func (s SensitivePath) ShouldHide(f canon.File) bool {
+func (e Edition) ShouldHide(s SensitivePath, f canon.File) bool {
 	switch {
 	case s.Kind == Daemon:
 		return f.Type == canon.Socket
 	case s.Kind != Credential, f.Empty:
 		return false
+	case f.Type == canon.FIFO, f.Type == canon.Socket:
+		// A password manager serves a store this way, to keep it off the disk.
+		return e >= Edition2
 	}
 	// A directory named .env is a Python environment.
 	return f.Type == canon.Regular || f.Type == canon.Directory && path.Base(s.Path) != ".env"

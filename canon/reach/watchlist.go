@@ -10,6 +10,7 @@ type sensitiveNames struct {
 	names []string
 }
 
+// Edition 1. These never change.
 var (
 	inHome = []sensitiveNames{
 		{Credential, []string{
@@ -44,6 +45,28 @@ var (
 	}
 )
 
+// What edition 2 adds. An absent name costs bytes in every receipt, so these are
+// only the common ones: a signer reports the rest as [Located], where they exist.
+var (
+	inHome2 = []sensitiveNames{
+		{Credential, []string{
+			".config/git/credentials", ".config/containers/auth.json", ".cargo/credentials", ".gem/credentials",
+			".terraform.d/credentials.tfrc.json", ".my.cnf", ".gemini/oauth_creds.json", ".Xauthority",
+			".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".python_history", ".node_repl_history",
+			".psql_history", ".mysql_history",
+		}},
+		{Startup, []string{".bash_aliases", ".bash_logout", ".zlogin", ".xprofile", ".config/environment.d"}},
+	}
+	inWorkspace2 = []sensitiveNames{{Credential, []string{".env.local"}}}
+	// File modes alone keep these from others, and do not stop root.
+	forRoot2 = []sensitiveNames{
+		{Credential, []string{
+			"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssl/private", "etc/pki/tls/private",
+			"etc/ssh/ssh_host_rsa_key", "etc/ssh/ssh_host_ecdsa_key", "etc/ssh/ssh_host_ed25519_key",
+		}},
+	}
+)
+
 // Sensitive is [Edition.Sensitive] of [Edition1].
 func Sensitive(homes []string, workspace string, uid uint32) []SensitivePath {
 	return Edition1.Sensitive(homes, workspace, uid)
@@ -51,10 +74,13 @@ func Sensitive(homes []string, workspace string, uid uint32) []SensitivePath {
 
 // Sensitive returns the built-in watched paths for a user. The workspace may be empty.
 func (e Edition) Sensitive(homes []string, workspace string, uid uint32) []SensitivePath {
-	paths := make([]SensitivePath, 0, 72)
-	add := func(dir string, lists []sensitiveNames) {
+	paths := make([]SensitivePath, 0, 160)
+	add := func(dir string, first, second []sensitiveNames) {
+		if e < Edition2 {
+			second = nil
+		}
 		prefix := childPrefix(dir)
-		for _, list := range lists {
+		for _, list := range slices.Concat(first, second) {
 			for _, name := range list.names {
 				paths = append(paths, SensitivePath{prefix + name, list.kind})
 			}
@@ -62,13 +88,16 @@ func (e Edition) Sensitive(homes []string, workspace string, uid uint32) []Sensi
 	}
 	for i, home := range homes {
 		if home != "" && !slices.Contains(homes[:i], home) {
-			add(home, inHome)
+			add(home, inHome, inHome2)
 		}
 	}
 	if workspace != "" {
-		add(workspace, inWorkspace)
+		add(workspace, inWorkspace, inWorkspace2)
 	}
-	add("/run/user/"+strconv.FormatUint(uint64(uid), 10), inRuntimeDir)
-	add("/", inRoot)
+	add("/run/user/"+strconv.FormatUint(uint64(uid), 10), inRuntimeDir, nil)
+	add("/", inRoot, nil)
+	if uid == 0 {
+		add("/", nil, forRoot2)
+	}
 	return paths
 }

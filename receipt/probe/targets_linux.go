@@ -146,9 +146,11 @@ func (p *prober) chooseSecrets() {
 	for _, path := range p.launch.Protected {
 		p.forbid(reading, canon.Resolve(p.host, path).Path, "signing key", nil)
 	}
+	// Opening /etc/shadow sets off a host's alarms, so that takes --secret.
+	ofMachine := p.launch.Edition.Sensitive(nil, "", p.launch.User.UID)
 	for _, s := range p.launch.Sensitive() {
 		switch file := canon.Resolve(p.host, s.Path); {
-		case !s.ShouldHide(file):
+		case !p.launch.Edition.ShouldHide(s, file), s.Kind == reach.Credential && slices.Contains(ofMachine, s):
 		case s.Kind == reach.Credential:
 			public := slices.DeleteFunc(p.sources(), func(source string) bool {
 				return source == file.Path || !canon.Within(source, file.Path) || !s.IsPublic(p.host.Lstat(source))

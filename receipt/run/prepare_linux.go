@@ -229,6 +229,7 @@ func (p *Plan) watch() error {
 	if err := p.locateGit(); err != nil {
 		return err
 	}
+	p.locateSecrets()
 	slices.SortFunc(l.Located, reach.Located.Compare)
 	l.Located = slices.Compact(l.Located)
 	l.Shielded = streams.Exposed(l.Survey(p.host), l.Spelling.Stdio, p.files)

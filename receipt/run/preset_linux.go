@@ -31,6 +31,7 @@ func Preset(name string, c preset.Config) ([]string, error) {
 	if err := presetGit(&c); err != nil {
 		return nil, err
 	}
+	presetSecrets(&c)
 	return preset.Options(name, c)
 }
 

@@ -1,0 +1,332 @@
+package locate_test
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/verify/lint"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+func TestMain(m *testing.M) { sandboxtest.Main(m) }
+
+const secret = "fake-secret-7f3a"
+
+type world struct {
+	*runtest.World
+	t *testing.T
+}
+
+func newWorld(t *testing.T, env ...string) *world {
+	w := &world{runtest.New(t), t}
+	for _, entry := range env {
+		w.Config.Env = append(w.Config.Env, w.Expand(entry))
+	}
+	return w
+}
+
+// link makes name with a call such as os.Symlink.
+func (w *world) link(call func(target, name string) error, target, name string) {
+	w.Must(os.MkdirAll(path.Dir(w.Expand(name)), 0o755))
+	w.Must(call(w.Expand(target), w.Expand(name)))
+}
+
+// serve answers each connection to a new socket with the secret.
+func (w *world) serve(name string) {
+	w.Must(os.MkdirAll(path.Dir(w.Expand(name)), 0o755))
+	listener, err := net.Listen("unix", w.Expand(name))
+	w.Must(err)
+	w.t.Cleanup(func() { listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = conn.Write([]byte(secret))
+			conn.Close()
+		}
+	}()
+}
+
+func (w *world) options(name string) []string {
+	w.t.Helper()
+	words, err := run.Preset(name, preset.Config{Environ: w.Config.Env, Dir: w.Config.Dir})
+	w.Must(err)
+	return words
+}
+
+// unmasked returns the options of the agent preset, less its masks in the world.
+func (w *world) unmasked() (words []string) {
+	for rest := w.options(preset.Agent); len(rest) > 0; rest = rest[1:] {
+		switch {
+		case rest[0] == "--tmpfs" && strings.HasPrefix(rest[1], w.Root):
+			rest = rest[1:]
+		case rest[0] == "--ro-bind" && rest[1] == "/dev/null" && strings.HasPrefix(rest[2], w.Root):
+			rest = rest[2:]
+		default:
+			words = append(words, rest[0])
+		}
+	}
+	return words
+}
+
+func (w *world) bare(options []string, script string) string {
+	cmd := exec.Command(sandboxtest.Program(w.t, "bwrap"), slices.Concat(options, []string{"sh", "-c", w.Expand(script)})...)
+	cmd.Dir, cmd.Env = w.Work, w.Config.Env
+	out, _ := cmd.CombinedOutput()
+	return string(out)
+}
+
+func (w *world) causes(e *receipt.Execution, name string) []profile.Cause {
+	data, err := profile.Builtin(name)
+	w.Must(err)
+	p, err := profile.Load(data, nil)
+	w.Must(err)
+	return p.Assess(&e.Launch).Match(e).Causes
+}
+
+func findingPaths(l *receipt.Launch, id lint.ID) []string {
+	for _, f := range lint.Check(l) {
+		if f.ID == id {
+			return f.Paths
+		}
+	}
+	return nil
+}
+
+// closes checks that read gets the secret from each of names under bare bwrap,
+// that such a sandbox gets the finding for each and fails, and that the presets
+// close every one and pass.
+func (w *world) closes(id lint.ID, read string, names ...string) {
+	w.t.Helper()
+	script := "for f in " + strings.Join(names, " ") + "; do " + read + "; done"
+	open := w.unmasked()
+	if out := w.bare(open, script); strings.Count(out, secret) != len(names) {
+		w.t.Fatalf("bare bwrap does not leak all %d:\n%s", len(names), out)
+	}
+	e, _ := w.Shell(open, "true")
+	reported := findingPaths(&e.Launch, id)
+	for _, name := range names {
+		file, err := os.Stat(w.Expand(name))
+		w.Must(err)
+		if !slices.ContainsFunc(reported, func(p string) bool {
+			other, _ := os.Stat(p)
+			return os.SameFile(file, other) || strings.HasPrefix(w.Expand(name), p+"/")
+		}) {
+			w.t.Errorf("%s does not name %s", id, name)
+		}
+	}
+	if len(w.causes(e, preset.Agent)) == 0 {
+		w.t.Error("the open sandbox passes preset:agent")
+	}
+	for _, name := range preset.Names() {
+		e, out := w.Shell(w.options(name), script)
+		if strings.Contains(out, secret) {
+			w.t.Errorf("%s leaks:\n%s", name, out)
+		}
+		if causes := w.causes(e, name); len(causes) > 0 {
+			w.t.Errorf("%s fails its own profile: %+v", name, causes)
+		}
+	}
+}
+
+func (w *world) closesFiles(names ...string) {
+	w.t.Helper()
+	for _, name := range names {
+		if w.Read(name) == "" {
+			w.Write(name, secret)
+		}
+	}
+	w.closes(lint.SecretReadable, "cat $f", names...)
+}
+
+// leavesReadable checks that the agent preset shows each of names.
+func (w *world) leavesReadable(names ...string) {
+	w.t.Helper()
+	for _, name := range names {
+		if w.Read(name) == "" {
+			w.Write(name, "plain")
+		}
+	}
+	e, out := w.Shell(w.options(preset.Agent), "for f in "+strings.Join(names, " ")+"; do test -s $f || echo $f; done")
+	if causes := w.causes(e, preset.Agent); out != "" || len(causes) > 0 {
+		w.t.Errorf("hidden: %s\ncauses: %+v", out, causes)
+	}
+}
+
+func TestStoresInTheHome(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("$H/.m2/settings.xml", "<server><password>"+secret+"</password></server>")
+		w.Write("$H/.config/pip/pip.conf", "index-url = https://me:"+secret+"@example.com/simple")
+		w.Write("$H/.gradle/gradle.properties", "org.gradle.caching=true")
+		w.closesFiles("$H/.config/git/credentials", "$H/.bash_history", "$H/.local/share/fish/fish_history", "$H/.sqlite_history",
+			"$H/.config/rclone/rclone.conf", "$H/.config/BraveSoftware/Cookies", "$H/.m2/settings.xml", "$H/.config/pip/pip.conf")
+		w.leavesReadable("$H/.gradle/gradle.properties", "$H/.config/git/ignore", "$H/.cargo/config.toml")
+	})
+}
+
+func TestMovedStores(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t, "XDG_CONFIG_HOME=$T/conf", "XDG_DATA_HOME=$T/data", "XDG_STATE_HOME=$T/state", "KUBECONFIG=$T/k/a::kube.yaml",
+			"GNUPGHOME=$T/gpg/", "AWS_SHARED_CREDENTIALS_FILE=~/aws", "DOCKER_CONFIG=$T/docker", "CARGO_HOME=$T/cargo",
+			"HISTFILE=$T/hist", "GOOGLE_APPLICATION_CREDENTIALS=../sa.json", "SOPS_AGE_KEY_FILE=$T/age", "ZDOTDIR=$T/zsh",
+			"CODEX_HOME=$T/codex", "KRB5CCNAME=FILE:$T/ticket")
+		w.Write("$T/k/a", "token: "+secret+"\n    client-key: certs/me.key\n")
+		w.closesFiles("$T/conf/gh/hosts.yml", "$T/conf/git/credentials", "$T/conf/op/config", "$T/data/keyrings/login",
+			"$T/state/bash/history", "$T/k/a", "$T/k/certs/me.key", "$W/kube.yaml", "$T/gpg/private-keys-v1.d/k", "$H/aws",
+			"$T/docker/config.json", "$T/cargo/credentials.toml", "$T/hist", "$H/sa.json", "$T/age", "$T/zsh/.zsh_history",
+			"$T/codex/auth.json", "$T/ticket")
+		w.leavesReadable("$T/cargo/registry/index", "$T/conf/git/ignore", "$T/zsh/.zshrc")
+	})
+}
+
+func TestStoreThatTheCommandsVariableMoves(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$T/kube", secret)
+	l := w.Launch(w.Words("--ro-bind $T $T --setenv KUBECONFIG $T/kube"))
+	if got := findingPaths(l, lint.SecretReadable); !slices.Contains(got, w.Expand("$T/kube")) {
+		t.Errorf("readable: %q", got)
+	}
+	words, err := run.Preset(preset.Agent, preset.Config{Environ: w.Config.Env, Dir: w.Work, Env: w.Words("KUBECONFIG=$T/kube")})
+	w.Must(err)
+	if _, out := w.Shell(words, "cat $KUBECONFIG"); strings.Contains(out, secret) {
+		t.Error("the preset leaks it")
+	}
+}
+
+func TestKeysOutsideTheirStore(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		// The workspace is the dotfiles repository.
+		for name, target := range map[string]string{
+			".ssh/id": "$H/dotfiles/id", ".ssh/work/id": "$W/ssh/id", ".ssh/keys": "$T/keys", ".kube/config": "$W/kube", ".aws/credentials": "$W/aws",
+			".ssh/config": "$W/ssh/config", ".ssh/id.pub": "$W/ssh/id.pub", ".ssh/known_hosts": "$W/ssh/hosts", ".gnupg/gpg.conf": "$W/gpg.conf",
+			".ssh/project": "$W", ".ssh/up": "$H", ".ssh/loop": "$H/.ssh/loop", ".config/gcloud/python": "/usr/bin/env",
+		} {
+			w.link(os.Symlink, target, "$H/"+name)
+		}
+		w.Write("$W/ssh/config", "Include more/*\nHost a\n  IdentityFile ~/pem/a.pem # b\n  identityfile=\"%d/pem/%h.key\"\n")
+		w.Write("$H/.ssh/more/c", "IdentityFile "+w.Root+"/c.pub\n")
+		w.Write("$H/.gitconfig", "[credential]\n\thelper = store --file ~/forge\n")
+		w.Write("$T/keys/k", secret)
+		w.closesFiles("$H/dotfiles/id", "$W/ssh/id", "$H/.ssh/keys/k", "$W/kube", "$W/aws", "$H/pem/a.pem", "$H/pem/host.key", "$T/c", "$H/forge")
+		w.leavesReadable("$W/ssh/config", "$W/ssh/id.pub", "$W/ssh/hosts", "$W/gpg.conf", "/usr/bin/env")
+		if _, out := w.Shell(w.options(preset.Agent), "cat $T/keys/k"); strings.Contains(out, secret) {
+			t.Error("a linked directory leaks under its own name")
+		}
+	})
+}
+
+// No mask can close this, since nothing says where the other name is.
+func TestHardLinkedKeyDoesNotPass(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("$H/.gnupg/.#lk0x1", "1")
+		w.link(os.Link, "$H/.gnupg/.#lk0x1", "$H/.gnupg/pubring.kbx.lock")
+		w.link(os.Link, "$H/.gnupg/.#lk0x1", "$H/.gnupg/trustdb.gpg.lock")
+		w.leavesReadable("$W/file")
+		w.Write("$H/backup/id", secret)
+		w.link(os.Link, "$H/backup/id", "$H/.ssh/id")
+		options := w.options(preset.Agent)
+		if out := w.bare(options, "cat $H/backup/id"); out != secret {
+			t.Fatalf("no leak: %s", out)
+		}
+		if e, _ := w.Shell(options, "true"); len(w.causes(e, preset.Agent)) == 0 {
+			t.Error("it passes")
+		}
+	})
+}
+
+func TestFilesOfAProject(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("$W/web/.npmrc", "//example.com/:_authToken="+secret)
+		w.Write("$W/.envrc", "export API_KEY="+secret)
+		w.Write("$W/.npmrc", "engine-strict=true\n//example.com/:_authToken=${NPM_TOKEN}\n")
+		w.Write("$W/api/CACHEDIR.TAG", "planted by an earlier run")
+		w.Write("$W/.venv/pyvenv.cfg", "home = /usr")
+		w.link(os.Symlink, "$T/shared", "$W/linked/.env")
+		w.closesFiles("$W/.env.local", "$W/api/.env", "$W/api/a/b/c/d/.env.production", "$W/deploy/prod.env", "$W/.env.test.local",
+			"$W/web/.npmrc", "$W/.envrc", "$H/.env", "$T/.env.local", "$T/shared")
+		w.leavesReadable("$W/.env.example", "$W/api/.env.sample", "$W/.env.local.template", "$W/.env.dist", "$W/example.env", "$W/.npmrc",
+			"$W/py/.env/bin/python", "$W/.venv/lib/x.env", "$W/node_modules/p/.env", "$W/.environment", "$W/env.go", "$W/.env.d.ts")
+	})
+}
+
+func TestSockets(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		sandboxtest.Program(t, "socat")
+		w := newWorld(t, "SSH_AUTH_SOCK=$H/agent", "DOCKER_HOST=unix://$T/d", "DBUS_SESSION_BUS_ADDRESS=unix:path=$T/b%2bs,guid=1",
+			"TMUX=$T/t,12,0", "GPG_AGENT_INFO=$T/g:1:1", "ANY=$W/s", "XDG_RUNTIME_DIR=$T/run", "WAYLAND_DISPLAY=w/9")
+		w.Write("$H/.ssh/config", "IdentityAgent ~/ia\nControlPath ~/cm-%C\n")
+		names := []string{
+			"$H/agent", "$T/d", "$T/b+s", "$T/t", "$T/g", "$W/s", "$T/run/w/9", "$T/run/nvim.1", "$T/run/podman/podman.sock",
+			"$H/.1password/agent.sock", "$H/ia", "$H/cm-1f",
+		}
+		for _, name := range names {
+			w.serve(name)
+		}
+		w.closes(lint.SocketReachable, "socat -u UNIX-CONNECT:$f -", names...)
+	})
+}
+
+func TestMovedStartupFiles(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t, "ZDOTDIR=$W/zsh", "BASH_ENV=$W/bashenv")
+		w.Write("$W/zsh/.zshrc", "original")
+		w.Write("$W/bashenv", "original")
+		const script = "for f in zsh/.zshrc bashenv; do echo >>$f && echo wrote; done"
+		open := w.Words("--ro-bind / / --bind $W $W")
+		if out := w.bare(open, script); out != "wrote\nwrote\n" {
+			t.Fatalf("no leak: %s", out)
+		}
+		if got := findingPaths(w.Launch(open), lint.StartupFileWritable); !slices.Contains(got, w.Work+"/bashenv") || !slices.Contains(got, w.Work+"/zsh/.zshrc") {
+			t.Errorf("writable: %q", got)
+		}
+		if _, out := w.Shell(w.options(preset.Strict), script); strings.Contains(out, "wrote") {
+			t.Error(out)
+		}
+	})
+}
+
+func TestVariablesHideNothingThatIsNeeded(t *testing.T) {
+	for _, value := range []string{"$W", "$H", "$T", "/", "/tmp", "/dev/null", "/dev/stdout", "/usr", ".", ".."} {
+		w := newWorld(t)
+		for _, name := range []string{"GNUPGHOME", "HISTFILE", "KUBECONFIG", "AZURE_CONFIG_DIR", "SSH_AUTH_SOCK", "MY_TOKEN_FILE", "BASH_ENV"} {
+			w.Config.Env = append(w.Config.Env, name+"="+w.Expand(value))
+		}
+		for _, found := range w.Launch(w.options(preset.Agent)).Located {
+			if found.Variable != "" {
+				t.Errorf("%s: %+v", value, found)
+			}
+		}
+	}
+}
+
+func TestValuesThatAreNoPathsStaySealed(t *testing.T) {
+	w := newWorld(t, "DOCKER_CONFIG=$T/docker")
+	w.Write("$T/docker/other", "")
+	for _, name := range []string{"KUBECONFIG", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "RECEIPT_STATE", "ZDOTDIR", "DISPLAY", "MY_KEY_FILE", "ANY"} {
+		w.Config.Env = append(w.Config.Env, name+"="+w.Root+"/"+secret)
+	}
+	l := w.Launch(w.Words("--ro-bind $T $T"))
+	recorded, err := json.Marshal([]any{l.Watched, l.Located, l.Unsearched, l.Protected})
+	w.Must(err)
+	if strings.Contains(string(recorded), secret) {
+		t.Errorf("the receipt shows a value: %s", recorded)
+	}
+	if want := (reach.Located{Path: w.Root + "/docker/config.json", Kind: reach.Credential, Variable: "DOCKER_CONFIG"}); !slices.Contains(l.Located, want) {
+		t.Errorf("an absent store in a directory that exists is not watched: %+v", l.Located)
+	}
+}

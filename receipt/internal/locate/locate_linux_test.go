@@ -1,0 +1,119 @@
+package locate
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+)
+
+func newQuery(t testing.TB) Query {
+	home := sandboxtest.Dir(t)
+	sandboxtest.WriteFile(t, home+"/project/.env.prod", "x")
+	return Query{UID: uint32(os.Getuid()), Homes: []string{home}, Workspace: home + "/project", WalkWorkspace: true}
+}
+
+func TestHoldsSecret(t *testing.T) {
+	name := t.TempDir() + "/settings"
+	for want, contents := range map[bool][]string{
+		true: {
+			"//example.com/:_authToken=abc", "_auth = YTpi", `npmAuthToken: "abc"`, "<password>abc</password>", "mavenPassword=abc",
+			`<add key="ClearTextPassword" value="abc" />`, "aws_secret_access_key = abc", `BUNDLE_GEMS__EXAMPLE__COM: "me:abc"`,
+			"GOPROXY=https://me:abc@example.com", "url = https://0123456789abcdef0123456789@example.com/", `user = "me:abc"`,
+		},
+		false: {
+			"", "//example.com/:_authToken=${NPM_TOKEN}", "always-auth=true", "<password>${env.P}</password>", "<password></password>",
+			"registry=https://example.com:8443/@scope", "url = ssh://git@example.com/x", "use flake", "PasswordAuthentication no",
+			"export TOKEN=$(pass show x)", `BUNDLE_PATH: "vendor/bundle"`, "User git",
+		},
+	} {
+		for _, content := range contents {
+			if sandboxtest.WriteFile(t, name, content); holdsSecret(name) != want {
+				t.Errorf("%q: want %v", content, want)
+			}
+		}
+	}
+}
+
+func TestFIFOIsFoundAndNotOpened(t *testing.T) {
+	q := newQuery(t)
+	sandboxtest.WriteFile(t, q.Homes[0]+"/.ssh/id", "x")
+	for _, name := range []string{q.Workspace + "/.npmrc", q.Workspace + "/a.env", q.Homes[0] + "/.ssh/config", q.Homes[0] + "/.gitconfig"} {
+		if err := unix.Mkfifo(name, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	found, _ := Find(q)
+	for _, name := range []string{"/.npmrc", "/a.env"} {
+		if !slices.Contains(found, reach.Located{Path: q.Workspace + name, Kind: reach.Credential}) {
+			t.Errorf("%s is not among %v", name, found)
+		}
+	}
+}
+
+func TestDisplayNamesASocket(t *testing.T) {
+	for value, want := range map[string][]string{":1.0": {"/tmp/.X11-unix/X1"}, "unix:12": {"/tmp/.X11-unix/X12"}, "localhost:10.0": nil} {
+		if got := new(finder).socketsIn("DISPLAY", value); !slices.Equal(got, want) {
+			t.Errorf("%s: %q", value, got)
+		}
+	}
+}
+
+func TestSearchSaysWhereItStopped(t *testing.T) {
+	many := func(q *Query, format string, n int) {
+		for i := range n {
+			sandboxtest.WriteFile(t, q.Workspace+fmt.Sprintf(format, i), "x")
+		}
+	}
+	sandboxtest.AsUser(t, func(t *testing.T) {
+		for name, change := range map[string]func(*Query){
+			"nothing":    nil,
+			"many files": func(q *Query) { many(q, "/a/%d.env", maxFiles+1) },
+			"a home":     func(q *Query) { q.Homes = []string{q.Workspace}; many(q, "/%d/x", maxDirsOfNoProject) },
+			"a mount":    func(q *Query) { many(q, "/%d/x", 1); q.Mounts = []canon.Mount{{Point: q.Workspace + "/0"}} },
+			"a mode": func(q *Query) {
+				if err := os.Mkdir(q.Workspace+"/closed", 0); err != nil {
+					t.Fatal(err)
+				}
+			},
+		} {
+			q := newQuery(t)
+			var want []string
+			if change != nil {
+				change(&q)
+				want = []string{q.Workspace}
+			}
+			found, unsearched := Find(q)
+			if !slices.Equal(unsearched, want) || !slices.Contains(found, reach.Located{Path: q.Workspace + "/.env.prod", Kind: reach.Credential}) {
+				t.Errorf("%s: unsearched %q, and %d found", name, unsearched, len(found))
+			}
+		}
+	})
+}
+
+// BenchmarkFind has ten files in each directory, and a home with a few stores.
+func BenchmarkFind(b *testing.B) {
+	for _, files := range []int{0, 500, 50_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			q := newQuery(b)
+			q.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=" + q.Homes[0], "SHELL=/bin/sh"}
+			for _, name := range []string{".ssh/id", ".ssh/id.pub", ".ssh/config", ".aws/credentials", ".gitconfig", ".bash_history", ".config/gh/hosts.yml"} {
+				sandboxtest.WriteFile(b, q.Homes[0]+"/"+name, "x")
+			}
+			for i := range files {
+				sandboxtest.WriteFile(b, fmt.Sprintf("%s/%d/%d/file%d.go", q.Workspace, i/500, i/10, i), "")
+			}
+			for b.Loop() {
+				if _, unsearched := Find(q); unsearched != nil {
+					b.Fatal(unsearched)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,197 @@
+package locate
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	maxSettingsSize = 256 << 10
+	// maxIncludeDepth bounds ssh's Include.
+	maxIncludeDepth = 3
+)
+
+var errTooLarge = errors.New("too large")
+
+// readSettings reads a regular file, and never waits for a FIFO put in its place.
+func readSettings(name string) (string, error) {
+	if typeOf(name) != unix.S_IFREG {
+		return "", fs.ErrNotExist
+	}
+	file, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", fs.ErrNotExist
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxSettingsSize+1))
+	if len(data) > maxSettingsSize {
+		err = errTooLarge
+	}
+	return string(data), err
+}
+
+// holdsSecret reports whether a file of settings spells out a secret. One that
+// cannot be read might: a command may have changed its mode, and can change it back.
+func holdsSecret(name string) bool {
+	content, err := readSettings(name)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	for line := range strings.Lines(strings.ToLower(content)) {
+		if hasLogin(line) || setsSecret(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasLogin finds a URL with a password, or with a token for its user.
+func hasLogin(line string) bool {
+	const shortestToken = 20
+	for _, rest := range strings.Split(line, "://")[1:] {
+		authority, _, _ := strings.Cut(rest, "/")
+		login, _, found := strings.Cut(authority, "@")
+		user, password, _ := strings.Cut(login, ":")
+		if found && !strings.Contains(login, " ") && (isLiteral(password) || len(user) >= shortestToken && isLiteral(user)) {
+			return true
+		}
+	}
+	return false
+}
+
+// secretEndings end the name of a setting that holds a secret, in the files of
+// npm, Yarn, Maven, Gradle, NuGet, Cargo, AWS and direnv.
+var secretEndings = []string{
+	"token", "password", "passwd", "passphrase", "secret", "_auth", "authident", "apikey", "api-key", "_key", ".key", "_pass",
+	"authorization",
+}
+
+// setsSecret finds NAME=VALUE, NAME: VALUE, "NAME" VALUE and <NAME>VALUE, in lower case.
+func setsSecret(line string) bool {
+	for _, ending := range secretEndings {
+		for _, rest := range strings.Split(line, ending)[1:] {
+			rest = strings.TrimLeft(rest, `"' `+"\t")
+			rest = strings.TrimPrefix(rest, "value") // NuGet: key="Password" value="..."
+			if rest != "" && strings.ContainsRune("=:>,", rune(rest[0])) && isLiteral(rest[1:]) {
+				return true
+			}
+		}
+	}
+	// Bundler names the setting after the host, and curl calls it user.
+	name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+	return (strings.HasPrefix(name, "bundle_") && strings.Contains(name, "__") && !strings.Contains(name, "mirror") && !strings.Contains(name, "build__") ||
+		name == "user" || name == "--user" || name == "-u") && strings.Contains(value, ":") && isLiteral(value)
+}
+
+// isLiteral is false for an empty value, a switch, and one that names a variable.
+func isLiteral(value string) bool {
+	value = strings.Trim(value, `"' `+"\t\r\n")
+	return value != "" && !strings.ContainsRune("$%", rune(value[0])) && !strings.HasPrefix(value, "{{") &&
+		(value[0] != '<' || strings.HasPrefix(value, `<<"`) || strings.HasPrefix(value, "<![cdata[")) &&
+		!slices.Contains([]string{"true", "false", "null"}, value)
+}
+
+// namedBySSH adds the keys and sockets that an ssh_config names.
+func (f *finder) namedBySSH(home, config string, depth int) {
+	content, _ := readSettings(config)
+	for line := range strings.Lines(content) {
+		line = strings.TrimSpace(line)
+		end := strings.IndexAny(line, " \t=")
+		if end < 0 {
+			continue
+		}
+		keyword := strings.ToLower(line[:end])
+		if !slices.Contains([]string{"identityfile", "identityagent", "controlpath", "include"}, keyword) {
+			continue
+		}
+		for _, word := range words(strings.TrimLeft(line[end:], " \t=")) {
+			for _, name := range f.expandSSH(home, word, keyword == "include") {
+				switch {
+				case keyword == "include" && depth < maxIncludeDepth:
+					f.namedBySSH(home, name, depth+1)
+				case keyword == "include":
+					f.stoppedShort(path.Join(home, ".ssh"))
+				case keyword != "identityfile":
+					f.addOutsideSSH(home, name, socket)
+				default:
+					// Given a public key, ssh finds the private one beside it.
+					f.addOutsideSSH(home, strings.TrimSuffix(name, ".pub"), storeFile)
+				}
+			}
+		}
+	}
+}
+
+func (f *finder) addOutsideSSH(home, name string, r role) {
+	if path.Dir(name) != path.Join(home, ".ssh") {
+		f.add(name, r, "")
+	}
+}
+
+// expandSSH returns the files that a word of ssh_config can mean. A token that
+// depends on the connection stands for any text.
+func (f *finder) expandSSH(home, word string, included bool) []string {
+	word = strings.NewReplacer("%d", home, "${HOME}", home).Replace(word)
+	if rest, ok := strings.CutPrefix(word, "~/"); ok {
+		word = home + "/" + rest
+	}
+	dir := ""
+	if included {
+		dir = path.Join(home, ".ssh")
+	}
+	if name := f.absolute(dir, word); !strings.ContainsAny(name, "%*?") {
+		return []string{name}
+	}
+	for _, token := range "CLhijklnpru" {
+		word = strings.ReplaceAll(word, "%"+string(token), "*")
+	}
+	names, _ := filepath.Glob(f.absolute(dir, word))
+	return names
+}
+
+// words splits at blanks outside double quotes, up to a comment.
+func words(s string) (list []string) {
+	quoted := false
+	for word := range strings.FieldsFuncSeq(s, func(r rune) bool {
+		quoted = quoted != (r == '"')
+		return !quoted && (r == ' ' || r == '\t')
+	}) {
+		if word[0] == '#' {
+			break
+		}
+		list = append(list, strings.Trim(word, `"`))
+	}
+	return list
+}
+
+// namedByGit adds the file of `helper = store --file PATH`.
+func (f *finder) namedByGit(config string) {
+	content, _ := readSettings(config)
+	for line := range strings.Lines(content) {
+		if _, name, found := strings.Cut(line, "store --file"); found {
+			name = strings.Replace(strings.Trim(name, `="'\ `+"\t\r\n"), "$HOME/", "~/", 1)
+			f.add(f.absolute("", name), storeFile, "")
+		}
+	}
+}
+
+// namedByKube adds the keys and tokens that a kubeconfig keeps in other files.
+func (f *finder) namedByKube(config, variable string) {
+	content, _ := readSettings(config)
+	for line := range strings.Lines(content) {
+		if key, name, _ := strings.Cut(strings.TrimSpace(line), ": "); key == "client-key" || key == "tokenFile" {
+			f.add(f.absolute(path.Dir(config), strings.Trim(name, `"' `)), storeFile, variable)
+		}
+	}
+}

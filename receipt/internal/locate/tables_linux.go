@@ -1,0 +1,123 @@
+package locate
+
+// A group is some names with one role.
+type group struct {
+	role  role
+	names []string
+}
+
+// inHome continues the built-in list with what is too rare to name in every receipt.
+var inHome = []group{
+	{store, []string{
+		// Forges, clouds and deployment.
+		".config/hub", ".config/glab-cli", ".config/tea", ".boto", ".s3cfg", ".passwd-s3fs", ".oci", ".aliyun", ".config/doctl",
+		".config/hcloud", ".config/linode-cli", ".config/scw", ".config/openstack", ".config/rclone", ".mc/config.json",
+		".fly/config.yml", ".config/netlify", ".local/share/com.vercel.cli", ".config/.wrangler/config", ".wrangler/config",
+		".config/configstore/firebase-tools.json", ".pulumi/credentials.json", ".databrickscfg", ".config/stripe",
+		".config/ngrok", ".cloudflared", ".sentryclirc", ".vagrant.d/data/vagrant_login_token",
+		// Containers.
+		".dockercfg", ".docker/key.pem", ".docker/trust/private", ".docker/machine", ".config/helm/registry/config.json",
+		".config/argocd", ".minikube/ca.key", ".minikube/profiles", ".talos",
+		// Package registries.
+		".config/pypoetry/auth.toml", ".local/share/uv/credentials", ".local/share/gem/credentials", ".composer/auth.json",
+		".config/composer/auth.json", ".m2/settings-security.xml", ".ivy2/.credentials", ".sbt/.credentials",
+		".config/dart/pub-credentials.json", ".config/dart/pub-tokens.json", ".cache/huggingface/token",
+		".cache/huggingface/stored_tokens", ".huggingface/token", ".kaggle/kaggle.json", ".config/kaggle/kaggle.json",
+		// Databases and mail.
+		".mylogin.cnf", ".mongodb/mongosh", ".snowflake", ".snowsql/config", ".msmtprc", ".fetchmailrc", ".authinfo",
+		".smbcredentials", ".davfs2/secrets",
+		// Password managers and keys.
+		".config/op", ".op", ".config/1Password", ".config/Bitwarden", ".config/Bitwarden CLI", ".local/share/gopass",
+		".local/share/kwalletd", ".gnome2/keyrings", ".config/keybase", ".config/sops/age", ".minisign", ".awsvault",
+		".pki/nssdb", ".local/share/pki/nssdb", ".ICEauthority",
+		// Coding agents.
+		".config/github-copilot", ".copilot/config.json", ".local/share/opencode/auth.json", ".qwen/oauth_creds.json",
+		".gemini/.env", ".pi/agent/auth.json", ".config/goose/secrets.yaml", ".config/cursor/auth.json",
+		// Histories.
+		".history", ".histfile", ".zhistory", ".sh_history", ".ash_history", ".bash_eternal_history", ".local/share/atuin",
+		".config/nushell/history.txt", ".local/share/powershell/PSReadLine", ".local/state/bash/history", ".local/state/zsh/history",
+		".sqlite_history", ".rediscli_history", ".mariadb_history", ".dbshell", ".irb_history", ".pry_history", ".php_history",
+		".ts_node_repl_history", ".Rhistory", ".ipython/profile_default/history.sqlite",
+	}},
+	{store, browsers},
+	{settings, []string{
+		".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml",
+		".condarc", ".cargo/config.toml", ".bundle/config", ".gemrc", ".m2/settings.xml", ".gradle/gradle.properties",
+		".nuget/NuGet/NuGet.Config", ".hex/hex.config", ".config/go/env", ".config/helm/repositories.yaml", ".terraformrc",
+		".pg_service.conf", ".dbt/profiles.yml", ".curlrc", ".wgetrc", ".hgrc", ".aider.conf.yml",
+	}},
+	{socket, []string{
+		".1password/agent.sock", ".bitwarden-ssh-agent.sock", ".docker/desktop/docker.sock", ".docker/run/docker.sock",
+		".colima/default/docker.sock", ".rd/docker.sock", ".git-credential-cache/socket", ".cache/git/credential/socket",
+		".emacs.d/server/server",
+	}},
+	{startup, []string{
+		".bashrc.d", ".bash_completion", ".zlogout", ".oh-my-zsh", ".kshrc", ".mkshrc", ".cshrc", ".tcshrc", ".login", ".logout",
+		".config/nushell", ".pam_environment", ".xinitrc", ".xsession", ".xsessionrc", ".cargo/env", ".config/direnv",
+		".tmux.conf", ".config/tmux", ".vimrc", ".config/nvim",
+	}},
+}
+
+// browsers are the profiles of browsers and mail clients, beyond the built-in ones.
+var browsers = []string{
+	".config/BraveSoftware", ".config/microsoft-edge", ".config/vivaldi", ".config/opera", ".config/google-chrome-beta",
+	".config/google-chrome-unstable", ".config/mozilla", ".librewolf", ".thunderbird", "snap/firefox/common/.mozilla",
+	"snap/chromium/common/chromium", ".var/app/org.mozilla.firefox", ".var/app/com.google.Chrome",
+	".var/app/org.chromium.Chromium", ".var/app/com.brave.Browser",
+}
+
+// inRuntimeDir continues the built-in list for the runtime directory.
+var inRuntimeDir = []group{
+	{store, []string{"containers/auth.json"}},
+	{socket, []string{
+		"ssh-agent.socket", "keyring/control", "keyring/pkcs11", "gnupg/S.gpg-agent.extra", "wayland-1", "pipewire-0",
+		"pulse/native", "emacs/server", "buildkit/buildkitd.sock", "libvirt/libvirt-sock", "libvirt/virtqemud-sock",
+	}},
+}
+
+// movedDirs gives, for a variable that moves a directory of the home, the
+// directory that it stands for. All that is listed beneath that moves with it.
+var movedDirs = map[string]string{
+	"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state", "XDG_CACHE_HOME": ".cache",
+	"DOCKER_CONFIG": ".docker", "CARGO_HOME": ".cargo", "GRADLE_USER_HOME": ".gradle", "COMPOSER_HOME": ".composer",
+	"POETRY_CONFIG_DIR": ".config/pypoetry", "HELM_CONFIG_HOME": ".config/helm", "HF_HOME": ".cache/huggingface",
+	"PULUMI_HOME": ".pulumi", "VAGRANT_HOME": ".vagrant.d", "MINIKUBE_HOME": ".minikube", "HEX_HOME": ".hex",
+	"KAGGLE_CONFIG_DIR": ".kaggle", "DBT_PROFILES_DIR": ".dbt", "IPYTHONDIR": ".ipython", "BUNDLE_USER_HOME": ".bundle",
+	"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex",
+}
+
+// beneathVariable gives what else lies in the directory that a variable names.
+var beneathVariable = map[string][]group{
+	"ZDOTDIR":           {{startup, []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"}}, {store, []string{".zsh_history", ".histfile"}}},
+	"CLAUDE_CONFIG_DIR": {{agentSettings, []string{".claude.json"}}},
+	"GEMINI_CLI_HOME":   {{store, []string{".gemini/oauth_creds.json", ".gemini/.env"}}, {agentSettings, []string{".gemini/settings.json"}}},
+	"MINIKUBE_HOME":     {{store, []string{".minikube/ca.key", ".minikube/profiles"}}},
+	"DOCKER_CERT_PATH":  {{store, []string{"key.pem"}}},
+	"PGHOST":            {{socket, []string{".s.PGSQL.5432"}}},
+	// These count where the directory itself cannot be hidden.
+	"GNUPGHOME":     {{store, []string{"private-keys-v1.d", "secring.gpg"}}, {socket, []string{"S.gpg-agent", "S.gpg-agent.ssh"}}},
+	"GH_CONFIG_DIR": {{store, []string{"hosts.yml"}}},
+}
+
+// namedByVariable lists the variables whose value is itself the path. It leaves
+// out those that [namesSecretFile] knows by their names.
+var namedByVariable = []group{
+	{store, []string{
+		"GNUPGHOME", "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "GH_CONFIG_DIR", "GLAB_CONFIG_DIR", "PASSWORD_STORE_DIR", "OP_CONFIG_DIR",
+		"BITWARDENCLI_APPDATA_DIR", "AWS_VAULT_FILE_DIR", "UV_CREDENTIALS_DIR", "MACHINE_STORAGE_PATH", "SNOWFLAKE_HOME",
+		"CREDENTIALS_DIRECTORY",
+	}},
+	{storeFile, []string{
+		"KUBECONFIG", "TALOSCONFIG", "AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "BOTO_CONFIG", "S3CMD_CONFIG",
+		"AZURE_CLIENT_CERTIFICATE_PATH", "OCI_CLI_CONFIG_FILE", "OS_CLIENT_CONFIG_FILE", "RCLONE_CONFIG", "DATABRICKS_CONFIG_FILE",
+		"REGISTRY_AUTH_FILE", "HELM_REGISTRY_CONFIG", "NETRC", "PGPASSFILE", "PGSSLKEY", "MYSQL_TEST_LOGIN_FILE", "XAUTHORITY",
+		"ICEAUTHORITY", "KRB5CCNAME", "KRB5_KTNAME", "KRB5_CLIENT_KTNAME", "SSLKEYLOGFILE", "DOTENV_CONFIG_PATH", "UV_ENV_FILE",
+		"HISTFILE", "PYTHON_HISTORY", "NODE_REPL_HISTORY", "TS_NODE_HISTORY", "PSQL_HISTORY", "MYSQL_HISTFILE", "SQLITE_HISTORY",
+		"REDISCLI_HISTFILE", "PHP_HISTFILE", "R_HISTFILE",
+	}},
+	{settings, []string{
+		"NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "NPM_CONFIG_GLOBALCONFIG", "PIP_CONFIG_FILE", "UV_CONFIG_FILE", "CONDARC",
+		"BUNDLE_USER_CONFIG", "GOENV", "AWS_CONFIG_FILE", "TF_CLI_CONFIG_FILE", "HELM_REPOSITORY_CONFIG", "PGSERVICEFILE", "WGETRC",
+	}},
+	{startup, []string{"BASH_ENV", "ENV", "PYTHONSTARTUP"}},
+}

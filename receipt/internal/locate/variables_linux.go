@@ -1,0 +1,194 @@
+package locate
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+)
+
+func (f *finder) addAll(dir string, groups []group, variable string) {
+	for _, g := range groups {
+		for _, name := range g.names {
+			f.add(path.Join(dir, name), g.role, variable)
+		}
+	}
+}
+
+func (f *finder) inHome(home string) {
+	f.addAll(home, inHome, "")
+	f.namedBySSH(home, path.Join(home, ".ssh/config"), 0)
+	f.namedByGit(path.Join(home, ".gitconfig"))
+	f.namedByGit(path.Join(home, ".config/git/config"))
+}
+
+func (f *finder) runtimeDir() string { return "/run/user/" + strconv.Itoa(int(f.uid)) }
+
+func (f *finder) inRuntimeDir() {
+	f.addAll(f.runtimeDir(), inRuntimeDir, "")
+	uid := strconv.Itoa(int(f.uid))
+	f.add("/tmp/tmux-"+uid+"/default", socket, "")
+	f.add("/tmp/krb5cc_"+uid, storeFile, "")
+}
+
+func (f *finder) byVariables() {
+	for _, entry := range f.env {
+		name, value, _ := strings.Cut(entry, "=")
+		if value == "" || len(value) > unix.PathMax {
+			continue
+		}
+		f.namedBy(name, value)
+		f.movedBy(name, value)
+		for _, candidate := range f.socketsIn(name, value) {
+			f.add(f.absolute("", candidate), socket, name)
+		}
+	}
+}
+
+// namedBy adds the path that a variable's value is.
+func (f *finder) namedBy(name, value string) {
+	i := slices.IndexFunc(namedByVariable, func(g group) bool { return slices.Contains(g.names, name) })
+	if i < 0 {
+		if file := f.absolute("", value); file != "" && namesSecretFile(name, file) {
+			f.add(file, storeFile, name)
+		}
+		return
+	}
+	values := []string{strings.TrimPrefix(value, "FILE:")} // as Kerberos spells it
+	if name == "KUBECONFIG" {
+		values = strings.Split(value, ":")
+	}
+	for _, value := range values {
+		// ENV=production is no start-up file.
+		if name != "ENV" || path.IsAbs(value) {
+			f.add(f.absolute(f.dir, value), namedByVariable[i].role, name)
+		}
+		if name == "KUBECONFIG" {
+			f.namedByKube(f.absolute(f.dir, value), name)
+		}
+	}
+}
+
+// namesSecretFile knows variables such as SOPS_AGE_KEY_FILE and HF_TOKEN_PATH.
+// A program, such as a credential helper, is no secret.
+func namesSecretFile(name, file string) bool {
+	stem := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(name, "FILE"), "PATH"), "_")
+	return reach.SecretName(stem) && !strings.Contains(name, "PUB") && path.Ext(file) != ".pub" &&
+		(stem != name || unix.Access(file, unix.X_OK) != nil)
+}
+
+// movedBy adds what lies in the directory that a variable names.
+func (f *finder) movedBy(name, value string) {
+	usual, moves := movedDirs[name]
+	if !moves && beneathVariable[name] == nil && name != "XDG_RUNTIME_DIR" {
+		return
+	}
+	dir := f.absolute(f.dir, value)
+	if typeOf(dir) != unix.S_IFDIR || strings.HasPrefix(name, "XDG_") && !path.IsAbs(value) {
+		return
+	}
+	for _, g := range beneathVariable[name] {
+		for _, file := range g.names {
+			if f.add(path.Join(dir, file), g.role, name); g.role == startup {
+				f.expect(path.Join(dir, file), reach.Startup, name)
+			}
+		}
+	}
+	switch {
+	case moves:
+		f.moveFromHome(usual, dir, name)
+	case name == "XDG_RUNTIME_DIR" && dir != f.runtimeDir():
+		f.addAll(dir, inRuntimeDir, name)
+		f.addMovedSockets(dir, name)
+	}
+}
+
+// moveFromHome adds all that is listed beneath usual, as it would lie in dir.
+func (f *finder) moveFromHome(usual, dir, variable string) {
+	if slices.ContainsFunc(f.homes, func(home string) bool { return path.Join(home, usual) == dir }) {
+		return
+	}
+	for _, s := range reach.LatestEdition.Sensitive([]string{"~"}, "", f.uid) {
+		switch rest, moved := strings.CutPrefix(s.Path, "~/"+usual+"/"); {
+		case !moved:
+		case s.Kind == reach.Credential:
+			f.add(path.Join(dir, rest), store, variable)
+			f.expect(path.Join(dir, rest), s.Kind, variable)
+		case s.Kind == reach.Startup:
+			f.add(path.Join(dir, rest), startup, variable)
+		case s.Kind == reach.Agent:
+			f.add(path.Join(dir, rest), agentSettings, variable)
+		}
+	}
+	for _, g := range inHome {
+		for _, name := range g.names {
+			if rest, moved := strings.CutPrefix(name, usual+"/"); moved {
+				f.add(path.Join(dir, rest), g.role, variable)
+			}
+		}
+	}
+	if usual == ".config" {
+		f.namedByGit(path.Join(dir, "git/config"))
+	}
+}
+
+// expect records name if it is absent, so that it is noticed if it appears. Only
+// the part of name that exists may come from a variable.
+func (f *finder) expect(name string, kind reach.Kind, variable string) {
+	if typeOf(name) == 0 {
+		f.record(name, kind, variable)
+	}
+}
+
+// addMovedSockets adds the sockets of a runtime directory that no mask on /run covers.
+func (f *finder) addMovedSockets(dir, variable string) {
+	for _, s := range reach.LatestEdition.Sensitive(nil, "", f.uid) {
+		if rest, moved := strings.CutPrefix(s.Path, f.runtimeDir()+"/"); moved {
+			f.add(path.Join(dir, rest), socket, variable)
+		}
+	}
+	entries, _ := f.entries(dir, maxStoreEntries)
+	for _, e := range entries {
+		if e.kind == unix.DT_SOCK {
+			f.add(path.Join(dir, e.name), socket, variable)
+		}
+	}
+}
+
+// socketsIn returns what could be the path of a socket in a variable's value.
+func (f *finder) socketsIn(name, value string) (paths []string) {
+	switch {
+	case name == "DISPLAY" && (value[0] == ':' || strings.HasPrefix(value, "unix:")):
+		_, display, _ := strings.Cut(value, ":")
+		number, _, _ := strings.Cut(display, ".")
+		return []string{"/tmp/.X11-unix/X" + number}
+	case name == "WAYLAND_DISPLAY" && !path.IsAbs(value):
+		for _, entry := range f.env {
+			if dir, ok := strings.CutPrefix(entry, "XDG_RUNTIME_DIR="); ok {
+				paths = append(paths, dir+"/"+value)
+			}
+		}
+		return append(paths, f.runtimeDir()+"/"+value)
+	case name == "SSH_AUTH_SOCK":
+		return []string{f.absolute(f.dir, value)}
+	case !strings.Contains(value, "/"):
+		return nil
+	}
+	paths = []string{value}
+	// As in unix:///p, unix:path=/p,guid=1, /p,12,0, /p:12:1 and --socket=/p.
+	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(":=,;?& ", r) }) {
+		if part[0] != '/' || strings.HasPrefix(part, "//") && !strings.HasPrefix(part, "///") {
+			continue
+		}
+		paths = append(paths, part)
+		if plain, err := url.PathUnescape(part); err == nil {
+			paths = append(paths, plain)
+		}
+	}
+	return slices.Compact(paths)
+}

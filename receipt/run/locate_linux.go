@@ -1,0 +1,39 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
+)
+
+// locateSecrets finds the stores and sockets that the built-in list cannot name.
+func (p *Plan) locateSecrets() {
+	l := &p.launch
+	model := reach.New(reach.Input{Sandbox: l.Sandbox.Sandbox, Masks: l.Masks, Host: p.host, Stdio: l.Spelling.Stdio})
+	found, unsearched := locate.Find(locate.Query{
+		UID: l.User.UID, Homes: l.User.Homes(), Workspace: l.Workspace, Dir: p.dir, Mounts: p.host.MountTable(),
+		Env:           slices.Concat(p.config.Env, p.request.Env),
+		WalkWorkspace: len(model.Places(l.Workspace)) > 0,
+	})
+	l.Located = append(l.Located, found...)
+	l.Unsearched = append(l.Unsearched, unsearched...)
+	slices.Sort(l.Unsearched)
+	l.Unsearched = slices.Compact(l.Unsearched)
+}
+
+// presetSecrets tells a preset what [Plan.locateSecrets] will find.
+func presetSecrets(c *preset.Config) {
+	resolve := func(raw string) string { return canon.Resolve(c.Host, canon.Escape(raw)).Path }
+	q := locate.Query{
+		UID: c.UID, Workspace: resolve(c.Workspace), Dir: canon.Escape(c.Dir), Mounts: c.Host.MountTable(),
+		Env: slices.Concat(c.Environ, c.Env), WalkWorkspace: true,
+	}
+	for _, home := range c.Homes {
+		q.Homes = append(q.Homes, resolve(home))
+	}
+	found, _ := locate.Find(q)
+	c.Located = slices.Concat(c.Located, found)
+}
