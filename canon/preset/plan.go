@@ -152,26 +152,30 @@ func (p *plan) protect() {
 			paths = append(paths, reach.SensitivePath{Path: secret, Kind: reach.Credential})
 		}
 	}
-	named := maps.Clone(p.uses)
+	// Hiding comes first, since a read-only bind within a hidden directory would show it.
 	for _, s := range paths {
 		f := canon.Resolve(p.Host, s.Path)
-		f.Empty = false // It may be filled during the run.
-		switch {
-		case named[f.Path] != 0:
-		case s.ShouldHide(f):
+		if f.Empty = false; p.uses[f.Path] == 0 && s.ShouldHide(f) {
 			p.uses[f.Path] = hidden
-		case s.Kind == reach.Credential, s.Kind == reach.Daemon:
-		case p.useOf(f.Path) == writable && (f.Type == canon.Directory || f.Type == canon.Regular):
+		}
+	}
+	for _, s := range paths {
+		if !isObeyed(s.Kind) {
+			continue
+		}
+		if f := canon.Resolve(p.Host, s.Path); p.uses[f.Path] == 0 && p.useOf(f.Path) == writable && (f.Type == canon.Directory || f.Type == canon.Regular) {
 			p.uses[f.Path] = readOnly
 		}
 	}
 	for _, found := range p.Located {
-		f := canon.Resolve(p.Host, found.Path)
-		if found.Kind != reach.Credential && found.Kind != reach.Daemon && (f.Type == canon.Absent || f.Type == canon.Denied) {
+		if f := canon.Resolve(p.Host, found.Path); isObeyed(found.Kind) && (f.Type == canon.Absent || f.Type == canon.Denied) {
 			p.forbid(found.Path, f)
 		}
 	}
 }
+
+// isObeyed reports whether the host later acts on what such a path holds.
+func isObeyed(kind reach.Kind) bool { return kind != reach.Credential && kind != reach.Daemon }
 
 // gitPaths returns each repository whole, and then its hooks and configuration,
 // which stay read-only even if the caller opens the repository.
