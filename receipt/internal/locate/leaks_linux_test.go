@@ -49,11 +49,11 @@ func (w *world) serve(name string) {
 	w.Must(os.MkdirAll(path.Dir(w.Expand(name)), 0o755))
 	listener, err := net.Listen("unix", w.Expand(name))
 	w.Must(err)
-	w.t.Cleanup(func() { listener.Close() })
+	w.t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			_, _ = conn.Write([]byte(secret))
-			conn.Close()
+			_ = conn.Close()
 		}
 	}()
 }
