@@ -28,10 +28,10 @@ func Preset(name string, c preset.Config) ([]string, error) {
 	}
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
 	c.Workspace = fromDir(c.Dir, cmp.Or(c.Workspace, c.Dir))
+	presetSecrets(&c)
 	if err := presetGit(&c); err != nil {
 		return nil, err
 	}
-	presetSecrets(&c)
 	return preset.Options(name, c)
 }
 

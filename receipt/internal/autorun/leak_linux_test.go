@@ -279,3 +279,12 @@ func TestEdition1KeepsItsFindings(t *testing.T) {
 		t.Errorf("a writable .git is reported: %v, and in edition 1: %v", now, isReported(launch))
 	}
 }
+
+// A preset binds the directory above a secret, so the signer searches from there.
+func TestPresetFindsAllThatTheSignerDoes(t *testing.T) {
+	w := newRepository(t, "", "git clone -q . api; echo A=b >api/.env")
+	e, _ := w.Shell(presetOptions(w, preset.Strict, ""), "true")
+	if causes := judge(w, preset.Strict, e); causes != nil || !slices.Contains(e.Repositories, w.Work+"/api/.git") {
+		t.Errorf("it fails for %+v, with the repositories %q", causes, e.Repositories)
+	}
+}
