@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -151,14 +152,7 @@ func (w untidy) login(socket, options string) *receipt.Execution {
 	env := w.Config.Env
 	defer func() { w.Config.Env = env }()
 	w.Config.Env = append(slices.Clip(env), "SSH_AUTH_SOCK="+socket)
-	e := w.run(w.Words(strings.ReplaceAll(options, "$S", socket)))
-	if !slices.Contains(e.Located, reach.Located{Path: socket, Kind: reach.Daemon, Variable: "SSH_AUTH_SOCK"}) { // STUB
-		w.Config.Watch = []string{socket}
-		e = w.run(w.Words(strings.ReplaceAll(options, "$S", socket)))
-		w.Config.Watch, e.Watch = nil, nil
-		e.Located = append(e.Located, reach.Located{Path: socket, Kind: reach.Daemon, Variable: "SSH_AUTH_SOCK"})
-	}
-	return e
+	return w.run(w.Words(strings.ReplaceAll(options, "$S", socket)))
 }
 
 func TestLearnedRulesAndTheNextLogin(t *testing.T) {
@@ -198,4 +192,26 @@ func TestWatchedSockets(t *testing.T) {
 	wantCause(t, "edition 2", matchText(t, later, e), "")
 	e.Edition = reach.Edition1
 	wantCause(t, "edition 1", matchText(t, later, e), profile.BrokeSockets)
+}
+
+// A preset protects what it locates, which has other names in each project.
+func TestLearnedRulesAndTheNextProject(t *testing.T) {
+	husky := func(dir string) (untidy, []string) {
+		w := newUntidy(t, "", "")
+		w.Write("$W/"+dir+"/hooks/pre-commit", "#!/bin/sh\n")
+		w.Git("init", "config core.hooksPath "+dir+"/hooks")
+		return w, w.preset(preset.Strict)
+	}
+	w, options := husky("tools")
+	p, text := w.learn(w.run(options))
+	if strings.Contains(text, "tools") {
+		t.Errorf("a project's own name was learned:\n%s", text)
+	}
+	next, options := husky("scripts")
+	if causes := judge(p, next.run(options)); len(causes) > 0 {
+		t.Errorf("%v from\n%s", causes, text)
+	}
+	if next.takeEachAway(p, options); t.Failed() {
+		t.Log(text)
+	}
 }

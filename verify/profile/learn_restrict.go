@@ -201,7 +201,9 @@ var impliedBy = [restrictions][]restriction{
 func (c candidate) recordsIn(group []*example) (records [restrictions]record) {
 	for r := range restrictions {
 		records[r] = needless
-		if c.seen[r] && !slices.ContainsFunc(impliedBy[r], func(by restriction) bool { return records[by] == kept }) {
+		// In each list, anyLocated stands for other paths.
+		implies := func(by restriction) bool { return records[by] == kept && c.pattern != anyLocated }
+		if c.seen[r] && !slices.ContainsFunc(impliedBy[r], implies) {
 			records[r] = r.recordIn(group, c.pattern)
 		}
 	}
@@ -233,7 +235,8 @@ func writeRestrictions(w *writer, group []*example, candidates []candidate) (war
 			lists[r] = outermost(lists[r])
 		}
 		w.list(r.key(), slices.DeleteFunc(lists[r], func(p string) bool {
-			return r > readOnly && withinAny(p, lists[readOnly]) || r > readOnlyIfPresent && r != notCreated && withinAny(p, lists[readOnlyIfPresent])
+			return p != anyLocated && (r > readOnly && withinAny(p, lists[readOnly]) ||
+				r > readOnlyIfPresent && r != notCreated && withinAny(p, lists[readOnlyIfPresent]))
 		}))
 	}
 	if paths := sortedSet(left[breached]); paths != nil {

@@ -77,7 +77,7 @@ func (w untidy) listen(name string) string {
 // paths returns every scratch path, a name that is absent in each directory, and
 // what sandboxes cover of the system.
 func (w untidy) paths() []string {
-	paths := []string{"/", "/dev", "/dev/shm", "/proc", "/run", "/tmp", "/var/tmp", w.Work + "/.idea", w.Work + "/api/.claude"}
+	paths := []string{"/", "/dev", "/dev/shm", "/proc", "/run", "/tmp", "/var/tmp", "/etc/shadow", "/etc/ssl/private", w.Work + "/.idea", w.Work + "/api/.claude"}
 	for _, root := range []string{w.Root, w.Home, filepath.Dir(w.Work)} {
 		w.Must(filepath.WalkDir(root, func(p string, d fs.DirEntry, err error) error {
 			if paths = append(paths, p); err == nil && d.IsDir() {
