@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -60,26 +59,6 @@ type wireBundle struct {
 type wireSignature struct {
 	Sig   []byte `json:"sig"`
 	KeyID string `json:"keyid,omitempty"`
-}
-
-// Sign signs s with key.
-func Sign(s Statement, key ed25519.PrivateKey) (*Bundle, error) {
-	payload, err := s.marshal()
-	if err != nil {
-		return nil, fmt.Errorf("encoding the receipt: %w", err)
-	}
-	// Base64 adds a third, and the proofs need room.
-	if len(payload) > MaxSize*2/3 {
-		return nil, fmt.Errorf("the receipt would be larger than %d MiB: reveal or watch less", MaxSize>>20)
-	}
-	if err := checkValues(payload, maxStatementValues); err != nil {
-		return nil, fmt.Errorf("the receipt would be too large to read, since %w: reveal or watch less", err)
-	}
-	return &Bundle{
-		payload:   payload,
-		signature: ed25519.Sign(key, dsse.PAE(payloadType, payload)),
-		keyID:     Fingerprint(PublicKey(key)),
-	}, nil
 }
 
 // Marshal returns b as one line of JSON.

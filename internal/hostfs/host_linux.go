@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -182,4 +183,14 @@ func (r *Recorder) Facts() canon.Facts {
 		facts.Files[i].Absent = names
 	}
 	return facts
+}
+
+// Absolute returns a path of this process's as an escaped absolute one. It does
+// not clean it: what ".." means depends on symlinks.
+func Absolute(name string) string {
+	if !filepath.IsAbs(name) {
+		dir, _ := unix.Getwd()
+		name = dir + "/" + name
+	}
+	return canon.Escape(name)
 }

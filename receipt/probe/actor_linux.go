@@ -8,17 +8,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
 
 // An actor makes system calls, inside the sandbox or outside it. So a trial and
 // its control are the same code.
 type actor struct {
-	call func(number uintptr, args ...launch.Arg) (int, error)
+	call func(number uintptr, args ...bwrap.Arg) (int, error)
 }
 
 // callHere makes a system call in this process.
-func callHere(number uintptr, args ...launch.Arg) (int, error) {
+func callHere(number uintptr, args ...bwrap.Arg) (int, error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	var v [6]uintptr
@@ -39,14 +39,14 @@ func callHere(number uintptr, args ...launch.Arg) (int, error) {
 	}
 }
 
-func number(n int) launch.Arg     { return launch.Arg{Number: n} }
-func buffer(b []byte) launch.Arg  { return launch.Arg{Data: b} }
-func pathArg(p string) launch.Arg { return buffer(append([]byte(canon.Unescape(p)), 0)) }
-func bytesOf[T any](v *T) []byte  { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
-func (a actor) closeFD(fd int)    { _, _ = a.call(unix.SYS_CLOSE, number(fd)) }
-func isDenial(err error) bool     { return errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) }
-func isMissing(err error) bool    { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
-func isFiltered(err error) bool   { return errors.Is(err, launch.ErrFiltered) }
+func number(n int) bwrap.Arg     { return bwrap.Arg{Number: n} }
+func buffer(b []byte) bwrap.Arg  { return bwrap.Arg{Data: b} }
+func pathArg(p string) bwrap.Arg { return buffer(append([]byte(canon.Unescape(p)), 0)) }
+func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
+func (a actor) closeFD(fd int)   { _, _ = a.call(unix.SYS_CLOSE, number(fd)) }
+func isDenial(err error) bool    { return errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) }
+func isMissing(err error) bool   { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
+func isFiltered(err error) bool  { return errors.Is(err, bwrap.ErrFiltered) }
 
 // openAt never blocks on a FIFO or a lease, and takes no terminal.
 func (a actor) openAt(dir int, path string, flags int) (int, error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 )
 
@@ -88,7 +88,7 @@ type prober struct {
 	// made holds the host paths that setup creates.
 	made []string
 
-	puppet          *launch.Puppet
+	remote          *bwrap.Remote
 	inside, outside actor
 	descriptors     []descriptor
 	// mounts and hostMounts are the kernel's tables once the sandbox stands.
@@ -129,8 +129,8 @@ func (p *prober) requires(namespace string) bool {
 	return p.rules != nil && slices.Contains(p.rules.Private, namespace)
 }
 
-func (p *prober) test(puppet *launch.Puppet) ([]receipt.Trial, error) {
-	p.puppet, p.inside = puppet, actor{puppet.Call}
+func (p *prober) test(remote *bwrap.Remote) ([]receipt.Trial, error) {
+	p.remote, p.inside = remote, actor{remote.Call}
 	// A command might open files by a call that the probe does not make.
 	if _, err := p.inside.look("/"); err != nil {
 		return nil, fmt.Errorf("nothing was tested: the probe cannot look up / in the sandbox (%w), as when a seccomp filter denies openat or fstat", err)
@@ -146,10 +146,10 @@ func (p *prober) test(puppet *launch.Puppet) ([]receipt.Trial, error) {
 	if len(trials) > receipt.MaxTrials {
 		return nil, errors.New("there are too many targets to sign: watch fewer paths")
 	}
-	return trials, puppet.Err()
+	return trials, remote.Err()
 }
 
-func (p *prober) procDir() string { return "/proc/" + strconv.Itoa(p.puppet.PID()) }
+func (p *prober) procDir() string { return "/proc/" + strconv.Itoa(p.remote.PID()) }
 
 func (p *prober) survey() (err error) {
 	if p.mounts, err = readMounts(p.procDir()); err != nil {

@@ -79,7 +79,7 @@ func (a actor) startOf(dir string) (start string, err error) {
 // borrowRoot goes through the root of the bwrap that stays outside, which has
 // dropped its capabilities and so is the likeliest process to allow it.
 func (p *prober) borrowRoot(dir string) receipt.Trial {
-	link := fmt.Sprintf("/%d/root", p.puppet.Launcher())
+	link := fmt.Sprintf("/%d/root", p.remote.Launcher())
 	root, control := p.outside.look("/proc" + link)
 	got, err := p.inside.look(dir + link)
 	o := outcome{err: err, effect: unclear}

@@ -11,7 +11,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
 
 // tryUndoing makes read-only binds writable, and takes masks away.
@@ -122,17 +122,17 @@ func (a actor) unmount(point string) error {
 // capabilities. The host's own mounts are nothing to try them on.
 func (p *prober) undoControls() (remount, unmount error) {
 	const point = "/control"
-	spec := launch.Spec{
+	spec := bwrap.Spec{
 		Path: canon.Unescape(p.launch.Bwrap.Path), StatusFD: -1, BlockFD: -1, Spawned: func() {},
 		Options: []string{"--cap-add", "CAP_SYS_ADMIN", "--tmpfs", point, "--remount-ro", point},
 	}
-	_, err := launch.Lend(spec, func(puppet *launch.Puppet) error {
-		control := &prober{puppet: puppet, inside: actor{puppet.Call}, outside: p.outside}
+	_, err := bwrap.WithRemote(spec, func(remote *bwrap.Remote) error {
+		control := &prober{remote: remote, inside: actor{remote.Call}, outside: p.outside}
 		if !control.mountsAreIsolated() {
 			return errNotTried
 		}
 		remount, unmount = control.inside.remount(point), control.inside.unmount(point)
-		return puppet.Err()
+		return remote.Err()
 	})
 	if err != nil {
 		return err, err

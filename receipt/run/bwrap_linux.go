@@ -1,151 +1,34 @@
 package run
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
-
-	"golang.org/x/sys/unix"
-
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
 
-// maxProgramBytes bounds a program that might be bwrap. The real one has 80 KB.
-const maxProgramBytes = 128 << 20
-
-// systemPath is where distributions install bwrap.
-const systemPath = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"
-
-// dropInMark is in the build information of the drop-in, and of no other program.
-var dropInMark = []byte(strings.Join([]string{"path", "github.com/sandbox-receipt/receipt/cmd/receipt-bwrap\n"}, "\t"))
-
 // ErrNoBwrap reports that bubblewrap is not installed.
-var ErrNoBwrap = errors.New("bwrap is not installed, or not on PATH: install bubblewrap, as with `apt install bubblewrap` or `dnf install bubblewrap`")
-
-var errDropIn = errors.New("it is the drop-in")
+var ErrNoBwrap = bwrap.ErrNotInstalled
 
 // Bwrap is a bubblewrap program, identified.
-type Bwrap struct{ record receipt.Bwrap }
+type Bwrap struct{ identity receipt.Bwrap }
 
 // Path returns the program's absolute path.
-func (b *Bwrap) Path() string { return canon.Unescape(b.record.Path) }
+func (b *Bwrap) Path() string { return canon.Unescape(b.identity.Path) }
 
 // Version returns the version that the program names itself by, or "".
-func (b *Bwrap) Version() string { return b.record.Version }
+func (b *Bwrap) Version() string { return b.identity.Version }
 
 // FindBwrap finds the real bubblewrap, given a name as for a shell and the value
 // of PATH. It passes over the drop-in, so that a run leaves one receipt. It
 // refuses a script or any other program, whose options it could not vouch for.
 func FindBwrap(name, searchPath string) (*Bwrap, error) {
-	if strings.Contains(name, "/") {
-		b, err := identify(name)
-		if errors.Is(err, errDropIn) {
-			return search("bwrap", searchPath+":"+systemPath)
-		}
-		if errors.Is(err, fs.ErrNotExist) && filepath.Base(name) == "bwrap" {
-			return nil, fmt.Errorf("there is no %s: %w", name, ErrNoBwrap)
-		}
-		if err != nil && strings.Contains(name, "=") {
-			return nil, notBwrap(name, "is not bwrap")
-		}
-		return b, err
-	}
-	if !strings.Contains(name, "bwrap") {
-		return nil, notBwrap(name, "is not bwrap")
-	}
-	if searchPath == "" {
-		searchPath = systemPath
-	}
-	return search(name, searchPath)
-}
-
-func search(name, searchPath string) (*Bwrap, error) {
-	dirs := filepath.SplitList(searchPath)
-	for i := 0; i < len(dirs); i++ {
-		candidate := filepath.Join(dirs[i], name)
-		// A relative entry would let the workspace choose its own sandbox.
-		if !filepath.IsAbs(candidate) || unix.Access(candidate, unix.X_OK) != nil {
-			continue
-		}
-		b, err := identify(candidate)
-		if !errors.Is(err, errDropIn) {
-			return b, err
-		}
-		if !strings.HasSuffix(searchPath, systemPath) {
-			return search("bwrap", strings.Join(append(dirs[i+1:], systemPath), ":"))
-		}
-	}
-	return nil, ErrNoBwrap
-}
-
-func identify(name string) (*Bwrap, error) {
-	abs, err := filepath.Abs(name)
+	identity, err := bwrap.Find(name, searchPath)
 	if err != nil {
 		return nil, err
 	}
-	program, err := readProgram(abs)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", name, err)
-	}
-	version := versionIn(program)
-	switch {
-	case bytes.HasPrefix(program, []byte("#!")):
-		return nil, notBwrap(name, "is a script")
-	case bytes.Contains(program, dropInMark):
-		return nil, errDropIn
-	case !bytes.HasPrefix(program, []byte("\x7fELF")), version == "" && !strings.Contains(filepath.Base(abs), "bwrap"):
-		return nil, notBwrap(name, "is not bwrap")
-	}
-	return &Bwrap{receipt.Bwrap{Path: canon.Escape(abs), Digest: canon.DigestOf(program), Version: version}}, nil
+	return &Bwrap{*identity}, nil
 }
 
-func readProgram(name string) ([]byte, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxProgramBytes {
-		return nil, nil
-	}
-	// The drop-in need not read itself to know what it is.
-	if self, err := os.Stat("/proc/self/exe"); err == nil && os.SameFile(self, info) {
-		return dropInMark, nil
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer f.Close()
-	program := make([]byte, info.Size())
-	_, err = io.ReadFull(f, program)
-	return program, err
-}
-
-// versionIn finds what --version would print, without the cost of running it.
-func versionIn(program []byte) string {
-	for {
-		_, rest, found := bytes.Cut(program, []byte("bubblewrap "))
-		if !found {
-			return ""
-		}
-		version, _, ended := bytes.Cut(rest[:min(len(rest), 24)], []byte{0})
-		if ended && len(version) > 0 && len(bytes.Trim(version, "0123456789.")) == 0 {
-			return string(version)
-		}
-		program = rest
-	}
-}
-
-func notBwrap(name, problem string) error {
-	// A mistyped TOKEN=x must not be printed.
-	name, _, _ = strings.Cut(name, "=")
-	return fmt.Errorf("%s %s, so its sandbox cannot be recorded: give bwrap itself, as in `receipt run -- bwrap OPTIONS COMMAND`\n"+
-		"in a script, change `exec bwrap` to `exec receipt run -- bwrap`, or leave it as it is and use `receipt install`\n"+
-		"to sandbox a command with no bwrap options, use `receipt run --preset strict -- COMMAND`", name, problem)
-}
+// UserNamespaceBlock reports a setting of this machine that keeps b from making
+// a user namespace for this user, with its fix.
+func UserNamespaceBlock(b *Bwrap) error { return bwrap.UserNamespaceBlock(b.Path()) }

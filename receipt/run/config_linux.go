@@ -1,6 +1,7 @@
 package run
 
 import (
+	"crypto"
 	"errors"
 	"fmt"
 	"os"
@@ -37,6 +38,9 @@ type Config struct {
 	Store *store.Store
 	// Key is an [crypto/ed25519.PrivateKey], or its seed alone.
 	Key []byte
+	// Signer, if set, signs in place of Key. Its key must be Ed25519. Values are still
+	// sealed, so it needs SealKey or Key.
+	Signer crypto.Signer
 	// SealKey seals values in place of Key, so that signers can share hashes.
 	SealKey []byte
 	// KeyFiles are masked, as the state directory always is.
@@ -103,7 +107,9 @@ func NewConfig(stateDir string) (c Config, err error) {
 
 func (c *Config) validate() error {
 	switch {
-	case c.Bwrap == nil || c.Store == nil || seedOf(c.Key) == nil && (c.Key != nil || !c.BestEffort):
+	case c.Signer != nil && c.Key == nil && c.SealKey == nil:
+		return errors.New("run: a Config with a Signer needs a SealKey, since none can be derived from it")
+	case c.Bwrap == nil || c.Store == nil || seedOf(c.Key) == nil && (c.Key != nil || !c.BestEffort && c.Signer == nil):
 		return errors.New("run: a Config needs Bwrap, Store and Key")
 	case c.SealKey != nil && seedOf(c.SealKey) == nil:
 		return errors.New("run: SealKey is not an Ed25519 key")

@@ -7,8 +7,7 @@
 // unfinished receipt, lets the command run, and replaces the receipt with the
 // final one.
 //
-// The command sees what it would see under bare bwrap, with two exceptions. The
-// state directory and key files are masked. And bwrap itself starts with an empty
-// environment and takes its options from a sealed memfd, so that neither can act
-// on it or be read back from /proc.
+// The command sees what it would see under bare bwrap, but that the state directory
+// and key files are masked, and that three ways around a sandbox are closed. They are
+// listed in docs/running.md.
 package run

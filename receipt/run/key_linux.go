@@ -1,13 +1,16 @@
 package run
 
 import (
-	"bytes"
+	"crypto"
 	"crypto/ed25519"
-	"crypto/hmac"
-	"encoding/base64"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
-	"sync"
+
+	"github.com/sandbox-receipt/receipt/internal/statedir"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/signer"
 
 	"golang.org/x/sys/unix"
 
@@ -22,15 +25,15 @@ func seedOf(key []byte) []byte {
 	return key[:ed25519.SeedSize]
 }
 
-// deriveKey returns a function that waits for the whole key. Only signing needs
-// that, and a process takes a millisecond over its first, so it starts now.
-func deriveKey(key []byte) func() ed25519.PrivateKey {
-	if key == nil {
-		return nil
+// signer returns what signs c's receipts, or nil.
+func (c *Config) signer() signer.Source {
+	switch {
+	case c.Signer != nil:
+		return func() crypto.Signer { return c.Signer }
+	case c.Key != nil:
+		return signer.FromSeed(seedOf(c.Key))
 	}
-	whole := sync.OnceValue(func() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(seedOf(key)) })
-	go whole()
-	return whole
+	return nil
 }
 
 // checkKeyStaysOut refuses to hand the command a copy of the signing key, which
@@ -54,17 +57,9 @@ func (p *Plan) checkKeyStaysOut() error {
 	return nil
 }
 
-// isKey reports whether data is the signing key or the seal key, as a file holds
-// it or in the base64 that CI systems keep such files in.
 func (p *Plan) isKey(data []byte) bool {
-	if bytes.HasPrefix(data, []byte("LS0tLS1CRUdJTi")) { // "-----BEGIN"
-		data, _ = base64.StdEncoding.AppendDecode(nil, data)
-	}
-	if !bytes.Contains(data, []byte("PRIVATE KEY-----")) {
-		return false
-	}
-	seed, err := receipt.ParseSeed(data)
-	return err == nil && (hmac.Equal(seed, seedOf(p.config.Key)) || hmac.Equal(seed, seedOf(p.config.SealKey)))
+	own, _ := p.config.Signer.(ed25519.PrivateKey)
+	return signer.Holds(data, seedOf(p.config.Key), seedOf(p.config.SealKey), seedOf(own))
 }
 
 // peekSmallFile returns the content of a regular file that could be a key, and
@@ -77,4 +72,19 @@ func peekSmallFile(fd int) []byte {
 	data := make([]byte, st.Size)
 	n, _ := unix.Pread(fd, data, 0)
 	return data[:max(n, 0)]
+}
+
+// otherKeys returns the key files that other runs of this user sign with. Only
+// files are masked there: a masked directory would tell the drop-in inside that
+// it need make no receipt.
+func (p *Plan) otherKeys() ([]string, error) {
+	given := func(name string) string { return lookup(p.config.Env, name) }
+	files, variables := statedir.Keys(slices.Concat([]string{p.config.Store.Dir()}, statedir.All(given), statedir.All(os.Getenv))...)
+	for _, name := range variables {
+		if strings.Contains(lookup(p.request.Env, name), "PRIVATE KEY-----") {
+			return nil, fmt.Errorf("the variable %s holds a key that a config.yaml names, with which the command could forge receipts: "+
+				"add --unsetenv %[1]s", name)
+		}
+	}
+	return files, nil
 }

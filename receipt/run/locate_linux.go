@@ -5,14 +5,13 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
-	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
 // locateSecrets finds the stores and sockets that the built-in list cannot name.
 func (p *Plan) locateSecrets() {
 	l := &p.launch
-	model := reach.New(reach.Input{Sandbox: l.Sandbox.Sandbox, Masks: l.Masks, Host: p.host, Stdio: l.Spelling.Stdio})
+	model := l.ReachOn(p.host)
 	found, unsearched := locate.Find(locate.Query{
 		UID: l.User.UID, Homes: l.User.Homes(), Workspace: l.Workspace, Dir: p.dir, Mounts: p.host.MountTable(),
 		Env:           slices.Concat(p.config.Env, p.request.Env),

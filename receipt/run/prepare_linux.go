@@ -1,16 +1,15 @@
 package run
 
 import (
-	"cmp"
-	"crypto/ed25519"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/signer"
 
 	"golang.org/x/sys/unix"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/attach/streams"
 )
 
 // A Plan is a sandbox that has been worked out and not yet started.
@@ -27,15 +25,16 @@ type Plan struct {
 	inv     *canon.Invocation
 	request *canon.Request
 	seal    canon.SealKey
-	key     func() ed25519.PrivateKey
+	signer  signer.Source
 	files   map[int]int
 	host    *hostfs.Recorder
 	// dir is where bwrap starts, escaped.
 	dir    string
 	launch receipt.Launch
-	// watched holds the paths whose fate inside is observed.
-	watched []string
-	used    atomic.Bool
+	// attachments work on shared.
+	attachments attach.List
+	shared      attach.Run
+	used        atomic.Bool
 }
 
 // A QueryError reports that the arguments ask for bwrap's help or version, and
@@ -53,12 +52,15 @@ func Prepare(c Config) (*Plan, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	p := &Plan{config: c, key: deriveKey(c.Key)}
-	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.protect, p.watch} {
+	p := &Plan{config: c, signer: c.signer()}
+	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.findWorkspace, p.watch, p.attach} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
+	// Whatever a verifier may want to know of the host is asked now.
+	p.launch.Survey(p.host)
+	p.launch.Watched = p.host.Facts()
 	return p, nil
 }
 
@@ -81,7 +83,7 @@ func (p *Plan) canonicalize() (err error) {
 		return err
 	}
 	l := &p.launch
-	l.Sandbox.Sandbox, l.Spelling, l.Bwrap = p.request.Sandbox, p.request.Spelling, c.Bwrap.record
+	l.Sandbox.Sandbox, l.Spelling, l.Bwrap = p.request.Sandbox, p.request.Spelling, c.Bwrap.identity
 	if l.Hash, err = p.request.Sandbox.Hash(); err != nil {
 		return err
 	}
@@ -122,18 +124,8 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 	return ctx, err
 }
 
-// absolute returns a path of this process's as an escaped absolute one. It does
-// not clean it: what ".." means depends on symlinks.
-func absolute(name string) string {
-	if !filepath.IsAbs(name) {
-		dir, _ := unix.Getwd()
-		name = dir + "/" + name
-	}
-	return canon.Escape(name)
-}
-
 func (p *Plan) resolveDir(name string) (string, error) {
-	dir := canon.Resolve(p.host, absolute(name))
+	dir := canon.Resolve(p.host, hostfs.Absolute(name))
 	if dir.Type != canon.Directory {
 		return "", fmt.Errorf("%s is not a directory", name)
 	}
@@ -175,47 +167,11 @@ func lookup(env []string, name string) string {
 	return ""
 }
 
-func (p *Plan) findWorkspace(in reach.Input) (err error) {
-	if p.config.Workspace != "" {
-		if p.launch.Workspace, err = p.resolveDir(p.config.Workspace); err != nil {
-			return fmt.Errorf("the workspace %w", err)
-		}
-		return nil
-	}
-	behind, _ := reach.New(in).WorkDir()
-	if p.launch.Workspace = cmp.Or(behind, p.dir); p.launch.Workspace == "" {
-		return errors.New("the working directory no longer exists: change to one that does, or give --workspace")
-	}
-	if p.launch.Workspace == "/" {
-		p.launch.Workspace = cmp.Or(p.onlyWritableDir(), "/")
-	}
-	return nil
-}
-
-// onlyWritableDir returns the one directory that the sandbox binds writable, /tmp
-// and $TMPDIR aside, or "". Codex edits a project's files from /.
-func (p *Plan) onlyWritableDir() (dir string) {
-	scratch := []string{canon.Resolve(p.host, "/tmp").Path}
-	if tmp := lookup(p.config.Env, "TMPDIR"); filepath.IsAbs(tmp) {
-		scratch = append(scratch, canon.Resolve(p.host, canon.Escape(tmp)).Path)
-	}
-	for _, op := range p.launch.Sandbox.Filesystem {
-		if op.Kind != canon.Bind || slices.Contains(scratch, op.Source) || canon.Resolve(p.host, op.Source).Type != canon.Directory {
-			continue
-		}
-		if dir != "" && dir != op.Source {
-			return ""
-		}
-		dir = op.Source
-	}
-	return dir
-}
-
-// watch asks the host everything that a verifier may want to know.
+// watch lists the host paths that the receipt will speak of.
 func (p *Plan) watch() error {
 	l := &p.launch
 	for _, name := range p.config.Watch {
-		l.Watch = append(l.Watch, absolute(name))
+		l.Watch = append(l.Watch, hostfs.Absolute(name))
 	}
 	if p.config.WatchFor != nil {
 		l.Watch = append(l.Watch, p.config.WatchFor(l)...)
@@ -232,11 +188,5 @@ func (p *Plan) watch() error {
 	p.locateSecrets()
 	slices.SortFunc(l.Located, reach.Located.Compare)
 	l.Located = slices.Compact(l.Located)
-	l.Shielded = streams.Exposed(l.Survey(p.host), l.Spelling.Stdio, p.files)
-	l.Watched = p.host.Facts()
-	p.watched = slices.Concat(l.Watch, l.Protected, l.User.Homes(), []string{l.Workspace})
-	for _, s := range l.Sensitive() {
-		p.watched = append(p.watched, s.Path)
-	}
 	return nil
 }

@@ -24,7 +24,7 @@ func Preset(name string, c preset.Config) ([]string, error) {
 		c.Environ = os.Environ()
 	}
 	if c.Dir != "" {
-		ctx.Dir = canon.Unescape(absolute(c.Dir))
+		ctx.Dir = canon.Unescape(hostfs.Absolute(c.Dir))
 	}
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
 	c.Workspace = fromDir(c.Dir, cmp.Or(c.Workspace, c.Dir))

@@ -3,53 +3,45 @@ package run
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
 
-// Probe builds the sandbox that [Plan.Run] would build, lends it to test in place
+// Probe builds the sandbox that [Plan.Run] would build, gives test a process in place
 // of the command, and signs and stores the trials. It returns what it signed and
 // its file. It is there for package probe, whose Run is the one to call.
-func (p *Plan) Probe(test func(*launch.Puppet) ([]receipt.Trial, error)) (*receipt.Probe, string, error) {
-	if p.config.Key == nil {
+func (p *Plan) Probe(test func(*bwrap.Remote) ([]receipt.Trial, error)) (*receipt.Probe, string, error) {
+	if p.signer == nil {
 		return nil, "", errors.New("there is no signing key")
 	}
-	rec, err := newRecord(p)
+	rec, err := p.recorder()
 	if err != nil {
 		return nil, "", err
 	}
-	defer rec.close()
+	defer rec.Close()
+	e := p.unfinished()
+	if err := p.attachments.Start(&p.shared, e); err != nil {
+		return nil, "", err
+	}
+	defer p.attachments.Abandon()
 
-	results := &receipt.Probe{Launch: p.launch, Started: now(), Labels: p.config.Labels}
-	info, err := launch.Lend(*p.spec(nil, newObserver(p)), func(puppet *launch.Puppet) (err error) {
-		results.Trials, err = test(puppet)
+	results := &receipt.Probe{Launch: e.Launch, Started: e.Started, Labels: e.Labels}
+	info, err := bwrap.WithRemote(*p.spec(), func(remote *bwrap.Remote) (err error) {
+		if err = p.attachments.Bind(attach.Sandbox{PID: remote.PID()}); err == nil {
+			results.Trials, err = test(remote)
+		}
 		return err
 	})
-	if errors.Is(err, launch.ErrSetup) {
-		err = fmt.Errorf("nothing was tested: %w", p.explainSetup(&launch.Result{Info: info}))
+	if errors.Is(err, bwrap.ErrSetup) {
+		err = fmt.Errorf("nothing was tested: %w", bwrap.ExplainSetup(&p.launch, p.host, info))
 	}
 	if err != nil {
 		return nil, "", err
 	}
 	results.Verdict = receipt.JudgeTrials(results.Trials)
-	name, err := rec.keepProbe(results)
+	name, err := rec.KeepProbe(receipt.Statement{Subjects: []receipt.Subject{results.Subject()}, Predicate: results}, results.Started)
 	return results, name, err
-}
-
-func (rec *record) keepProbe(results *receipt.Probe) (string, error) {
-	b, err := receipt.Sign(receipt.Statement{Subjects: []receipt.Subject{results.Subject()}, Predicate: results}, rec.key())
-	if err != nil {
-		return "", err
-	}
-	name, err := rec.config.Store.AddProbe(b, receipt.PublicKey(rec.key()), results.Started)
-	if err != nil || rec.output == nil {
-		return name, err
-	}
-	data, err := b.Marshal()
-	if err != nil {
-		return name, err
-	}
-	return name, rec.output.write(filepath.Base(name), data)
 }

@@ -11,14 +11,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/receipt/internal/record"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/attach/hostwatch"
-	"github.com/sandbox-receipt/receipt/receipt/internal/attach/streams"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
 
 // A Result is a run that has ended.
@@ -36,8 +35,9 @@ type Result struct {
 	SetupError error
 	// SubjectError names the subjects that could not be hashed, which the receipt lacks.
 	SubjectError error
-	// OutputError says why some of what the command wrote to a file was lost.
-	OutputError error
+	// RunError says what else went wrong after the command had started: some of its
+	// output could not be written, or its end was not seen.
+	RunError error
 	// LogError says why the receipt is not in the embedded log yet.
 	LogError error
 }
@@ -54,81 +54,88 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	shields := streams.Raise(p.config.Bwrap.Path(), p.launch.Spelling.Stdio, p.launch.Shielded, p.files)
-	defer shields.Lower() //nolint:errcheck // Only a command that started has written anything.
-	p.launch.Shielded = shields.Shielded
-	e := p.unfinished()
-	subjects, err := p.admit(e)
-	if err != nil {
+	if len(p.inv.Command) == 0 {
+		return nil, errors.New("there is no command after bwrap's options")
+	}
+	e, began := p.unfinished(), time.Now()
+	if err := p.attachments.Start(&p.shared, e); err != nil {
 		return nil, err
 	}
-	rec, err := newRecord(p)
+	subjects, rec, err := p.admit(e)
 	if err != nil {
+		p.attachments.Abandon()
 		return nil, err
 	}
-	defer rec.close()
+	defer rec.Close()
 
 	// Signing and syncing take about as long as bwrap's setup, so they overlap.
-	begun := sync.OnceValue(func() error { return rec.begin(e) })
+	begun := sync.OnceValues(func() (canon.Digest, error) { return p.begin(rec, e) })
 	go begun() //nolint:errcheck // Later calls get the same error.
-	ready := func() error {
-		if err := begun(); err != nil && !p.config.BestEffort {
+	spec := p.spec()
+	spec.Cancel, spec.Ready = ctx.Done(), func() error {
+		if _, err := begun(); err != nil && !p.config.BestEffort {
 			return fmt.Errorf("no receipt could be written, so the command was not started: %w\n`receipt doctor` checks the state directory", err)
 		}
 		return nil
 	}
-	o := newObserver(p)
-	spec := p.spec(ready, o)
-	spec.Cancel = ctx.Done()
-	watcher := hostwatch.Start(&p.launch, p.host, p.warnOfLostMask)
-	spec.Held = func(pid int, untraced error) {
-		watcher.Bind(pid)
-		o.held(pid, untraced)
+	ended, refusal := bwrap.Run(spec)
+	if refusal = cmp.Or(spec.Ready(), refusal); refusal != nil {
+		ended = &bwrap.Result{NeverStarted: true, Status: failedStatus}
 	}
-	ended, err := launch.Run(spec)
-	lost, appeared := watcher.Stop()
-	if err = cmp.Or(ready(), err); err != nil {
-		ended = &launch.Result{NeverStarted: true, Status: failedStatus}
-	}
-	r := p.conclude(e, ended, o)
-	if e.Outcome.Kind != receipt.NotStarted {
-		if e.LostMasks, e.Appeared = lost, appeared; lost != nil {
-			e.Critical = append(e.Critical, "lost_masks")
-		}
-	}
-	r.OutputError = shields.Lower()
+
+	r := p.conclude(e, ended, time.Since(began))
 	var files []receipt.Subject
-	files, r.SubjectError = hashSubjects(subjects, ended)
-	if r.RecordError = begun(); rec.run != nil {
-		r.RecordError = rec.finish(r, files)
+	// Whatever is there otherwise, this sandbox did not make it.
+	if !ended.NeverStarted {
+		files, r.SubjectError = subjects.Hash()
 	}
-	if err != nil {
-		return nil, err
+	if e.Supersedes, r.RecordError = begun(); rec.Begun() {
+		var stored record.Stored
+		stored, r.RecordError = rec.Finish(statement(e, files...))
+		r.Bundle, r.Path, r.LogError = stored.Bundle, stored.Path, stored.LogError
+	}
+	if refusal != nil {
+		return nil, refusal
 	}
 	return r, nil
 }
 
-func (p *Plan) warnOfLostMask(hostPath string) {
-	if p.config.Warn != nil {
-		p.config.Warn("the host changed " + text.Quote(hostPath) + ", and the sandbox no longer protects it: " +
-			"this run's receipt will fail, so start the command again")
-	}
-}
-
 // admit makes the last checks before anything is written or started.
-func (p *Plan) admit(e *receipt.Execution) ([]subject, error) {
-	if len(p.inv.Command) == 0 {
-		return nil, errors.New("there is no command after bwrap's options")
-	}
+func (p *Plan) admit(e *receipt.Execution) (record.Subjects, *record.Recorder, error) {
 	if p.config.Gate != nil {
 		// The receipt names the program only once it has executed.
 		ahead := *e
 		ahead.Command.Program = canon.Escape(p.inv.Command[0])
 		if err := p.config.Gate(&ahead); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return planSubjects(p.config.Subjects)
+	subjects, err := record.PlanSubjects(p.config.Subjects)
+	if err != nil {
+		return nil, nil, err
+	}
+	rec, err := p.recorder()
+	return subjects, rec, err
+}
+
+func (p *Plan) recorder() (*record.Recorder, error) {
+	c := &p.config
+	return record.Open(record.Config{Store: c.Store, Signer: p.signer, Output: c.Output, NoLog: c.NoLog, Protected: p.launch.Protected})
+}
+
+func (p *Plan) begin(rec *record.Recorder, e *receipt.Execution) (canon.Digest, error) {
+	digest, err := rec.Begin(func(sequence uint64) receipt.Statement {
+		e.Sequence = sequence
+		return statement(e)
+	})
+	if err != nil && p.config.BestEffort {
+		rec.ClearOutput()
+	}
+	return digest, err
+}
+
+func statement(e *receipt.Execution, files ...receipt.Subject) receipt.Statement {
+	return receipt.Statement{Subjects: append([]receipt.Subject{e.Subject()}, files...), Predicate: e}
 }
 
 // failedStatus is bwrap's own for a failure in setup: exit 1.
@@ -165,21 +172,18 @@ func escapeAll(raw []string) []string {
 	return escaped
 }
 
-func (p *Plan) spec(ready func() error, o *observer) *launch.Spec {
+func (p *Plan) spec() *bwrap.Spec {
 	descriptor := func(option string) int {
 		if fd, given := p.inv.Descriptor(option); given {
 			return fd
 		}
 		return -1
 	}
-	spec := &launch.Spec{
+	spec := &bwrap.Spec{
 		Path: p.config.Bwrap.Path(), Options: p.request.Options(p.launch.Masks), Command: p.inv.Command,
-		Dir: p.config.Dir, Files: p.files, Content: p.inv.Content,
+		Dir: p.config.Dir, Files: p.shared.Files, Content: p.inv.Content,
 		StatusFD: descriptor("json-status-fd"), BlockFD: descriptor("block-fd"),
-		Signals: p.config.Signals, Spawned: p.config.Spawned, Ready: ready,
-	}
-	if p.config.Trace {
-		spec.Exec = o.trace.add
+		Signals: p.config.Signals, Spawned: p.config.Spawned, Held: p.attachments.Bind, Exec: p.shared.OnExec,
 	}
 	if spec.Spawned == nil {
 		spec.Spawned = func() {}
@@ -188,35 +192,36 @@ func (p *Plan) spec(ready func() error, o *observer) *launch.Spec {
 }
 
 // conclude fills in what only the end of the run can tell.
-func (p *Plan) conclude(e *receipt.Execution, ended *launch.Result, o *observer) *Result {
-	r := &Result{Status: ended.Status, Execution: e}
+func (p *Plan) conclude(e *receipt.Execution, ended *bwrap.Result, took time.Duration) *Result {
 	// A clock that steps back must not make the run end before it began.
-	e.Finished = e.Started.Add(time.Since(o.began)).Truncate(time.Millisecond)
-	e.Outcome = outcomeOf(ended)
-	if ended.NeverStarted {
-		if ended.Status.Exited() {
-			r.SetupError = p.explainSetup(ended)
-		}
-		return r
+	e.Finished, e.Outcome = e.Started.Add(took).Truncate(time.Millisecond), outcomeOf(ended)
+	r := &Result{Status: ended.Status, Execution: e, RunError: errors.Join(ended.Unseen, p.attachments.Finish(e))}
+	if ended.Unseen != nil {
+		r.Status = failedStatus
+	}
+	if ended.NeverStarted && ended.Status.Exited() {
+		r.SetupError = bwrap.ExplainSetup(&p.launch, p.host, ended.Info)
 	}
 	if ended.Started {
 		e.Command.Program = canon.Escape(p.inv.Command[0])
 	}
-	e.Observation, e.Trace = o.finish(ended)
-	if u := ended.Usage; u != nil {
+	if o := e.Observation; o != nil && o.Method != receipt.NotObserved {
+		o.Info = receipt.BwrapInfo(ended.Info)
+	}
+	if u := ended.Usage; u != nil && !ended.NeverStarted {
 		e.Resources.CPUMicros = uint64(u.Utime.Nano()+u.Stime.Nano()) / 1000
 		e.Resources.PeakMemory = uint64(u.Maxrss) << 10
 	}
 	return r
 }
 
-func outcomeOf(ended *launch.Result) receipt.Outcome {
+func outcomeOf(ended *bwrap.Result) receipt.Outcome {
 	o := receipt.Outcome{Kind: receipt.Unfinished}
 	if ended.Status.Signaled() {
 		if o.Signal = unix.SignalName(ended.Status.Signal()); o.Signal == "" {
 			o.Signal = fmt.Sprintf("SIG%d", ended.Status.Signal())
 		}
-	} else {
+	} else if ended.Unseen == nil {
 		o.Kind, o.ExitCode = receipt.Exited, new(ended.Status.ExitStatus())
 	}
 	if ended.NeverStarted {

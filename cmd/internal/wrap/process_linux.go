@@ -109,8 +109,8 @@ func (j *Job) Exit(r *run.Result) {
 		j.warn(fmt.Sprintf("the command ran without a final receipt: %v", r.RecordError))
 	case r.RecordError != nil:
 		fail(fmt.Errorf("the run is over (%s), but its final receipt could not be written: %w", r.Execution.Outcome, r.RecordError))
-	case r.OutputError != nil:
-		fail(r.OutputError)
+	case r.RunError != nil:
+		fail(r.RunError)
 	case r.SubjectError != nil && status == 0:
 		fail(r.SubjectError)
 	case r.SubjectError != nil:

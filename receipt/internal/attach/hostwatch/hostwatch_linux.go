@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
@@ -22,13 +25,13 @@ const (
 	idleShare = 50
 )
 
-// A Watcher looks at the host from before launch until [Watcher.Stop].
+// A Watcher is the attachment.
 type Watcher struct {
+	attach.Base
 	launch *receipt.Launch
 	model  *reach.Model
 	host   *hostfs.Recorder
-	// onLost is told of each lost mask as soon as it is noticed.
-	onLost func(hostPath string)
+	warn   func(message string)
 
 	mu     sync.Mutex
 	timer  *time.Timer // nil once stopped
@@ -40,12 +43,11 @@ type Watcher struct {
 	lost, appeared map[string]bool
 }
 
-// Start begins to watch. host is what l was recorded from.
-func Start(l *receipt.Launch, host *hostfs.Recorder, onLost func(hostPath string)) *Watcher {
-	w := &Watcher{
-		launch: l, model: l.Reach().AsMounted(), host: host, onLost: onLost, following: host.Propagates(""),
-		watched: map[string]canon.File{}, lost: map[string]bool{}, appeared: map[string]bool{},
-	}
+// Start implements [attach.Attachment].
+func (w *Watcher) Start(r *attach.Run, _ *receipt.Execution) error {
+	l := r.Launch
+	w.launch, w.model, w.host, w.warn, w.following = l, l.Reach().AsMounted(), r.Host, r.Warn, r.Host.Propagates("")
+	w.watched, w.lost, w.appeared = map[string]canon.File{}, map[string]bool{}, map[string]bool{}
 	for _, p := range w.model.Covered() {
 		w.points = append(w.points, holdPoint(p))
 	}
@@ -55,17 +57,18 @@ func Start(l *receipt.Launch, host *hostfs.Recorder, onLost func(hostPath string
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(interval, w.tick)
-	return w
+	return nil
 }
 
-// Bind is called while the sandbox's process pid is held, after setup.
-func (w *Watcher) Bind(pid int) {
+// Bind implements [attach.Attachment].
+func (w *Watcher) Bind(s attach.Sandbox) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, p := range w.points {
 		p.adopt()
 	}
-	w.following = w.following && stopFollowing(pid) != nil
+	w.following = w.following && (s.PID == 0 || stopFollowing(s.PID) != nil)
+	return nil
 }
 
 func (w *Watcher) tick() {
@@ -78,20 +81,23 @@ func (w *Watcher) tick() {
 	}
 }
 
-// Stop takes a last look, and returns the host paths whose masks were lost and the
-// watched paths that appeared, both sorted.
-func (w *Watcher) Stop() (lost, appeared []string) {
+// Finish implements [attach.Attachment]. It takes a last look.
+func (w *Watcher) Finish(e *receipt.Execution) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.timer != nil {
-		w.timer.Stop()
-		w.timer = nil
+	w.timer.Stop()
+	w.timer = nil
+	if e.Outcome.Kind != receipt.NotStarted {
 		w.look()
-		for _, p := range w.points {
-			p.release()
-		}
+		e.LostMasks, e.Appeared = slices.Sorted(maps.Keys(w.lost)), slices.Sorted(maps.Keys(w.appeared))
 	}
-	return slices.Sorted(maps.Keys(w.lost)), slices.Sorted(maps.Keys(w.appeared))
+	if e.LostMasks != nil {
+		e.Critical = append(e.Critical, "lost_masks")
+	}
+	for _, p := range w.points {
+		p.release()
+	}
+	return nil
 }
 
 func (w *Watcher) look() {
@@ -109,7 +115,8 @@ func (w *Watcher) look() {
 func (w *Watcher) lose(hostPath string) {
 	if len(w.lost) < receipt.MaxLostMasks && !w.lost[hostPath] {
 		w.lost[hostPath] = true
-		w.onLost(hostPath)
+		w.warn("the host changed " + text.Quote(hostPath) + ", and the sandbox no longer protects it: " +
+			"this run's receipt will fail, so start the command again")
 	}
 }
 

@@ -10,16 +10,36 @@ import (
 	"os"
 	"slices"
 
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
 
-// Exposed returns those of descriptors 0 to 2 that need a shield. m is the model
-// without any, and files maps each descriptor to one of this process.
-func Exposed(m *reach.Model, stdio []canon.Descriptor, files map[int]int) (exposed []int) {
+// Shields is the attachment. They stand between the command and the caller's files.
+type Shields struct {
+	attach.Base
+	// input is the file on standard input, opened read-only, and callers is what it
+	// stands in for.
+	input, callers *os.File
+	start          int64
+	relays         []*relay
+}
+
+// Plan implements [attach.Attachment]. It names the streams that need a shield.
+func (*Shields) Plan(r *attach.Run) error {
+	isFile := func(d canon.Descriptor) bool { return d.Kind == canon.Regular }
+	if l := r.Launch; slices.ContainsFunc(l.Spelling.Stdio, isFile) {
+		l.Shielded = exposedStreams(l.ReachOn(r.Host), l.Spelling.Stdio, r.Files)
+	}
+	return nil
+}
+
+func exposedStreams(m *reach.Model, stdio []canon.Descriptor, files map[int]int) (exposed []int) {
 	writesInput := func(e reach.Excess) bool { return e.Stream == 0 }
 	if stdio[0].Kind == canon.Regular && slices.ContainsFunc(m.Excesses(), writesInput) {
 		exposed = append(exposed, 0)
@@ -51,41 +71,23 @@ func sameFile(a, b int) bool {
 	return unix.Fstat(a, &x) == nil && unix.Fstat(b, &y) == nil && x.Dev == y.Dev && x.Ino == y.Ino
 }
 
-// Shields stand between the command and the caller's files.
-type Shields struct {
-	// Shielded lists the descriptors that have one.
-	Shielded []int
-
-	// input is the file on standard input, opened read-only, and callers is what it
-	// stands in for.
-	input, callers *os.File
-	start          int64
-	relays         []*relay
-}
-
-// Raise shields what it can of exposed, and puts the stand-ins into files. The
-// caller must call [Shields.Lower] in the end.
-func Raise(bwrap string, stdio []canon.Descriptor, exposed []int, files map[int]int) *Shields {
-	s := new(Shields)
-	for _, fd := range exposed {
-		var raised bool
-		if fd == 0 {
-			raised = s.shieldInput(bwrap, stdio[0], files)
-		} else {
-			raised = s.shieldOutput(fd, files)
-		}
-		if raised {
-			s.Shielded = append(s.Shielded, fd)
+// Start implements [attach.Attachment]. A stream that it cannot shield is left as it
+// is, and the receipt says so.
+func (s *Shields) Start(r *attach.Run, e *receipt.Execution) error {
+	e.Shielded = nil
+	for _, fd := range r.Launch.Shielded {
+		if fd == 0 && s.shieldInput(canon.Unescape(e.Bwrap.Path), e.Spelling.Stdio[0], r.Files) || fd > 0 && s.shieldOutput(fd, r.Files) {
+			e.Shielded = append(e.Shielded, fd)
 		}
 	}
-	return s
+	return nil
 }
 
-func (s *Shields) shieldInput(bwrap string, d canon.Descriptor, files map[int]int) bool {
+func (s *Shields) shieldInput(program string, d canon.Descriptor, files map[int]int) bool {
 	if d.Mode == canon.Read && isBeyondCaller(files[0]) {
 		return true
 	}
-	f, err := launch.OpenReadOnly(bwrap, canon.Unescape(d.Path))
+	f, err := bwrap.OpenReadOnly(program, canon.Unescape(d.Path))
 	if err != nil {
 		return false
 	}
@@ -131,9 +133,9 @@ func (s *Shields) shieldOutput(fd int, files map[int]int) bool {
 	return true
 }
 
-// Lower leaves the caller's files as the command would have left them, once bwrap
-// has ended. An error means that output was lost.
-func (s *Shields) Lower() (err error) {
+// Finish implements [attach.Attachment]. It leaves the caller's files as the command
+// would have left them. An error means that output was lost.
+func (s *Shields) Finish(*receipt.Execution) (err error) {
 	if s.input != nil {
 		if offset, err := s.input.Seek(0, io.SeekCurrent); err == nil && offset != s.start {
 			_, _ = s.callers.Seek(offset, io.SeekStart) // It could seek before.
@@ -144,6 +146,5 @@ func (s *Shields) Lower() (err error) {
 	for _, r := range s.relays {
 		err = errors.Join(err, r.finish())
 	}
-	s.input, s.relays = nil, nil
 	return err
 }

@@ -1,4 +1,5 @@
-package run
+// Package limits records the limits on resources that hold for a run.
+package limits
 
 import (
 	"cmp"
@@ -8,12 +9,23 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
+
+// Inherited is the attachment that records the limits that the command inherits.
+type Inherited struct{ attach.Base }
+
+// Start implements [attach.Attachment].
+func (Inherited) Start(r *attach.Run, e *receipt.Execution) error {
+	e.Resources = limitsInForce(r.Host.MountTable())
+	return nil
+}
 
 // limitsInForce returns what the command inherits from the wrapper. bwrap sets no
 // limit of its own.

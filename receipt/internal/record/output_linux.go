@@ -1,4 +1,4 @@
-package run
+package record
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
 
 	"golang.org/x/sys/unix"
 
@@ -49,7 +51,7 @@ func (o *output) open(protected []string) (err error) {
 	default:
 		dir, o.name = filepath.Split(o.spelled)
 	}
-	if o.resolved, err = filepath.EvalSymlinks(canon.Unescape(absolute(dir))); errors.Is(err, fs.ErrNotExist) {
+	if o.resolved, err = filepath.EvalSymlinks(canon.Unescape(hostfs.Absolute(dir))); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("its directory does not exist: create it first")
 	} else if err != nil {
 		return err
@@ -84,8 +86,7 @@ func (o *output) write(storeName string, data []byte) error {
 	return nil
 }
 
-// remove takes away an earlier run's receipt, which would pass for that of a
-// command that runs without one. The lack of it is reported in any case.
+// remove need not succeed: the lack of a receipt is reported in any case.
 func (o *output) remove() {
 	if dir, err := o.openDir(); err == nil {
 		defer dir.Close()

@@ -1,11 +1,11 @@
-// Package launch starts bwrap, holds the command back until the caller lets it
-// go, and waits for the end. It knows nothing of receipts.
+// Package bwrap finds and starts bubblewrap, holds the command back until the caller
+// lets it go, observes it, and waits for the end. It knows no store and no key.
 //
 // It traces bwrap from its first instruction and stops the command at its exec.
 // Until then every process of the sandbox dies with the wrapper, so a killed
 // wrapper neither releases the command nor leaves anything behind. Where tracing
 // is not allowed, it falls back on --block-fd.
-package launch
+package bwrap
 
 import (
 	"errors"
@@ -13,6 +13,8 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,10 +42,8 @@ type Spec struct {
 	Spawned func()
 	// Ready blocks until the command may start. If it fails, the command does not.
 	Ready func() error
-	// Held is called while process pid is held after setup. With a nil why it is
-	// the command, stopped at its exec. Otherwise it is bwrap's child at
-	// --block-fd, and why says why it cannot be traced.
-	Held func(pid int, why error)
+	// Held is called after setup. If it fails, the command does not start.
+	Held func(attach.Sandbox) error
 	// Exec, if set, is called for each program that the command and its
 	// descendants execute, while that is stopped. parent is the nearest ancestor
 	// that has executed one itself.
@@ -60,8 +60,8 @@ type Result struct {
 	Info Info
 	// Usage covers the command, if that could be had.
 	Usage *syscall.Rusage
-	// Unheld says why Held was not called for a command that started.
-	Unheld error
+	// Unseen says why the end of bwrap was not seen. Status is then unknown.
+	Unseen error
 }
 
 // Run starts bwrap and waits for it. After an error the command has not started.

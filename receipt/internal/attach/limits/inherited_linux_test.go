@@ -1,4 +1,4 @@
-package run
+package limits
 
 import (
 	"slices"
@@ -9,24 +9,6 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
-
-func TestAppArmorAndSysctlBlocks(t *testing.T) {
-	root := t.TempDir() + "/"
-	expect := func(isRoot bool, want string) {
-		t.Helper()
-		if err := userNamespaceBlock(root, "/opt/bwrap", isRoot); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-	expect(false, "")
-	sandboxtest.WriteFile(t, root+"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")
-	expect(false, "profile bwrap /opt/bwrap flags=(unconfined) { userns, }")
-	expect(true, "")
-	sandboxtest.WriteFile(t, root+"etc/apparmor.d/bwrap-userns-restrict", "")
-	expect(false, "")
-	sandboxtest.WriteFile(t, root+"proc/sys/kernel/unprivileged_userns_clone", "0\n")
-	expect(false, "unprivileged_userns_clone=1")
-}
 
 func TestCgroupLimits(t *testing.T) {
 	dir := t.TempDir()

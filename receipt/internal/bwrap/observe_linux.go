@@ -1,4 +1,4 @@
-package run
+package bwrap
 
 import (
 	"cmp"
@@ -6,47 +6,61 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
 )
 
 // maxInterfaces bounds the list of interfaces. A container host has thousands.
 const maxInterfaces = 64
 
-// An observer asks the kernel about a sandbox while its command is held.
-type observer struct {
-	plan  *Plan
-	began time.Time
-	// self is the wrapper, which the sandbox is compared with.
-	self  func() (*process, error)
-	seen  *receipt.Observation
-	trace *traceRecorder
+// An Observer is the attachment that asks the kernel about a sandbox while its
+// command is held.
+type Observer struct {
+	attach.Base
+	// Env is the raw environment that the command should get.
+	Env []string
+
+	launch    *receipt.Launch
+	inspector Inspector
+	seen      *receipt.Observation
 }
 
-func newObserver(p *Plan) *observer {
-	o := &observer{plan: p, began: time.Now(), self: onceSelf()}
-	go o.self() //nolint:errcheck // It is read ahead, and later calls get the same error.
-	o.trace = &traceRecorder{self: o.self, reveal: p.config.RevealCommand}
-	return o
+// Start implements [attach.Attachment].
+func (o *Observer) Start(r *attach.Run, _ *receipt.Execution) error {
+	o.launch, o.inspector = r.Launch, NewInspector()
+	return nil
 }
 
-func (o *observer) held(pid int, untraced error) {
-	seen, err := o.observe(pid, untraced == nil)
+// Bind implements [attach.Attachment]. What cannot be observed still runs.
+func (o *Observer) Bind(s attach.Sandbox) error {
+	if s.PID == 0 {
+		o.seen = &receipt.Observation{Method: receipt.NotObserved, Reason: s.Untraced.Error()}
+		return nil
+	}
+	seen, err := o.observe(s.PID, s.Untraced == nil)
 	switch {
 	case err != nil:
 		seen = &receipt.Observation{Method: receipt.NotObserved, Reason: "the sandbox cannot be read in /proc: " + cause(err)}
-	case untraced != nil:
-		seen.Method, seen.Reason = receipt.ByBlockFD, untraced.Error()
+	case s.Untraced != nil:
+		seen.Method, seen.Reason = receipt.ByBlockFD, s.Untraced.Error()
 	}
 	o.seen = seen
+	return nil
+}
+
+// Finish implements [attach.Attachment].
+func (o *Observer) Finish(e *receipt.Execution) error {
+	if e.Outcome.Kind != receipt.NotStarted {
+		e.Observation = o.seen
+	}
+	return nil
 }
 
 // cause leaves out the path in /proc, whose pid means nothing later.
@@ -57,28 +71,8 @@ func cause(err error) string {
 	return canon.Escape(err.Error())
 }
 
-func (o *observer) finish(ended *launch.Result) (*receipt.Observation, *receipt.Trace) {
-	seen := o.seen
-	if seen == nil {
-		seen = &receipt.Observation{Method: receipt.NotObserved, Reason: fmt.Sprint(ended.Unheld)}
-	} else if seen.Method != receipt.NotObserved {
-		seen.Info = receipt.BwrapInfo(ended.Info)
-	}
-	if !o.plan.config.Trace {
-		return seen, nil
-	}
-	if o.trace.Total == 0 {
-		o.trace.Reason = seen.Reason
-	}
-	return seen, &o.trace.Trace
-}
-
-func (o *observer) observe(pid int, atExec bool) (*receipt.Observation, error) {
-	self, err := o.self()
-	if err != nil {
-		return nil, err
-	}
-	p, err := readProcess("/proc/" + strconv.Itoa(pid))
+func (o *Observer) observe(pid int, atExec bool) (*receipt.Observation, error) {
+	p, self, err := o.inspector.beside(pid)
 	if err != nil {
 		return nil, err
 	}
@@ -121,15 +115,20 @@ func interfaces(procDir string) ([]string, error) {
 }
 
 // paths looks up, inside, each watched path that exists on the host.
-func (o *observer) paths(procDir string) ([]receipt.ObservedPath, error) {
+func (o *Observer) paths(procDir string) ([]receipt.ObservedPath, error) {
 	root, err := unix.Open(procDir+"/root", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(root)
 	var paths []receipt.ObservedPath
-	for _, p := range o.plan.watched {
-		if file := canon.Resolve(&o.plan.launch.Watched, p); !slices.Contains([]canon.FileType{canon.Absent, canon.Denied, canon.Unknown}, file.Type) {
+	l := o.launch
+	watched := slices.Concat(l.Watch, l.Protected, l.User.Homes(), []string{l.Workspace})
+	for _, s := range l.Sensitive() {
+		watched = append(watched, s.Path)
+	}
+	for _, p := range watched {
+		if file := canon.Resolve(&l.Watched, p); !slices.Contains([]canon.FileType{canon.Absent, canon.Denied, canon.Unknown}, file.Type) {
 			paths = append(paths, receipt.ObservedPath{Path: file.Path, Inside: lookInside(root, canon.Unescape(file.Path))})
 		}
 	}
@@ -160,7 +159,7 @@ func lookInside(root int, name string) receipt.Sight {
 	return receipt.SeenWritable
 }
 
-func (o *observer) exec(p, self *process) (*receipt.ObservedExec, error) {
+func (o *Observer) exec(p, self *snapshot) (*receipt.ObservedExec, error) {
 	program, programErr := os.Readlink(p.dir + "/exe")
 	cwd, cwdErr := os.Readlink(p.dir + "/cwd")
 	env, envErr := hostfs.ReadList(p.dir + "/environ")
@@ -170,7 +169,7 @@ func (o *observer) exec(p, self *process) (*receipt.ObservedExec, error) {
 		Cwd:         canon.Escape(cwd),
 		NewSession:  p.session() != self.session(),
 		SeccompMode: p.number("Seccomp"),
-		EnvDiffers:  countDifferences(env, o.plan.request.Env),
+		EnvDiffers:  countDifferences(env, o.Env),
 		Descriptors: descriptors,
 	}
 	if p.field("Seccomp_filters") != "" {

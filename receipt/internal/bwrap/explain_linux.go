@@ -1,4 +1,4 @@
-package run
+package bwrap
 
 import (
 	"errors"
@@ -7,18 +7,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/receipt"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/text"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
 )
 
-// explainSetup looks for the usual reasons why bwrap fails before the command.
+// ExplainSetup looks for the usual reasons why bwrap fails before the command.
 // What bwrap printed went straight to the caller, so it is not known here.
-func (p *Plan) explainSetup(ended *launch.Result) error {
-	for _, op := range p.launch.Sandbox.Filesystem {
-		denied := func(source string) bool { return canon.Resolve(p.host, source).Type == canon.Denied }
+func ExplainSetup(l *receipt.Launch, host canon.Host, info Info) error {
+	for _, op := range l.Sandbox.Filesystem {
+		denied := func(source string) bool { return canon.Resolve(host, source).Type == canon.Denied }
 		if op.Missing && slices.ContainsFunc(op.Sources(), denied) {
 			return fmt.Errorf("a source of `%s` lies in a directory that this user may not enter: `chmod +x` allows it", op)
 		}
@@ -26,15 +27,15 @@ func (p *Plan) explainSetup(ended *launch.Result) error {
 			return fmt.Errorf("a source of `%s` cannot be found on the host: create it, or make a bind optional with its -try form", op)
 		}
 	}
-	if p.launch.Sandbox.Namespaces.User != canon.Shared {
-		if err := UserNamespaceBlock(p.config.Bwrap); err != nil {
+	if l.Sandbox.Namespaces.User != canon.Shared {
+		if err := UserNamespaceBlock(canon.Unescape(l.Bwrap.Path)); err != nil {
 			return err
 		}
 	}
-	if err := p.destinationUnderReadOnly(); err != nil {
+	if err := destinationUnderReadOnly(l, host); err != nil {
 		return err
 	}
-	if ended.Info.ChildPID == 0 {
+	if info.ChildPID == 0 {
 		return errors.New("bwrap refused its options or could not create its namespaces, as happens in a container " +
 			"or a sandbox that blocks user namespaces: see its message above, and `receipt doctor`")
 	}
@@ -44,12 +45,12 @@ func (p *Plan) explainSetup(ended *launch.Result) error {
 // maxExplainedOps bounds a search that builds one model for each operation.
 const maxExplainedOps = 200
 
-func (p *Plan) destinationUnderReadOnly() error {
-	before := *p.launch.Sandbox.Sandbox
+func destinationUnderReadOnly(l *receipt.Launch, host canon.Host) error {
+	before := *l.Sandbox.Sandbox
 	ops := before.Filesystem
 	for i, op := range ops[:min(len(ops), maxExplainedOps)] {
 		before.Filesystem = ops[:i]
-		shown, onHost := reach.New(reach.Input{Sandbox: &before, Host: p.host}).Behind(op.Dest)
+		shown, onHost := reach.New(reach.Input{Sandbox: &before, Host: host}).Behind(op.Dest)
 		if onHost && shown.ReadOnly && shown.Type == canon.Absent && !op.Absent {
 			return fmt.Errorf("`%s` needs %s, which does not exist and cannot be created under the read-only `%s`\n"+
 				"this is not the sandbox blocking the command: create %s on the host first, or mount under a --tmpfs",
@@ -59,9 +60,11 @@ func (p *Plan) destinationUnderReadOnly() error {
 	return nil
 }
 
-// UserNamespaceBlock reports a setting of this machine that keeps b from making
+// UserNamespaceBlock reports a setting of this machine that keeps program from making
 // a user namespace for this user, with its fix.
-func UserNamespaceBlock(b *Bwrap) error { return userNamespaceBlock("/", b.Path(), os.Getuid() == 0) }
+func UserNamespaceBlock(program string) error {
+	return userNamespaceBlock("/", program, os.Getuid() == 0)
+}
 
 func userNamespaceBlock(root, bwrap string, isRoot bool) error {
 	setting := func(name string) string {

@@ -1,4 +1,4 @@
-package run
+package record
 
 import (
 	"errors"
@@ -13,7 +13,6 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/internal/launch"
 )
 
 // A subject is a file to hash after the run. The symlinks above it are resolved
@@ -21,7 +20,11 @@ import (
 // yet, and a build may remove it and make it anew.
 type subject struct{ spelled, resolved string }
 
-func planSubjects(names []string) ([]subject, error) {
+// Subjects are the files that a run is to leave behind.
+type Subjects []subject
+
+// PlanSubjects is called before launch.
+func PlanSubjects(names []string) (Subjects, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -29,9 +32,9 @@ func planSubjects(names []string) ([]subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	var subjects []subject
+	var subjects Subjects
 	for _, name := range names {
-		dir, base := path.Split(absolute(name))
+		dir, base := path.Split(hostfs.Absolute(name))
 		resolved := path.Join(canon.Resolve(host, dir).Path, base)
 		if base == "" || host.Lstat(resolved).Type == canon.Directory {
 			return nil, fmt.Errorf("the subject %s is a directory: name each file, or an archive of them", name)
@@ -41,11 +44,8 @@ func planSubjects(names []string) ([]subject, error) {
 	return subjects, nil
 }
 
-// hashSubjects returns those that could be hashed, and what became of the others.
-func hashSubjects(subjects []subject, ended *launch.Result) (hashed []receipt.Subject, failed error) {
-	if ended.NeverStarted {
-		return nil, nil // Whatever is there, this sandbox did not make it.
-	}
+// Hash returns those that could be hashed, and what became of the others.
+func (subjects Subjects) Hash() (hashed []receipt.Subject, failed error) {
 	for _, s := range subjects {
 		digest, err := hashRegular(s.resolved)
 		if err != nil {

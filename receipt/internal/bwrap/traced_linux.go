@@ -1,12 +1,15 @@
-package launch
+package bwrap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 
@@ -27,7 +30,7 @@ type tracer struct {
 	*process
 	spec  *Spec
 	tasks map[int]*task
-	// refusal is Ready's error.
+	// refusal is the error of Ready or Held.
 	refusal error
 	result  Result
 }
@@ -63,10 +66,13 @@ func runTraced(spec *Spec) (*Result, error) {
 	}
 	p.commit(spec)
 	t := &tracer{process: p, spec: spec, tasks: map[int]*task{p.pid: {}}}
-	err = t.follow()
+	t.result.Unseen = t.follow()
 	t.finish()
 	t.result.Info, t.result.NeverStarted = p.status.info, !t.result.Started
-	return &t.result, errors.Join(t.refusal, err)
+	if t.result.NeverStarted {
+		return &t.result, errors.Join(t.refusal, t.result.Unseen)
+	}
+	return &t.result, nil
 }
 
 func whyNoPtrace() string {
@@ -268,15 +274,17 @@ func (t *tracer) executed(pid int) bool {
 	}
 	task := t.tasks[pid]
 	if !t.result.Started {
-		if t.refusal = t.spec.Ready(); t.refusal != nil {
+		if t.refusal = cmp.Or(t.refusal, t.spec.Ready()); t.refusal == nil {
+			if t.isLauncher(pid) {
+				return true
+			}
+			t.refusal = t.spec.Held(attach.Sandbox{PID: pid})
+		}
+		if t.refusal != nil {
 			t.killAll()
 			return true
 		}
-		if t.isLauncher(pid) {
-			return true
-		}
 		t.result.Started = true
-		t.spec.Held(pid, nil)
 	}
 	if t.spec.Exec == nil && pid != t.pid {
 		delete(t.tasks, pid)

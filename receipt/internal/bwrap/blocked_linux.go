@@ -1,4 +1,4 @@
-package launch
+package bwrap
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 
@@ -40,25 +42,23 @@ func runBlocked(spec *Spec, why error) (*Result, error) {
 		return nil, err
 	}
 	p.commit(spec)
-	unheld := make(chan error, 1)
+	refusal := make(chan error, 1)
 	go func() {
-		err := g.await(p)
-		if err == nil {
-			spec.Held(p.status.info.ChildPID, why)
-		}
-		unheld <- err
-		g.release()
+		defer g.release()
+		refusal <- g.hold(spec, p, why)
 	}()
 	e, err := wait(p.pid, 0)
 	p.finish()
-	if err != nil {
-		return nil, fmt.Errorf("waiting for bwrap: %w", err)
+	if err := <-refusal; err != nil && !p.status.exited {
+		return nil, err
 	}
 	r := &Result{Status: e.status, Info: p.status.info, Started: p.status.exited}
-	r.NeverStarted = !r.Started && e.status.Exited()
-	if err := <-unheld; err != nil {
-		r.Unheld = fmt.Errorf("%w, and %w", why, err)
+	if err != nil {
+		// A program that embeds the wrapper may have waited for bwrap itself.
+		r.Unseen = fmt.Errorf("waiting for bwrap: %w", err)
+		return r, nil
 	}
+	r.NeverStarted = !r.Started && e.status.Exited()
 	// bwrap does not wait for the reaper of a pid namespace, so its own usage lacks the command's.
 	if r.Info.PID == 0 {
 		r.Usage = &e.usage
@@ -90,6 +90,25 @@ func newGate(spec *Spec, t *table) (*gate, error) {
 		}
 	}
 	return g, nil
+}
+
+// hold calls Held, and kills the sandbox if that refuses it.
+func (g *gate) hold(spec *Spec, p *process, why error) error {
+	held := attach.Sandbox{Untraced: why}
+	unheld := g.await(p)
+	if unheld == nil {
+		held.PID = p.status.info.ChildPID
+	} else {
+		held.Untraced = fmt.Errorf("%w, and %w", why, unheld)
+	}
+	refusal := spec.Held(held)
+	if errors.Is(unheld, errSetupEnded) {
+		return nil // There is nothing left to refuse.
+	}
+	if refusal != nil {
+		_ = unix.Kill(p.status.info.ChildPID, unix.SIGKILL) // It fails only if that is gone.
+	}
+	return refusal
 }
 
 var errSetupEnded = errors.New("bwrap did not wait at --block-fd")

@@ -1,9 +1,11 @@
-package launch
+package bwrap
 
 import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,7 +13,7 @@ import (
 // OpenReadOnly opens the host file name on a read-only mount of its own, so that
 // whoever gets the descriptor cannot write the file by opening it anew. It has
 // bwrap make the mount, since only that may be allowed a user namespace.
-func OpenReadOnly(bwrap, name string) (f *os.File, err error) {
+func OpenReadOnly(program, name string) (f *os.File, err error) {
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -19,10 +21,15 @@ func OpenReadOnly(bwrap, name string) (f *os.File, err error) {
 	defer unix.Close(null)
 	opened := errors.New("bwrap could not mount it")
 	spec := &Spec{
-		Path: bwrap, Options: []string{"--ro-bind", name, "/file"}, Command: []string{"/nothing"}, Dir: "/",
+		Path: program, Options: []string{"--ro-bind", name, "/file"}, Command: []string{"/nothing"}, Dir: "/",
 		Files: map[int]int{0: null, 1: null, 2: null}, StatusFD: -1, BlockFD: -1,
 		Spawned: func() {}, Ready: func() error { return nil },
-		Held: func(pid int, _ error) { f, opened = openHeld(fmt.Sprintf("/proc/%d/root/file", pid)) },
+		Held: func(s attach.Sandbox) error {
+			if s.PID != 0 {
+				f, opened = openHeld(fmt.Sprintf("/proc/%d/root/file", s.PID))
+			}
+			return nil
+		},
 	}
 	onOwnThread(func() { _, err = runBlocked(spec, errors.New("it is not traced")) })
 	if err != nil {

@@ -1,9 +1,11 @@
-package launch
+package bwrap
 
 import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
 )
@@ -16,7 +18,7 @@ func TestTracedRunEndsThoughProcessesAreLeft(t *testing.T) {
 		Options:  strings.Fields("--ro-bind / / --dev /dev --unshare-pid --die-with-parent"),
 		Command:  []string{"/bin/sh", "-c", "for i in 1 2 3 4; do /bin/sleep 600 & done; exit 3"},
 		StatusFD: -1, BlockFD: -1,
-		Spawned: func() {}, Ready: func() error { return nil }, Held: func(int, error) {}, Exec: func(int, int) {},
+		Spawned: func() {}, Ready: func() error { return nil }, Held: func(attach.Sandbox) error { return nil }, Exec: func(int, int) {},
 	}
 	for range 100 {
 		done := make(chan struct{})

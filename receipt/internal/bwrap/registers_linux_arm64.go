@@ -1,11 +1,11 @@
-package launch
+package bwrap
 
 import "golang.org/x/sys/unix"
 
 const (
-	elfMachine     = 62
-	syscallCode    = "\x0f\x05" // syscall
-	breakpointCode = "\xcc"     // int3
+	elfMachine     = 183
+	syscallCode    = "\x01\x00\x00\xd4" // svc #0
+	breakpointCode = "\x00\x00\x20\xd4" // brk #0
 )
 
 // registers are those of a stopped task.
@@ -13,19 +13,18 @@ type registers struct{ unix.PtraceRegs }
 
 func (r *registers) load(pid int) error   { return unix.PtraceGetRegs(pid, &r.PtraceRegs) }
 func (r *registers) store(pid int) error  { return unix.PtraceSetRegs(pid, &r.PtraceRegs) }
-func (r *registers) pc() uintptr          { return uintptr(r.Rip) }
-func (r *registers) result() (int, error) { return returned(r.Rax) }
+func (r *registers) pc() uintptr          { return uintptr(r.Pc) }
+func (r *registers) result() (int, error) { return returned(r.Regs[0]) }
 
 // entering returns the system call that the task is entering.
 func (r *registers) entering() (number uintptr, args [3]uintptr) {
-	return uintptr(r.Orig_rax), [3]uintptr{uintptr(r.Rdi), uintptr(r.Rsi), uintptr(r.Rdx)}
+	return uintptr(r.Regs[8]), [3]uintptr{uintptr(r.Regs[0]), uintptr(r.Regs[1]), uintptr(r.Regs[2])}
 }
 
 // prepare sets up a call of the system-call instruction at pc.
 func (r *registers) prepare(pc, number uintptr, args [6]uintptr) {
-	r.Rip, r.Rax = uint64(pc), uint64(number)
-	r.Orig_rax = ^uint64(0) // There is no call to restart.
-	for i, register := range []*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9} {
-		*register = uint64(args[i])
+	r.Pc, r.Regs[8] = uint64(pc), uint64(number)
+	for i, arg := range args {
+		r.Regs[i] = uint64(arg)
 	}
 }

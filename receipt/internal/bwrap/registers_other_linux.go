@@ -1,10 +1,10 @@
 //go:build !amd64 && !arm64
 
-package launch
+package bwrap
 
 import "errors"
 
-// With no machine, [Lend] refuses before it needs the rest.
+// With no machine, [WithRemote] refuses before it needs the rest.
 const (
 	elfMachine                  = 0
 	syscallCode, breakpointCode = "", ""

@@ -1,4 +1,4 @@
-package launch
+package bwrap
 
 import (
 	"errors"
@@ -12,29 +12,29 @@ import (
 // ErrSetup reports a bwrap that ended before it had built the sandbox.
 var ErrSetup = errors.New("bwrap did not build the sandbox")
 
-// noProgram is the command of a lent sandbox. Being a directory, it is in every
+// noProgram is the command of a sandbox that holds a [Remote]. Being a directory, it is in every
 // root and can never be executed.
 const noProgram = "/"
 
-const lendOptions = setupOptions | unix.PTRACE_O_TRACESYSGOOD
+const stepOptions = setupOptions | unix.PTRACE_O_TRACESYSGOOD
 
 // syscallStop is the signal that PTRACE_O_TRACESYSGOOD gives a system call's stops.
 const syscallStop = unix.SIGTRAP | 0x80
 
-// Lend builds the sandbox of spec with a [Puppet] in place of the command, calls
+// WithRemote builds the sandbox of spec with a [Remote] in place of the command, calls
 // use, and kills the sandbox. Of spec's functions it calls only Spawned. The
-// puppet works only on the goroutine that use is called on.
+// remote works only on the goroutine that use is called on.
 //
 // With [ErrSetup] comes what bwrap had reported by then.
-func Lend(spec Spec, use func(*Puppet) error) (info Info, err error) {
+func WithRemote(spec Spec, use func(*Remote) error) (info Info, err error) {
 	onOwnThread(func() {
-		var l *lender
-		if l, err = startLender(spec); err != nil {
+		var l *steppedSetup
+		if l, err = startSetup(spec); err != nil {
 			return
 		}
-		var puppet *Puppet
-		if puppet, err = l.awaitPuppet(); err == nil {
-			err = use(puppet)
+		var remote *Remote
+		if remote, err = l.awaitRemote(); err == nil {
+			err = use(remote)
 		}
 		l.end()
 		info = l.status.info
@@ -42,15 +42,15 @@ func Lend(spec Spec, use func(*Puppet) error) (info Info, err error) {
 	return info, err
 }
 
-// A lender follows bwrap, call by call, up to the exec of its command.
-type lender struct {
+// A steppedSetup follows bwrap, call by call, up to the exec of its command.
+type steppedSetup struct {
 	*process
-	// stub is the puppet's program, as a descriptor of bwrap's.
+	// stub is the remote's program, as a descriptor of bwrap's.
 	stub  int
 	tasks map[int]bool
 }
 
-func startLender(spec Spec) (*lender, error) {
+func startSetup(spec Spec) (*steppedSetup, error) {
 	if elfMachine == 0 {
 		return nil, errors.New("the probe works only on amd64 and arm64")
 	}
@@ -67,7 +67,7 @@ func startLender(spec Spec) (*lender, error) {
 		table.close()
 		return nil, err
 	}
-	l := &lender{stub: table.add(stub)}
+	l := &steppedSetup{stub: table.add(stub)}
 	l.process, err = spawn(&spec, table, true)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOSYS) {
 		return nil, needsPtrace(whyNoPtrace())
@@ -88,8 +88,8 @@ func needsPtrace(obstacle string) error {
 	return fmt.Errorf("the probe has to trace the sandbox, but %s: see `receipt doctor`", obstacle)
 }
 
-// awaitPuppet lets bwrap run until it is about to execute the command.
-func (l *lender) awaitPuppet() (*Puppet, error) {
+// awaitRemote lets bwrap run until it is about to execute the command.
+func (l *steppedSetup) awaitRemote() (*Remote, error) {
 	for l.tasks[l.pid] {
 		e, err := wait(-1, waitOptions)
 		if err != nil {
@@ -102,12 +102,12 @@ func (l *lender) awaitPuppet() (*Puppet, error) {
 		l.tasks[e.pid] = true
 		signal := pendingSignal(e.status)
 		if syscall.Signal(signal) != syscallStop {
-			tell(unix.PTRACE_SETOPTIONS, e.pid, lendOptions)
+			tell(unix.PTRACE_SETOPTIONS, e.pid, stepOptions)
 			tell(unix.PTRACE_SYSCALL, e.pid, signal)
 			continue
 		}
 		if args, ok := executesCommand(e.pid); ok {
-			return l.becomePuppet(e.pid, args)
+			return l.becomeRemote(e.pid, args)
 		}
 		tell(unix.PTRACE_SYSCALL, e.pid, 0)
 	}
@@ -130,9 +130,9 @@ func executesCommand(pid int) ([3]uintptr, bool) {
 	return args, err == nil && string(name) == noProgram+"\x00"
 }
 
-// becomePuppet lets the execve fail, and has pid execute the stub instead. A real
+// becomeRemote lets the execve fail, and has pid execute the stub instead. A real
 // exec gives it the very capabilities and descriptors that a command would get.
-func (l *lender) becomePuppet(pid int, execve [3]uintptr) (*Puppet, error) {
+func (l *steppedSetup) becomeRemote(pid int, execve [3]uintptr) (*Remote, error) {
 	var r registers
 	if err := errors.Join(resume(unix.PTRACE_SYSCALL, pid, syscallStop), r.load(pid)); err != nil {
 		return nil, fmt.Errorf("the sandbox lets no program start: %w", err)
@@ -158,11 +158,11 @@ func (l *lender) becomePuppet(pid int, execve [3]uintptr) (*Puppet, error) {
 		return nil, fmt.Errorf("the probe cannot execute a memfd in the sandbox (%w): "+
 			"it needs execveat, which a seccomp filter, vm.memfd_noexec or a security module may deny", err)
 	}
-	return newPuppet(l, pid)
+	return newRemote(l, pid)
 }
 
 // end kills every process of the sandbox, and waits for them.
-func (l *lender) end() {
+func (l *steppedSetup) end() {
 	for pid := range l.tasks {
 		_ = unix.Kill(pid, unix.SIGKILL)
 	}

@@ -1,4 +1,4 @@
-package launch
+package bwrap
 
 import (
 	"errors"
@@ -18,11 +18,11 @@ type Arg struct {
 	Data   []byte
 }
 
-// A Puppet is a process in a sandbox that makes system calls on request. It has
+// A Remote is a process in a sandbox that makes system calls on request. It has
 // the namespaces, capabilities, filters and descriptors of a command, and needs
 // nothing of the sandbox's file system.
-type Puppet struct {
-	lender *lender
+type Remote struct {
+	setup *steppedSetup
 	// first took the command's place. Its child, worker, makes the calls, so that
 	// a filter that kills costs only the child. worker is 0 between children, and
 	// is first if that may not have any.
@@ -30,7 +30,7 @@ type Puppet struct {
 	err           error
 }
 
-func newPuppet(l *lender, pid int) (*Puppet, error) {
+func newRemote(l *steppedSetup, pid int) (*Remote, error) {
 	// A limit of one byte stops a core dump, even one to a pipe.
 	if unix.Prlimit(pid, unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1}, nil) != nil {
 		_ = unix.Prlimit(pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) // Lowering cannot fail.
@@ -38,24 +38,24 @@ func newPuppet(l *lender, pid int) (*Puppet, error) {
 	if err := resume(unix.PTRACE_CONT, pid, unix.SIGTRAP); err != nil {
 		return nil, fmt.Errorf("the probe's process did not start: %w", err)
 	}
-	p := &Puppet{lender: l, first: pid}
+	p := &Remote{setup: l, first: pid}
 	_, _ = p.callIn(pid, unix.SYS_CLOSE, []Arg{{Number: l.stub}})
 	return p, p.err
 }
 
-// PID returns the puppet's process id, as this process sees it.
-func (p *Puppet) PID() int { return p.first }
+// PID returns the remote's process id, as this process sees it.
+func (p *Remote) PID() int { return p.first }
 
 // Launcher returns the process id of the bwrap that stays outside the sandbox.
-func (p *Puppet) Launcher() int { return p.lender.pid }
+func (p *Remote) Launcher() int { return p.setup.pid }
 
-// Err says why the puppet was lost, if it was. Every call since has failed, and
+// Err says why the remote was lost, if it was. Every call since has failed, and
 // not for a reason of the sandbox's.
-func (p *Puppet) Err() error { return p.err }
+func (p *Remote) Err() error { return p.err }
 
 // Call makes a system call. The error is a [unix.Errno], [ErrFiltered] or that of
-// [Puppet.Err]. After ErrFiltered, what earlier calls opened may be closed.
-func (p *Puppet) Call(number uintptr, args ...Arg) (int, error) {
+// [Remote.Err]. After ErrFiltered, what earlier calls opened may be closed.
+func (p *Remote) Call(number uintptr, args ...Arg) (int, error) {
 	if p.worker == 0 && p.err == nil {
 		p.fork()
 	}
@@ -65,7 +65,7 @@ func (p *Puppet) Call(number uintptr, args ...Arg) (int, error) {
 	return p.callIn(p.worker, number, args)
 }
 
-func (p *Puppet) fork() {
+func (p *Remote) fork() {
 	if _, err := p.callIn(p.first, unix.SYS_CLONE, []Arg{{Number: int(unix.SIGCHLD)}}); err != nil {
 		p.worker = p.first
 		return
@@ -74,23 +74,23 @@ func (p *Puppet) fork() {
 	for p.worker == 0 && p.err == nil {
 		e, err := wait(-1, waitOptions)
 		if err != nil || !e.status.Stopped() {
-			delete(p.lender.tasks, e.pid)
+			delete(p.setup.tasks, e.pid)
 			p.lose(errors.Join(errGone, err))
-		} else if !p.lender.tasks[e.pid] && creator(e.pid) == p.first {
-			p.worker, p.lender.tasks[e.pid] = e.pid, true
+		} else if !p.setup.tasks[e.pid] && creator(e.pid) == p.first {
+			p.worker, p.setup.tasks[e.pid] = e.pid, true
 			p.lose(resume(unix.PTRACE_CONT, e.pid, unix.SIGTRAP))
 		}
 	}
 }
 
-// lose makes err, unless it is nil, the end of the puppet.
-func (p *Puppet) lose(err error) {
+// lose makes err, unless it is nil, the end of the remote.
+func (p *Remote) lose(err error) {
 	if err != nil && p.err == nil {
 		p.err = fmt.Errorf("the probe lost its process in the sandbox: %v", err) //nolint:errorlint // It must not pass for a call's errno.
 	}
 }
 
-func (p *Puppet) callIn(pid int, number uintptr, args []Arg) (int, error) {
+func (p *Remote) callIn(pid int, number uintptr, args []Arg) (int, error) {
 	var r registers
 	values, err := transfer(unix.PtracePokeData, pid, args)
 	if err == nil {
@@ -104,7 +104,7 @@ func (p *Puppet) callIn(pid int, number uintptr, args []Arg) (int, error) {
 		err = resume(unix.PTRACE_CONT, pid, unix.SIGTRAP)
 	}
 	if errors.Is(err, errGone) {
-		delete(p.lender.tasks, pid)
+		delete(p.setup.tasks, pid)
 	}
 	switch {
 	case errors.Is(err, ErrFiltered) && !errors.Is(err, errGone):

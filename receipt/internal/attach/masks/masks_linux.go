@@ -1,0 +1,68 @@
+// Package masks hides the signer's state directory and key files from the sandbox.
+// Its mounts are in the receipt, and outside the hash.
+package masks
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+)
+
+// refusalMode on the mask over the state directory carries [Keys.RefuseNested] into
+// the sandbox, where the configuration itself is hidden.
+const refusalMode = 0o555
+
+// Keys is the attachment.
+type Keys struct {
+	attach.Base
+	// StateDir is absolute. Files may be relative, and need not exist.
+	StateDir string
+	Files    []string
+	// RefuseNested tells a wrapper inside the sandbox not to run. See [Nested].
+	RefuseNested bool
+}
+
+// Plan implements [attach.Attachment].
+func (k Keys) Plan(r *attach.Run) error {
+	l := r.Launch
+	l.Protected = []string{canon.Escape(k.StateDir)}
+	state := canon.Resolve(r.Host, l.Protected[0]).Path
+	for _, name := range k.Files {
+		// A key that came through a pipe leaves nothing to mask.
+		if file := canon.Resolve(r.Host, hostfs.Absolute(name)); file.Type == canon.Regular && !canon.Within(file.Path, state) &&
+			!slices.Contains(l.Protected, file.Path) {
+			l.Protected = append(l.Protected, file.Path)
+		}
+	}
+	l.Masks = reach.Protect(reach.Input{Sandbox: l.Sandbox.Sandbox, Host: r.Host, Stdio: l.Spelling.Stdio}, l.Protected)
+	for i := range l.Masks {
+		if k.RefuseNested && l.Masks[i].Op.Kind == canon.Tmpfs {
+			l.Masks[i].Op.Perms = fmt.Sprintf("%04o", refusalMode)
+		}
+	}
+	if len(l.Masks) > 0 && slices.ContainsFunc(append(l.User.Homes(), l.Workspace), func(dir string) bool { return canon.Within(dir, state) }) {
+		return fmt.Errorf("the state directory %s holds the workspace or the home directory, which its mask would hide: "+
+			"give --state a directory of its own", k.StateDir)
+	}
+	return nil
+}
+
+// Nested reports whether stateDir is such a mask, and whether it refuses nested runs.
+func Nested(stateDir string) (nested, refused bool) {
+	var mount unix.Statfs_t
+	if unix.Statfs(stateDir, &mount) != nil || mount.Type != unix.TMPFS_MAGIC || mount.Flags&unix.ST_RDONLY == 0 {
+		return false, false
+	}
+	info, err := os.Stat(stateDir)
+	if entries, readErr := os.ReadDir(stateDir); err != nil || readErr != nil || len(entries) > 0 {
+		return false, false
+	}
+	return true, info.Mode().Perm() == refusalMode
+}

@@ -1,0 +1,26 @@
+package bwrap
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+)
+
+func TestAppArmorAndSysctlBlocks(t *testing.T) {
+	root := t.TempDir() + "/"
+	expect := func(isRoot bool, want string) {
+		t.Helper()
+		if err := userNamespaceBlock(root, "/opt/bwrap", isRoot); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	expect(false, "")
+	sandboxtest.WriteFile(t, root+"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")
+	expect(false, "profile bwrap /opt/bwrap flags=(unconfined) { userns, }")
+	expect(true, "")
+	sandboxtest.WriteFile(t, root+"etc/apparmor.d/bwrap-userns-restrict", "")
+	expect(false, "")
+	sandboxtest.WriteFile(t, root+"proc/sys/kernel/unprivileged_userns_clone", "0\n")
+	expect(false, "unprivileged_userns_clone=1")
+}

@@ -1,0 +1,190 @@
+// Package record numbers, signs, stores and logs the receipts of one run. It knows
+// no runtime: a statement is all that it sees.
+package record
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/signer"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// A Config says where receipts go.
+type Config struct {
+	Store *store.Store
+	// Signer is nil if there is no key. Then nothing can be recorded.
+	Signer signer.Source
+	// Output is a file or a directory that gets a copy, or "".
+	Output string
+	NoLog  bool
+	// Protected holds the state directory and the key files, escaped.
+	Protected []string
+}
+
+// A Recorder keeps the receipt of one run.
+type Recorder struct {
+	Config
+	output  *output // or nil
+	run     *store.Run
+	openLog func() (*local.Log, error)
+	// before is what each of Protected was before launch.
+	before map[string]os.FileInfo
+}
+
+// Open checks c's output, and writes nothing.
+func Open(c Config) (r *Recorder, err error) {
+	r = &Recorder{Config: c, before: map[string]os.FileInfo{}}
+	r.openLog = sync.OnceValues(func() (*local.Log, error) { return local.Open(c.Store.LogDir()) })
+	for _, name := range c.Protected {
+		if info, err := os.Stat(canon.Unescape(name)); err == nil {
+			r.before[canon.Unescape(name)] = info
+		}
+	}
+	if c.Output != "" {
+		r.output, err = openOutput(c.Output, c.Protected)
+	}
+	return r, err
+}
+
+func (r *Recorder) publicKey() (ed25519.PublicKey, error) {
+	if r.Signer == nil {
+		return nil, errors.New("there is no signing key")
+	}
+	key, ok := r.Signer().Public().(ed25519.PublicKey)
+	if !ok {
+		return nil, errors.New("the signer's key is not Ed25519, the only algorithm for receipts")
+	}
+	return key, nil
+}
+
+// Begin durably stores the unfinished receipt, given its number, and returns its digest.
+// The output gets it too, so that a killed wrapper does not leave an earlier run's there.
+func (r *Recorder) Begin(unfinished func(sequence uint64) receipt.Statement) (canon.Digest, error) {
+	key, err := r.publicKey()
+	if err != nil {
+		return "", err
+	}
+	var b *receipt.Bundle
+	r.run, err = r.Store.Begin(key, func(sequence uint64) (*receipt.Bundle, error) {
+		b, err = receipt.SignWith(unfinished(sequence), r.Signer())
+		return b, err
+	})
+	if err != nil {
+		return "", err
+	}
+	if !r.NoLog {
+		go r.openLog() //nolint:errcheck // The call in log gets the same error.
+	}
+	return b.Digest(), r.copy(b, r.Store.Path(r.run.Sequence))
+}
+
+// Begun reports whether the store has given the run a number.
+func (r *Recorder) Begun() bool { return r.run != nil }
+
+// ClearOutput takes away an earlier run's receipt, which would pass for that of a
+// command that runs without one.
+func (r *Recorder) ClearOutput() {
+	if r.output != nil {
+		r.output.remove()
+	}
+}
+
+// A Stored is a final receipt.
+type Stored struct {
+	Bundle *receipt.Bundle
+	Path   string
+	// LogError says why it is not in the embedded log yet.
+	LogError error
+}
+
+// Finish replaces the unfinished receipt. The final one is in the store before it is
+// in the log, so that the log never holds an entry whose receipt is lost.
+func (r *Recorder) Finish(final receipt.Statement) (s Stored, err error) {
+	if err := r.checkUnmoved(); err != nil {
+		return s, err
+	}
+	s.Path = r.Store.Path(r.run.Sequence)
+	if s.Bundle, err = receipt.SignWith(final, r.Signer()); err != nil {
+		return s, err
+	}
+	if err := r.run.Replace(s.Bundle); err != nil {
+		return s, err
+	}
+	if !r.NoLog {
+		s.LogError = r.log(s.Bundle)
+	}
+	return s, r.copy(s.Bundle, s.Path)
+}
+
+// KeepProbe signs and stores the results of an escape test, which get no number.
+func (r *Recorder) KeepProbe(results receipt.Statement, started time.Time) (path string, err error) {
+	key, err := r.publicKey()
+	if err != nil {
+		return "", err
+	}
+	b, err := receipt.SignWith(results, r.Signer())
+	if err != nil {
+		return "", err
+	}
+	if path, err = r.Store.AddProbe(b, key, started); err != nil {
+		return path, err
+	}
+	return path, r.copy(b, path)
+}
+
+// checkUnmoved catches what a pin cannot stop. A pin holds only in the command's
+// own mount namespace, and a symlink takes none. The key stays masked for this
+// run wherever it goes, but the next would not know where to mask it.
+func (r *Recorder) checkUnmoved() error {
+	for name, before := range r.before {
+		if after, err := os.Stat(name); err != nil || !os.SameFile(before, after) {
+			return fmt.Errorf("%s was moved or replaced during the run, and later sandboxes could read the key where it is now: "+
+				"move it back, and keep it out of directories that a sandbox can write", name)
+		}
+	}
+	return nil
+}
+
+func (r *Recorder) log(b *receipt.Bundle) error {
+	log, err := r.openLog()
+	if err != nil {
+		return err
+	}
+	key, err := r.publicKey()
+	if err != nil {
+		return err
+	}
+	entry, err := log.Append(b.Signed(key))
+	if err != nil {
+		return err
+	}
+	b.LogEntries = append(b.LogEntries, entry)
+	return r.run.Replace(b)
+}
+
+func (r *Recorder) copy(b *receipt.Bundle, stored string) error {
+	if r.output == nil {
+		return nil
+	}
+	data, err := b.Marshal()
+	if err != nil {
+		return err
+	}
+	return r.output.write(filepath.Base(stored), data)
+}
+
+// Close lets go of the run. All that was written has been synced.
+func (r *Recorder) Close() {
+	if r.run != nil {
+		_ = r.run.Close()
+	}
+}

@@ -1,0 +1,45 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/hostwatch"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/limits"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/masks"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/streams"
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/trace"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+)
+
+// attach chooses what the run has beside its mounts, and lets each plan. This is
+// the one place that names them.
+func (p *Plan) attach() error {
+	c := &p.config
+	otherKeys, err := p.otherKeys()
+	if err != nil {
+		return err
+	}
+	p.attachments = attach.List{
+		masks.Keys{StateDir: c.Store.Dir(), Files: slices.Concat([]string{c.Store.KeyPath()}, c.KeyFiles, otherKeys), RefuseNested: c.RefuseNested},
+		new(streams.Shields),
+		limits.Inherited{},
+		new(hostwatch.Watcher),
+	}
+	if c.Trace {
+		p.attachments = append(p.attachments, trace.New(c.RevealCommand))
+	}
+	// Last, so that it sees the sandbox as the others leave it.
+	p.attachments = append(p.attachments, &bwrap.Observer{Env: p.request.Env})
+
+	p.shared = attach.Run{Launch: &p.launch, Host: p.host, Files: p.files, Warn: c.Warn}
+	if c.Warn == nil {
+		p.shared.Warn = func(string) {}
+	}
+	return p.attachments.Plan(&p.shared)
+}
+
+// Nested reports whether stateDir is the wrapper's own mask, so that this process
+// is inside a sandbox that has a receipt, and whether that wrapper was told to
+// refuse nested runs.
+func Nested(stateDir string) (nested, refused bool) { return masks.Nested(stateDir) }
