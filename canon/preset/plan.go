@@ -134,12 +134,6 @@ func (p *plan) resolverLink() string {
 	return path.Join("/etc", target)
 }
 
-// rootSecrets are kept from others by file modes alone, which do not stop root.
-var rootSecrets = []string{
-	"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", "/etc/pki/tls/private",
-	"/etc/ssh/ssh_host_rsa_key", "/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key",
-}
-
 // protect hides or write-protects each sensitive path, unless the caller named it.
 // A listed one that is absent is left alone, since a mount there would litter the host.
 func (p *plan) protect() {
@@ -147,15 +141,10 @@ func (p *plan) protect() {
 	for _, found := range p.Located {
 		paths = append(paths, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
 	}
-	if p.UID == 0 {
-		for _, secret := range rootSecrets {
-			paths = append(paths, reach.SensitivePath{Path: secret, Kind: reach.Credential})
-		}
-	}
 	// Hiding comes first, since a read-only bind within a hidden directory would show it.
 	for _, s := range paths {
 		f := canon.Resolve(p.Host, s.Path)
-		if f.Empty = false; p.uses[f.Path] == 0 && s.ShouldHide(f) {
+		if f.Empty = false; p.uses[f.Path] == 0 && reach.LatestEdition.ShouldHide(s, f) {
 			p.uses[f.Path] = hidden
 		}
 	}

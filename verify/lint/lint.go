@@ -195,7 +195,7 @@ func newChecker(l *receipt.Launch) *checker {
 			continue
 		}
 		// Most stores and sockets are absent, and then of no interest.
-		if s.Kind != reach.Credential && s.Kind != reach.Daemon || s.ShouldHide(canon.Resolve(&l.Watched, s.Path)) {
+		if s.Kind != reach.Credential && s.Kind != reach.Daemon || l.Edition.ShouldHide(s, canon.Resolve(&l.Watched, s.Path)) {
 			c.sensitive = append(c.sensitive, sensitive{s, c.mounts.Beneath(s.Path)})
 		}
 	}

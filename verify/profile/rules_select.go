@@ -104,7 +104,7 @@ func (r restriction) selectPaths(l *receipt.Launch, list []template) (paths []te
 func isStore(l *receipt.Launch, s reach.SensitivePath) bool {
 	f := canon.Resolve(&l.Watched, s.Path)
 	f.Empty = false
-	return s.Kind == reach.Credential && s.ShouldHide(f)
+	return s.Kind == reach.Credential && l.Edition.ShouldHide(s, f)
 }
 
 // selectSockets returns a list of sockets with paths in the place of selectors.

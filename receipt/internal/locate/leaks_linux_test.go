@@ -6,7 +6,9 @@ import (
 	"os/exec"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -261,6 +263,31 @@ func TestFilesOfAProject(t *testing.T) {
 			"$W/web/.npmrc", "$W/.envrc", "$H/.env", "$T/.env.local", "$T/shared")
 		w.leavesReadable("$W/.env.example", "$W/api/.env.sample", "$W/.env.local.template", "$W/.env.dist", "$W/example.env", "$W/.npmrc",
 			"$W/py/.env/bin/python", "$W/.venv/lib/x.env", "$W/node_modules/p/.env", "$W/.environment", "$W/env.go", "$W/.env.d.ts")
+	})
+}
+
+// 1Password serves a .env through a FIFO.
+func TestServedStores(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		names := []string{"$W/.env", "$W/api/.env", "$H/.netrc"}
+		w.Write("$W/api/file", "")
+		for _, name := range names {
+			w.Must(syscall.Mkfifo(w.Expand(name), 0o600))
+			fifo, err := os.OpenFile(w.Expand(name), os.O_RDWR, 0)
+			w.Must(err)
+			defer fifo.Close()
+			// Once for each sandbox, so that a leak shows and nothing waits.
+			_, err = fifo.WriteString(strings.Repeat(secret, 3))
+			w.Must(err)
+		}
+		w.closes(lint.SecretReadable, "head -c "+strconv.Itoa(len(secret))+" $f", names...)
+
+		released := w.Launch(w.unmasked())
+		released.Edition, released.Located = reach.Edition1, nil
+		if got := findingPaths(released, lint.SecretReadable); slices.Contains(got, w.Work+"/.env") {
+			t.Errorf("edition 1 has a new finding: %q", got)
+		}
 	})
 }
 
