@@ -46,10 +46,10 @@ fuzz:
 BENCH ?= .
 bench:
 	@$(setup) bench
-	CGO_ENABLED=0 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./internal/bench
+	CGO_ENABLED=0 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./tools/bench
 
 release:
-	go run ./internal/release -o dist
+	go run ./tools/release -o dist
 
 clean:
 	rm -rf bin dist

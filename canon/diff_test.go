@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 )
 
 func TestDiff(t *testing.T) {

@@ -12,8 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 // Launches with equal hashes get equal sandboxes from the real bwrap, and so do
@@ -156,16 +155,14 @@ func inspect(t *testing.T, tree, dir string, options, env []string) []string {
 		own, _ := os.Readlink("/proc/self/ns/" + name)
 		seen = append(seen, fmt.Sprint(name, " shared ", own == ns))
 	}
-	mounts, err := hostfs.ParseMounts(mountinfo)
-	must(t, err)
-	lines := strings.Split(mountinfo, "\n")
-	for i, m := range mounts {
-		// Device numbers and an overlay's descriptors differ from run to run.
-		options := lines[i][strings.LastIndex(lines[i], " "):]
-		if m.Type == "overlay" {
+	for line := range strings.Lines(mountinfo) {
+		// Ids, device numbers and an overlay's descriptors differ from run to run.
+		f := strings.Fields(line)
+		kind, options := f[slices.Index(f, "-")+1], f[len(f)-1]
+		if kind == "overlay" {
 			options = ""
 		}
-		seen = append(seen, fmt.Sprint(m.Point, " ", m.Type, " ", m.Root, m.ReadOnly, m.NoDev, m.Covered, options))
+		seen = append(seen, strings.Join([]string{f[4], kind, f[3], f[5], options}, " "))
 	}
 	return seen
 }

@@ -2,14 +2,16 @@ package canon_test
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
@@ -59,8 +61,10 @@ func words(s, tree string) []string {
 
 func (l launch) request(t testing.TB, tree string) (*canon.Request, error) {
 	t.Helper()
-	ctx, _, err := hostfs.Context()
+	ctx := canon.Context{Host: thisHost{}}
+	status, err := procfs.Read("/proc/self/status")
 	must(t, err)
+	must(t, ctx.Capabilities.UnmarshalText([]byte(procfs.Field(status, "CapEff"))))
 	ctx.Root, ctx.Env, ctx.Dir = l.root, words(l.env, tree), filepath.Join(tree, l.dir)
 	if l.root && ctx.Capabilities == 0 {
 		ctx.Capabilities = 1<<41 - 1
@@ -100,4 +104,25 @@ func newTree(t testing.TB) string {
 	tree := sandboxtest.Dir(t)
 	makeTree(t, tree)
 	return tree
+}
+
+// thisHost tells canon what it needs of this machine's files.
+type thisHost struct{}
+
+func (thisHost) MountTable() []canon.Mount { return nil }
+
+func (thisHost) Lstat(p string) canon.File {
+	f := canon.File{Path: p, Type: canon.Regular}
+	switch info, err := os.Lstat(canon.Unescape(p)); {
+	case errors.Is(err, fs.ErrPermission):
+		f.Type = canon.Denied
+	case err != nil:
+		f.Type = canon.Absent
+	case info.IsDir():
+		f.Type = canon.Directory
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, _ := os.Readlink(canon.Unescape(p))
+		f.Type, f.Target = canon.Link, canon.Escape(target)
+	}
+	return f
 }

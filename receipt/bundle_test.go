@@ -13,7 +13,7 @@ import (
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"github.com/secure-systems-lab/go-securesystemslib/signerverifier"
 
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 

@@ -29,6 +29,10 @@ func (l *Launch) sensitiveOn(host canon.Host) []reach.SensitivePath {
 // asked. Every field of l but Watched must be final.
 func (l *Launch) Survey(host canon.Host) *reach.Model {
 	paths := append(l.User.Homes(), l.Workspace)
+	if l.Edition >= reach.Edition2 {
+		// The next run finds the submodules by it.
+		paths = append(paths, path.Join(l.Workspace, ".gitmodules"))
+	}
 	for _, s := range l.sensitiveOn(host) {
 		paths = append(paths, s.Path)
 	}

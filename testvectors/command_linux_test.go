@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
-	"github.com/sandbox-receipt/receipt/internal/vectortest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/vectortest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 )
 
 // hostFiles is what the cases' paths are, where they are not directories.

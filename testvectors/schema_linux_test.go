@@ -15,9 +15,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
-	"github.com/sandbox-receipt/receipt/internal/vectortest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/vectortest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )

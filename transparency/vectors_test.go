@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/vectortest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/vectortest"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/transparency/internal/logtest"
 )

@@ -38,34 +38,9 @@ func TestVerifierIsOffline(t *testing.T) {
 			if under(pkg, "net/http", "crypto/tls", "os/exec", "github.com/sigstore", "/transparency/rekor", "/receipt/store") {
 				t.Errorf("on %s, verify depends on %s", goos, pkg)
 			}
-			// Package text has the one helper that opens files, for the commands.
 			host := slices.IndexFunc(line[1:], func(p string) bool { return under(p, "net", "os", "path/filepath", "syscall") })
-			if pkg[0] == '/' && pkg != "/internal/text" && host >= 0 {
+			if pkg[0] == '/' && host >= 0 {
 				t.Errorf("%s imports %s, so a verdict could depend on the machine", pkg, line[1+host])
-			}
-		}
-	}
-}
-
-func TestImportsRunOneWay(t *testing.T) {
-	layers := [][]string{{"/canon", "/transparency"}, {"/receipt"}, {"/verify", "/receipt/run", "/receipt/probe"}, {"/cmd"}}
-	layer := func(pkg string) int {
-		for i, trees := range slices.Backward(layers) {
-			if under(pkg, trees...) {
-				return i
-			}
-		}
-		return -1
-	}
-	for _, line := range goList(t, "linux", withImports, module+"...") {
-		for _, imported := range line[1:] {
-			pkg := line[0]
-			upward := layer(pkg) >= 0 && layer(imported) > layer(pkg)
-			sideways := under(pkg, "/receipt") && under(imported, "/verify") || under(pkg, "/verify") && under(imported, "/receipt/run")
-			misplaced := under(imported, "github.com/sigstore/rekor") && !under(pkg, "/transparency/rekor") ||
-				under(imported, "github.com/spf13/cobra") && pkg != "/cmd/receipt"
-			if upward || sideways || misplaced {
-				t.Errorf("%s imports %s", pkg, imported)
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
-	"github.com/sandbox-receipt/receipt/internal/corpus"
+	"github.com/sandbox-receipt/receipt/internal/testkit/corpus"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
-	"github.com/sandbox-receipt/receipt/internal/corpus"
+	"github.com/sandbox-receipt/receipt/internal/testkit/corpus"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/archive"
 	"github.com/sandbox-receipt/receipt/transparency"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/verify"

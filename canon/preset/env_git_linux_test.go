@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/sandbox-receipt/receipt/canon/preset"
-	"github.com/sandbox-receipt/receipt/internal/runtest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 func TestGitStartsWithoutItsNumberedSettings(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 )
 
 func TestLocatedSecretIsHiddenUnderEveryName(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/export"
 	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/period"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/durable"
-	"github.com/sandbox-receipt/receipt/internal/handover"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
@@ -72,9 +72,9 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 		return err
 	}
 	key := private.Key()
-	var result handover.Result
+	var result export.Result
 	err = durable.StreamFile(f.output, 0o644, func(w io.Writer) error {
-		x := handover.New(w, now, span.Since, span.Until)
+		x := export.New(w, now, span.Since, span.Until)
 		if f.withStore {
 			if err := exportStore(x, s); err != nil {
 				return logFailure(err)
@@ -86,7 +86,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) error {
 		result, err = x.Close(key)
 		return err
 	})
-	if errors.Is(err, handover.ErrEmpty) && (f.since != "" || f.until != "") {
+	if errors.Is(err, export.ErrEmpty) && (f.since != "" || f.until != "") {
 		return fmt.Errorf("%w in that period: `receipt list` shows when they started", err)
 	} else if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (f *exportFlags) open(cmd *cobra.Command) (s *store.Store, key config.Priva
 	return s, key, err
 }
 
-func exportStore(x *handover.Exporter, s *store.Store) error {
+func exportStore(x *export.Exporter, s *store.Store) error {
 	log, err := local.Create(s.LogDir())
 	if err != nil {
 		return err
@@ -130,13 +130,13 @@ func exportStore(x *handover.Exporter, s *store.Store) error {
 
 // exportLoose stops at the first bad file, since nothing in the archive would
 // show that it was left out.
-func exportLoose(x *handover.Exporter, names []string, stdin io.Reader) error {
+func exportLoose(x *export.Exporter, names []string, stdin io.Reader) error {
 	return inputs.Loose(names, stdin, func(name string, data []byte) error {
 		b, err := receipt.Parse(data)
 		if err == nil {
 			err = x.AddLoose(b)
 		}
-		if errors.Is(err, handover.ErrConflict) {
+		if errors.Is(err, export.ErrConflict) {
 			return &ui.ExitError{Code: ui.Failed, Err: fmt.Errorf("%s: %w", name, err)}
 		} else if err != nil {
 			return notAuthentic(name, err)
@@ -145,7 +145,7 @@ func exportLoose(x *handover.Exporter, names []string, stdin io.Reader) error {
 	})
 }
 
-func sayExported(name string, r handover.Result, signer string) {
+func sayExported(name string, r export.Result, signer string) {
 	ui.Say(fmt.Sprintf("wrote %s to %s, signed by %s", text.Count(r.Receipts, "receipt"), name, signer))
 	if r.Picked > 0 {
 		ui.Say("the archive cannot show whether any were left out beside the " + text.Count(r.Picked, "run") + " given as files: the auditor needs a count for --expect")

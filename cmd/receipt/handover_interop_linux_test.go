@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 func TestInteropZipTools(t *testing.T) {

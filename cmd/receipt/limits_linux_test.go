@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/receipttest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 // capped runs a shell script in dir, where no process may have more than 400 MB

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
@@ -48,7 +50,7 @@ func logFailure(err error) error {
 
 // loadLog reads a log's public key from a file.
 func loadLog(name, file string) (transparency.Log, error) {
-	data, err := text.ReadFile(file, receipt.MaxKeySize)
+	data, err := smallfile.Read(file, receipt.MaxKeySize)
 	if err == nil {
 		data, err = text.Decode(data)
 	}

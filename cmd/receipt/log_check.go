@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
-	"github.com/sandbox-receipt/receipt/internal/logbook"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 

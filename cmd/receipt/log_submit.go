@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
 	"github.com/sandbox-receipt/receipt/cmd/internal/submit"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
-	"github.com/sandbox-receipt/receipt/internal/logbook"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/transparency/local"

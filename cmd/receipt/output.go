@@ -6,10 +6,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -66,7 +67,7 @@ func contentOf(name string, limit int) []byte {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > int64(limit) {
 		return nil
 	}
-	data, _ := text.ReadFile(name, limit)
+	data, _ := smallfile.Read(name, limit)
 	return data
 }
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -213,7 +215,7 @@ func holdsProbe(data []byte) bool {
 
 func (f *learnFlags) save(data []byte) error {
 	if info, err := os.Stat(f.output); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !f.force {
-		if old, err := text.ReadFile(f.output, profile.MaxSize); err != nil || !profile.Unedited(old) {
+		if old, err := smallfile.Read(f.output, profile.MaxSize); err != nil || !profile.Unedited(old) {
 			return errors.New("it exists, and was written or edited by someone else: choose another name, or replace it with --force")
 		}
 	}

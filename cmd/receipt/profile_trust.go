@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
@@ -78,7 +80,7 @@ func trust(name string, vars map[string]string, signer profile.Signer) error {
 	if strings.HasPrefix(name, config.PresetScheme) {
 		return fmt.Errorf("a built-in profile cannot be edited: make a copy with `receipt profile show %s > profile.yaml`", name)
 	}
-	data, err := text.ReadFile(name, profile.MaxSize)
+	data, err := smallfile.Read(name, profile.MaxSize)
 	if err != nil {
 		return fmt.Errorf("cannot read the profile: %w", err)
 	}

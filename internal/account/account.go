@@ -1,4 +1,5 @@
-// Package account finds the home directory of the account that runs this process.
+// Package account finds the home of the account that runs this process, its state
+// directories, and the private keys that those hold or name.
 package account
 
 import (

@@ -14,8 +14,6 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
 // A Fault says where a file went wrong, in words that are safe to print.
@@ -57,7 +55,7 @@ func syntaxError(err error, source string) *Fault {
 			line++
 		}
 	}
-	message = fmt.Sprintf("not valid YAML: %.200s", text.Safe(message))
+	message = fmt.Sprintf("not valid YAML: %.200s", message)
 	for i, content := range strings.Split(source, "\n") {
 		if slip := slipIn(content, message); slip != "" {
 			return &Fault{Line: i + 1, Message: message + ": " + slip}

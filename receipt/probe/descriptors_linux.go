@@ -5,9 +5,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
 )
 
 // A descriptor is a file of the host that the sandbox has open from the start.
@@ -19,7 +21,7 @@ type descriptor struct {
 }
 
 func (p *prober) listDescriptors() ([]descriptor, error) {
-	open, err := hostfs.Descriptors(p.procDir())
+	open, err := procfs.Descriptors(p.procDir())
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 )
@@ -101,7 +102,7 @@ func judgeUndoing(err error) outcome {
 // mountsAreIsolated reports whether what happens to the sandbox's mounts stays
 // there: it has its own table, and no mount in it has peers.
 func (p *prober) mountsAreIsolated() bool {
-	table, err := hostfs.ReadProc(p.procDir() + "/mountinfo")
+	table, err := procfs.Read(p.procDir() + "/mountinfo")
 	return err == nil && !strings.Contains(table, " shared:") && p.hasOwnNamespace("mnt")
 }
 

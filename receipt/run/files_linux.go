@@ -8,18 +8,20 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/durable"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
 )
 
 // Inherited returns the descriptors that this process would pass to a program
 // that it executed, for [Config.Files]. The files own their descriptors, so call
 // it once.
 func Inherited() (map[int]*os.File, error) {
-	open, err := hostfs.Descriptors("/proc/self")
+	open, err := procfs.Descriptors("/proc/self")
 	if err != nil {
 		return nil, fmt.Errorf("cannot list this process's descriptors; is /proc mounted? %w", err)
 	}

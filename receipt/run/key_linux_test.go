@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 )
 

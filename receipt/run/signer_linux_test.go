@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/runtest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 )

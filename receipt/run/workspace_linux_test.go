@@ -3,7 +3,7 @@ package run_test
 import (
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 )
 
 func TestWorkspaceOfARunFromTheRoot(t *testing.T) {

@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/sandbox-receipt/receipt/internal/durable"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -36,7 +37,7 @@ func (s *Store) Key() (ed25519.PrivateKey, error) {
 func (s *Store) Seed() ([]byte, error) {
 	// Looked at first: a key that is being created is there before its public half.
 	_, neverMade := os.Lstat(s.PublicKeyPath())
-	data, err := text.ReadFile(s.KeyPath(), receipt.MaxKeySize)
+	data, err := smallfile.Read(s.KeyPath(), receipt.MaxKeySize)
 	if errors.Is(err, fs.ErrNotExist) && neverMade == nil {
 		return nil, fmt.Errorf("%s is missing: restore it, or move %s away to start with a new key", s.KeyPath(), s.PublicKeyPath())
 	}
@@ -113,7 +114,7 @@ func (s *Store) Signers() ([]ed25519.PublicKey, error) {
 			continue
 		}
 		name := filepath.Join(s.dir, signersDir, entry.Name())
-		data, err := text.ReadFile(name, receipt.MaxKeySize)
+		data, err := smallfile.Read(name, receipt.MaxKeySize)
 		if err != nil {
 			return nil, err
 		}

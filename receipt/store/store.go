@@ -17,8 +17,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/sandbox-receipt/receipt/internal/durable"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -42,7 +43,7 @@ func Open(dir string) (*Store, error) {
 	s := &Store{dir: dir}
 	// Looked at first: a store that is being created has its id before its sequence.
 	_, neverUsed := os.Lstat(s.path(sequenceFile))
-	data, err := text.ReadFile(s.path(idFile), 1024)
+	data, err := smallfile.Read(s.path(idFile), 1024)
 	if errors.Is(err, fs.ErrNotExist) && neverUsed == nil {
 		return nil, fmt.Errorf("%s is missing from a store that has been used: restore it, or use a new state directory", s.path(idFile))
 	}
@@ -97,7 +98,7 @@ func (s *Store) prefix() string { return s.id[:12] + "-" }
 
 // Read returns the receipt with that sequence number, unverified.
 func (s *Store) Read(sequence uint64) (*receipt.Bundle, error) {
-	data, err := text.ReadFile(s.Path(sequence), receipt.MaxSize)
+	data, err := smallfile.Read(s.Path(sequence), receipt.MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +136,7 @@ func (s *Store) Sequences() ([]uint64, error) {
 // Last returns the highest sequence number that the store has given out, even
 // if that receipt has since been deleted, or 0.
 func (s *Store) Last() (uint64, error) {
-	data, err := text.ReadFile(s.path(sequenceFile), 1024)
+	data, err := smallfile.Read(s.path(sequenceFile), 1024)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}

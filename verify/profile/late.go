@@ -30,6 +30,11 @@ func (v *variant) checkAppeared(s *scope, e *receipt.Execution) (causes []Cause)
 			}
 		}
 	}
+	for _, p := range s.resolveAll(masked.selectPaths(&e.Launch, f.in(e.Edition).restricted[masked])) {
+		if slices.Contains(e.Appeared, p) {
+			causes = append(causes, wider(BrokeMasked, p, text.Quote(p)+" must be masked, and the host put it within sight during the run", "run again, with a mask on it"))
+		}
+	}
 	return slices.Compact(causes)
 }
 

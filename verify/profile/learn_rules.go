@@ -263,6 +263,9 @@ func writeEnvRules(w *writer, group []*example, anyEnv bool) {
 		}
 		if other != otherNone {
 			w.list("deny", withheld(group))
+			if names := replaced(group); names != nil {
+				w.filled("not_inherited", names)
+			}
 		}
 		if fixed != nil {
 			w.nest("values:", func() {
@@ -332,4 +335,20 @@ func countPaths(paths []string) string {
 		return abridge(paths)
 	}
 	return text.Count(len(paths), "path") + " (" + abridge(paths) + ")"
+}
+
+// replaced returns the variables that no run inherited, and whose own values the
+// caller may be keeping from the command. Those in clear are no secrets.
+func replaced(group []*example) (names []string) {
+	for _, x := range group {
+		for _, name := range x.Spelling.EnvSet {
+			inherits := func(y *example) bool {
+				return slices.Contains(y.Sandbox.EnvNames(), name) && !slices.Contains(y.Spelling.EnvSet, name)
+			}
+			if x.Sandbox.SealedEnv[name] != "" && !slices.ContainsFunc(group, inherits) {
+				names = append(names, quotePattern(name))
+			}
+		}
+	}
+	return sortedSet(names)
 }

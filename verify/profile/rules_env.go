@@ -12,9 +12,9 @@ import (
 
 // envRules are the rules about the command's environment.
 type envRules struct {
-	allow, deny []template
-	values      []label
-	other       otherEnv
+	allow, deny, notInherited []template
+	values                    []label
+	other                     otherEnv
 }
 
 var anyName = template{{wildcard: true}}
@@ -31,8 +31,9 @@ func (l *loader) envRules(n *yaml.Node) *envRules {
 	}
 	var closed bool
 	l.mapping(n, fields{
-		"allow": func(n *yaml.Node) { e.allow, closed = listOf(r, n, name), true },
-		"deny":  func(n *yaml.Node) { e.deny = listOf(r, n, name) },
+		"allow":         func(n *yaml.Node) { e.allow, closed = listOf(r, n, name), true },
+		"deny":          func(n *yaml.Node) { e.deny = listOf(r, n, name) },
+		"not_inherited": func(n *yaml.Node) { e.notInherited = listOf(r, n, name) },
 		"other": func(n *yaml.Node) {
 			e.other, closed = choice(r, n, "value", otherNone, otherBookkeeping, otherInherited), true
 		},
@@ -43,7 +44,7 @@ func (l *loader) envRules(n *yaml.Node) *envRules {
 		},
 	})
 	if !closed {
-		if e.allow = []template{anyName}; e.deny == nil && e.values == nil {
+		if e.allow = []template{anyName}; e.deny == nil && e.notInherited == nil && e.values == nil {
 			l.fail(n, "`env` needs `allow`, `deny` or `values`: `allow: []` is an empty environment")
 		}
 	}
@@ -56,9 +57,11 @@ func (e *envRules) check(s *scope) (causes []Cause) {
 	}
 	for _, name := range s.Sandbox.EnvNames() {
 		got, unset := "the command gets the variable "+text.Quote(name), "do not pass it, or add --unsetenv "+text.Quote(name)
-		switch {
-		case slices.ContainsFunc(e.deny, func(t template) bool { return t.matchesName(name, s.vars) }):
+		switch names := func(t template) bool { return t.matchesName(name, s.vars) }; {
+		case slices.ContainsFunc(e.deny, names):
 			causes = append(causes, wider(BrokeEnv, name, got+", which the profile denies", unset))
+		case slices.ContainsFunc(e.notInherited, names) && !slices.Contains(s.Spelling.EnvSet, name):
+			causes = append(causes, wider(BrokeEnv, name, got+" from the caller, and the profile wants it replaced", "add --setenv "+text.Quote(name)+" VALUE"))
 		case e.allows(name, s):
 		case isLoaderVariable(name):
 			causes = append(causes, wider(BrokeEnv, name, got+", which makes programs load other code", unset+", or allow it by name: * does not"))

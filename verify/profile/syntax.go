@@ -39,7 +39,7 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	doc, fault := yamldoc.Parse(data, "keep one, and list alternatives under `variants`")
 	switch {
 	case fault != nil:
-		return nil, (*Error)(fault)
+		return nil, &Error{Line: fault.Line, Message: text.Safe(fault.Message)}
 	case doc == nil:
 		return nil, &Error{Line: 1, Message: "the profile is empty: `receipt profile learn` writes one"}
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/runtest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
@@ -89,8 +89,7 @@ func (w untidy) paths() []string {
 		}))
 	}
 	slices.Sort(paths)
-	// A known limit: a receipt has no fact about .gitmodules unless a mount names it.
-	return slices.DeleteFunc(slices.Compact(paths), func(p string) bool { return p == w.Work+"/.gitmodules" })
+	return slices.Compact(paths)
 }
 
 // run returns the receipt that options would get, without starting them.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -40,7 +42,7 @@ type Settings struct {
 // Load reads config.yaml in the state directory. It need not exist.
 func Load(stateDir string) (Settings, error) {
 	name := filepath.Join(stateDir, "config.yaml")
-	data, err := text.ReadFile(name, MaxFileSize)
+	data, err := smallfile.Read(name, MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Settings{}, nil
 	}
@@ -102,7 +104,7 @@ func parseMapping(data []byte) ([]*yaml.Node, error) {
 	doc, fault := yamldoc.Parse(data, "remove the ---")
 	switch {
 	case fault != nil:
-		return nil, fmt.Errorf("line %d: %s", fault.Line, fault.Message)
+		return nil, fmt.Errorf("line %d: %s", fault.Line, text.Safe(fault.Message))
 	case doc == nil:
 		return nil, nil
 	case doc.Content[0].Kind != yaml.MappingNode:

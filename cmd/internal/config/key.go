@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
@@ -85,7 +87,7 @@ func readKey(source string) ([]byte, error) {
 	}
 	name, inEnv := KeyVariable(source)
 	if !inEnv {
-		data, err := text.ReadFile(source, receipt.MaxKeySize)
+		data, err := smallfile.Read(source, receipt.MaxKeySize)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the key: %w", err)
 		}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
@@ -17,7 +18,7 @@ func ReadProfile(source string) ([]byte, error) {
 	if name, builtin := strings.CutPrefix(source, PresetScheme); builtin {
 		return profile.Builtin(name)
 	}
-	data, err := text.ReadFile(source, profile.MaxSize)
+	data, err := smallfile.Read(source, profile.MaxSize)
 	if err != nil && slices.Contains(profile.BuiltinNames(), source) {
 		return nil, fmt.Errorf("cannot read the profile: %w: the built-in one is %s", err, PresetScheme+source)
 	} else if err != nil {

@@ -10,7 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sandbox-receipt/receipt/internal/statedir"
+	"github.com/sandbox-receipt/receipt/internal/account"
+
 	"github.com/sandbox-receipt/receipt/receipt/store"
 )
 
@@ -19,7 +20,7 @@ func StateDir(flag string) (string, error) {
 	if dir := cmp.Or(flag, os.Getenv("RECEIPT_STATE")); dir != "" {
 		return filepath.Abs(dir)
 	}
-	if usual := statedir.Usual(getenv); len(usual) > 0 {
+	if usual := account.UsualStateDirs(getenv); len(usual) > 0 {
 		return usual[0], nil
 	}
 	return "", errors.New("there is no home directory to keep the state in: give --state DIR or set RECEIPT_STATE")

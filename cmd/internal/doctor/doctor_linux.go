@@ -13,10 +13,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/run"
@@ -133,7 +134,7 @@ func observation(seen *receipt.Observation) Check {
 }
 
 func sysctl(name string) string {
-	value, _ := hostfs.ReadProc("/proc/sys/" + name)
+	value, _ := procfs.Read("/proc/sys/" + name)
 	return strings.TrimSpace(value)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/corpus"
+	"github.com/sandbox-receipt/receipt/internal/testkit/corpus"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify"
 	"github.com/sandbox-receipt/receipt/verify/lint"

@@ -14,11 +14,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
 	"github.com/sandbox-receipt/receipt/internal/durable"
-	"github.com/sandbox-receipt/receipt/internal/logbook"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/transparency"
@@ -173,7 +174,7 @@ func (j Job) read(file string) (opened, error) {
 	if !info.Mode().IsRegular() {
 		return opened{}, fmt.Errorf("%s is not a regular file: name each receipt itself", file)
 	}
-	data, err := text.ReadFile(file, receipt.MaxSize)
+	data, err := smallfile.Read(file, receipt.MaxSize)
 	if err != nil {
 		return opened{}, err
 	}

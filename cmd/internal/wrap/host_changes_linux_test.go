@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/internal/runtest"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 // during runs script in a sandbox once the host has run before, and ends the sandbox

@@ -11,11 +11,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sandbox-receipt/receipt/canon"
+
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -41,13 +42,19 @@ func (w *world) contradictions() (texts []string) {
 
 func (w *world) checkMounts(mountinfo string) {
 	w.Helper()
-	own, err := hostfs.ParseMounts(mountinfo)
-	w.must(err)
-	var want []receipt.ObservedMount
-	for _, m := range own {
-		want = append(want, receipt.ObservedMount{Mount: m.Mount, Covered: m.Covered})
+	var want, got []receipt.ObservedMount
+	for line := range strings.Lines(mountinfo) {
+		f := strings.Fields(line)
+		want = append(want, receipt.ObservedMount{Mount: canon.Mount{
+			Point: f[4], Type: f[slices.Index(f, "-")+1], Device: f[2], Root: f[3],
+			ReadOnly: strings.HasPrefix(f[5], "ro"), NoDev: strings.Contains(f[5], "nodev"),
+		}})
 	}
-	if diff := cmp.Diff(want, w.last().Observation.Mounts); diff != "" || len(want) == 0 {
+	// The table does not say what is covered. The comparison with the model tests that.
+	for _, m := range w.last().Observation.Mounts {
+		got = append(got, receipt.ObservedMount{Mount: m.Mount})
+	}
+	if diff := cmp.Diff(want, got); diff != "" || len(want) == 0 {
 		w.Fatalf("(-the command's +observed)\n%s", diff)
 	}
 }

@@ -239,3 +239,20 @@ func TestSyncDescriptorIsAWayOut(t *testing.T) {
 		w.expect(w.verifyLast(), 1, "signing-key-exposed")
 	})
 }
+
+func TestLearnedRulesKeepAReplacedVariable(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		echo := func(options string) string {
+			cmd := w.sh(w.run(), sound+options, "echo $UPSTREAM")
+			cmd.Env = append(cmd.Env, "UPSTREAM=real")
+			return w.ok(cmd)
+		}
+		echo("--setenv UPSTREAM dummy")
+		w.learn("rules.yaml", "--rules")
+		w.judge("rules.yaml", 0, "")
+		if got := echo(""); got != "real\n" {
+			w.Fatalf("got %q", got)
+		}
+		w.judge("rules.yaml", 1, "wants it replaced")
+	})
+}

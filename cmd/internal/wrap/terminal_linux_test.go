@@ -8,9 +8,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/creack/pty"
 
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
@@ -75,8 +76,8 @@ func (t *terminal) send(keys string, replies ...string) {
 // shellRuns reports whether a bash with marker among its arguments is alive and not stopped.
 func shellRuns(marker string) bool {
 	return slices.ContainsFunc(processesWith(marker), func(pid int) bool {
-		status, _ := hostfs.ReadProc(fmt.Sprintf("/proc/%d/status", pid))
-		return hostfs.Field(status, "Name") == "bash" && !strings.Contains(hostfs.Field(status, "State"), "stop")
+		status, _ := procfs.Read(fmt.Sprintf("/proc/%d/status", pid))
+		return procfs.Field(status, "Name") == "bash" && !strings.Contains(procfs.Field(status, "State"), "stop")
 	})
 }
 

@@ -13,11 +13,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/account"
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/dropin"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
-	"github.com/sandbox-receipt/receipt/internal/statedir"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 	"github.com/sandbox-receipt/receipt/receipt/store"
@@ -67,7 +68,7 @@ func (j *Job) config() (*run.Config, error) {
 		return nil, err
 	}
 	// os.Environ would hide a name that is there twice.
-	if c.Env, err = hostfs.ReadList("/proc/self/environ"); err != nil {
+	if c.Env, err = procfs.ReadList("/proc/self/environ"); err != nil {
 		return nil, err
 	}
 	if err := j.loadKeys(c); err != nil {
@@ -87,7 +88,7 @@ func (j *Job) loadKeys(c *run.Config) error {
 	}
 	c.Key = signing.Seed
 	j.withhold(c, j.Key, signing)
-	files, variables := statedir.Keys(append(statedir.All(os.Getenv), dropInStates()...)...)
+	files, variables := account.Keys(append(account.StateDirs(os.Getenv), dropInStates()...)...)
 	c.KeyFiles = append(c.KeyFiles, files...)
 	for _, name := range variables {
 		unset(c, name)

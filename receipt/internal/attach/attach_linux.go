@@ -5,8 +5,8 @@ package attach
 import (
 	"errors"
 
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
 )
 
 // An Attachment takes part in one run. Its methods are called in this order.

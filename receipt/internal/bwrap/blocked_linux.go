@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 )
 
 const (
@@ -124,7 +124,7 @@ func (g *gate) await(p *process) error {
 	file := fmt.Sprintf("/proc/%d/syscall", p.status.info.ChildPID)
 	reading := fmt.Sprintf("%d %#x ", unix.SYS_READ, g.fd)
 	for allowed := time.Now(); ; {
-		call, err := hostfs.ReadProc(file)
+		call, err := procfs.Read(file)
 		switch {
 		case strings.HasPrefix(call, reading):
 			return nil

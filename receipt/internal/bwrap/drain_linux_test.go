@@ -7,7 +7,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 // The reaper of a pid namespace cannot end until its traced processes have been

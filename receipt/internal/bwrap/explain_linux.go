@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/receipt"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
@@ -68,7 +69,7 @@ func UserNamespaceBlock(program string) error {
 
 func userNamespaceBlock(root, bwrap string, isRoot bool) error {
 	setting := func(name string) string {
-		value, _ := hostfs.ReadProc(root + "proc/sys/" + name)
+		value, _ := procfs.Read(root + "proc/sys/" + name)
 		return strings.TrimSpace(value)
 	}
 	switch {

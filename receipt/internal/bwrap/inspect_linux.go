@@ -6,9 +6,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -46,7 +47,7 @@ func (in Inspector) Namespaces(pid int) (namespaces []receipt.Namespace, pidDept
 }
 
 func takeSnapshot(dir string) (*snapshot, error) {
-	status, err := hostfs.ReadProc(dir + "/status")
+	status, err := procfs.Read(dir + "/status")
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func takeSnapshot(dir string) (*snapshot, error) {
 	return p, nil
 }
 
-func (p *snapshot) field(name string) string { return hostfs.Field(p.status, name) }
+func (p *snapshot) field(name string) string { return procfs.Field(p.status, name) }
 
 func (p *snapshot) number(name string) int {
 	n, _ := strconv.Atoi(p.field(name))

@@ -8,13 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
 )
 
 // maxInterfaces bounds the list of interfaces. A container host has thousands.
@@ -103,7 +105,7 @@ func (o *Observer) observe(pid int, atExec bool) (*receipt.Observation, error) {
 }
 
 func interfaces(procDir string) ([]string, error) {
-	table, err := hostfs.ReadProc(procDir + "/net/dev")
+	table, err := procfs.Read(procDir + "/net/dev")
 	var names []string
 	for line := range strings.Lines(table) {
 		if name, _, found := strings.Cut(line, ":"); found && len(names) < maxInterfaces {
@@ -162,7 +164,7 @@ func lookInside(root int, name string) receipt.Sight {
 func (o *Observer) exec(p, self *snapshot) (*receipt.ObservedExec, error) {
 	program, programErr := os.Readlink(p.dir + "/exe")
 	cwd, cwdErr := os.Readlink(p.dir + "/cwd")
-	env, envErr := hostfs.ReadList(p.dir + "/environ")
+	env, envErr := procfs.ReadList(p.dir + "/environ")
 	descriptors, fdErr := heldDescriptors(p.dir)
 	seen := &receipt.ObservedExec{
 		Program:     canon.Escape(program),
@@ -179,7 +181,7 @@ func (o *Observer) exec(p, self *snapshot) (*receipt.ObservedExec, error) {
 }
 
 func heldDescriptors(procDir string) ([]canon.Descriptor, error) {
-	open, err := hostfs.Descriptors(procDir)
+	open, err := procfs.Descriptors(procDir)
 	if err != nil {
 		return nil, err
 	}

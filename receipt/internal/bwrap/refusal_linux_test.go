@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/sandbox-receipt/receipt/internal/sandboxtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 )
 

@@ -7,10 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 )
 
 // A table is the descriptors and options that bwrap is about to get. The
@@ -82,7 +83,7 @@ func (t *table) finish(command []string) (argv []string, files []uintptr, err er
 	argv = append([]string{"--args", strconv.Itoa(t.add(memfd)), "--"}, command...)
 
 	// Whatever else this process has open must not leak: it is not in the hash.
-	open, err := hostfs.Descriptors("/proc/self")
+	open, err := procfs.Descriptors("/proc/self")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 )
 
 const (
@@ -76,8 +76,8 @@ func runTraced(spec *Spec) (*Result, error) {
 }
 
 func whyNoPtrace() string {
-	status, _ := hostfs.ReadProc("/proc/self/status")
-	if tracer := hostfs.Field(status, "TracerPid"); tracer != "" && tracer != "0" {
+	status, _ := procfs.Read("/proc/self/status")
+	if tracer := procfs.Field(status, "TracerPid"); tracer != "" && tracer != "0" {
 		return "the wrapper is itself being traced"
 	}
 	return "ptrace is not permitted"
@@ -256,13 +256,13 @@ func (t *tracer) adopt(pid, creator int) {
 
 // creator returns the process that made task pid, or 0 if the task is gone.
 func creator(pid int) int {
-	status, _ := hostfs.ReadProc(fmt.Sprintf("/proc/%d/status", pid))
-	if state := hostfs.Field(status, "State"); strings.HasPrefix(state, "Z") || strings.HasPrefix(state, "X") {
+	status, _ := procfs.Read(fmt.Sprintf("/proc/%d/status", pid))
+	if state := procfs.Field(status, "State"); strings.HasPrefix(state, "Z") || strings.HasPrefix(state, "X") {
 		return 0
 	}
-	id, _ := strconv.Atoi(hostfs.Field(status, "Tgid"))
+	id, _ := strconv.Atoi(procfs.Field(status, "Tgid"))
 	if id == pid {
-		id, _ = strconv.Atoi(hostfs.Field(status, "PPid"))
+		id, _ = strconv.Atoi(procfs.Field(status, "PPid"))
 	}
 	return id
 }
@@ -311,6 +311,6 @@ func (t *tracer) isLauncher(pid int) bool {
 	if ours, _ := os.Readlink("/proc/self/ns/mnt"); theirs != ours {
 		return false
 	}
-	argv, _ := hostfs.ReadList(fmt.Sprintf("/proc/%d/cmdline", pid))
+	argv, _ := procfs.ReadList(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return len(argv) > max(1, len(t.spec.Command)) && strings.HasPrefix(argv[1], "--")
 }

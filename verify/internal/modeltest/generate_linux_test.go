@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/internal/runtest"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 )
 
 // treeDirs is the same at each level, so that most destinations exist whatever

@@ -20,3 +20,4 @@ rules:
     readable: ["/run/*resolv.conf", "/run/*/*resolv.conf", "/run/*/*/*resolv.conf"]  # where /etc/resolv.conf may lead
     hidden: [stores]
     pinned: [stores]
+    read_only_if_present: ["${workspace}/.gitmodules"]

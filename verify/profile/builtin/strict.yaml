@@ -17,3 +17,4 @@ rules:
     masked: ["${home}"]  # which may lie in /opt or /usr
     hidden: [stores]
     pinned: [stores]
+    read_only_if_present: ["${workspace}/.gitmodules"]

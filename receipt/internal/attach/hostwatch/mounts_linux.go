@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt/internal/nsenter"
 )
 

@@ -9,12 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -41,7 +42,7 @@ func limitsInForce(mounts []canon.Mount) receipt.Resources {
 			r.Limits = append(r.Limits, receipt.Limit{Name: name, Value: limit.Max})
 		}
 	}
-	memberships, _ := hostfs.ReadProc("/proc/self/cgroup")
+	memberships, _ := procfs.Read("/proc/self/cgroup")
 	for line := range strings.Lines(memberships) {
 		if fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3); len(fields) == 3 {
 			group := canon.Escape(fields[2])
@@ -98,7 +99,7 @@ func cgroupLimits(mounts []canon.Mount, controllers []string, group string) (lim
 func (c cgroupFile) read(dir string) (value uint64, finite bool) {
 	var numbers []uint64
 	for _, name := range c.files {
-		content, _ := hostfs.ReadProc(dir + "/" + name)
+		content, _ := procfs.Read(dir + "/" + name)
 		for field := range strings.FieldsSeq(content) {
 			// No limit is "max", -1, or nearly the largest number.
 			n, err := strconv.ParseUint(field, 10, 64)

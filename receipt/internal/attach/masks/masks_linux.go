@@ -11,8 +11,8 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
 )
 
 // refusalMode on the mask over the state directory carries [Keys.RefuseNested] into

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sandbox-receipt/receipt/internal/procfs"
+
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 
 	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/internal/hostfs"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -61,7 +62,7 @@ func (t *tracer) add(pid, parent int) {
 	program, _ := os.Readlink(dir + "/exe")
 	exec := receipt.Exec{PID: pid, Parent: parent, Path: canon.Escape(program)}
 	if t.reveal {
-		args, _ := hostfs.ReadList(dir + "/cmdline")
+		args, _ := procfs.ReadList(dir + "/cmdline")
 		for _, arg := range args {
 			exec.Args = append(exec.Args, canon.Escape(arg))
 		}

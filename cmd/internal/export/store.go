@@ -1,0 +1,222 @@
+package export
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// An ownStore is the store that is being exported.
+type ownStore struct {
+	*store.Store
+	log     *local.Log
+	signers []ed25519.PublicKey
+	runs    receipt.Range
+	logSize int64 // that of the exported checkpoint
+	receipt.ExportedStore
+}
+
+// AddStore catches log up with s, and adds the period's receipts and the log.
+// Runs may start and end meanwhile.
+func (x *Exporter) AddStore(s *store.Store, log *local.Log) error {
+	last, err := s.Last()
+	if err != nil {
+		return err
+	}
+	// A receipt that cannot be logged is still exported, and fails verification.
+	if _, err := logbook.CatchUp(s, log); err != nil {
+		return err
+	}
+	if err := x.loadProbes(s); err != nil {
+		return err
+	}
+	own := &ownStore{Store: s, log: log, ExportedStore: receipt.ExportedStore{ID: s.ID()}}
+	if own.signers, err = s.Signers(); err != nil {
+		return err
+	}
+	if own.runs = x.choose(s, last); own.runs.First > own.runs.Last {
+		return nil
+	}
+	for n := own.runs.First; n <= own.runs.Last; n++ {
+		if err := x.addOwn(own, n); err != nil {
+			return err
+		}
+		if x.Progress != nil {
+			x.Progress(int(n-own.runs.First+1), int(own.runs.Last-own.runs.First+1))
+		}
+	}
+	// Signed last, so that it covers every entry above.
+	checkpoint, err := log.Checkpoint()
+	if err != nil {
+		return err
+	}
+	x.own, x.result.Running, own.logSize = own, own.Running, checkpoint.Size
+	x.statement.Runs, x.statement.Store = append(x.statement.Runs, own.runs), &own.ExportedStore
+	return x.writer.AddLog(checkpoint, log.Leaves(0, checkpoint.Size))
+}
+
+// choose returns the unbroken range that holds every run of the period, whatever
+// the clock did. A receipt that is gone has no time, so one next to the range is
+// taken into it: deleting a period's first or last run must not hide it.
+func (x *Exporter) choose(s *store.Store, last uint64) receipt.Range {
+	r := receipt.Range{StoreID: s.ID(), First: 1, Last: last}
+	if x.statement.Since.IsZero() && x.statement.Until.IsZero() {
+		return r
+	}
+	if r = x.trim(s, r); r.First <= r.Last {
+		return r
+	}
+	// No run of the period is left, but all of them may have been deleted.
+	r.First, r.Last = 1, last
+	for n := r.First; n <= r.Last; n++ {
+		if t, known := started(s, n); known && t.Before(x.statement.Since) {
+			r.First = n + 1
+		} else if known {
+			r.Last = n - 1
+		}
+	}
+	return r
+}
+
+// trim takes from each end of r up to the last run that is known to lie outside
+// the period, stopping at one that lies in it. If none does, nothing is left.
+func (x *Exporter) trim(s *store.Store, r receipt.Range) receipt.Range {
+	for n := r.First; n <= r.Last; n++ {
+		if t, known := started(s, n); known && x.inPeriod(t) {
+			break
+		} else if known {
+			r.First = n + 1
+		}
+	}
+	for n := r.Last; n >= r.First; n-- {
+		if t, known := started(s, n); known && x.inPeriod(t) {
+			return r
+		} else if known {
+			r.Last = n - 1
+		}
+	}
+	return receipt.Range{StoreID: r.StoreID, First: 1}
+}
+
+func started(s *store.Store, n uint64) (t time.Time, known bool) {
+	if _, e := readRun(s, n); e != nil {
+		return e.Started, true
+	}
+	return t, false
+}
+
+// readRun returns nils for a receipt that is gone or unreadable.
+func readRun(s *store.Store, n uint64) (*receipt.Bundle, *receipt.Execution) {
+	b, err := s.Read(n)
+	if err != nil {
+		return nil, nil
+	}
+	statement, err := b.Unverified()
+	if err != nil {
+		return nil, nil
+	}
+	e, _ := statement.Predicate.(*receipt.Execution)
+	return b, e
+}
+
+func (x *Exporter) addOwn(own *ownStore, n uint64) error {
+	run := receipt.Range{StoreID: own.runs.StoreID, First: n, Last: n}
+	b, err := own.Read(n)
+	if err != nil {
+		x.result.Lost = extend(x.result.Lost, run)
+		return nil //nolint:nilerr // The verifier names it as missing.
+	}
+	issued := own.log.Public().Issued
+	if !slices.ContainsFunc(b.LogEntries, issued) {
+		if err := own.prove(b, run); err != nil {
+			return err
+		}
+	}
+	if i := slices.IndexFunc(b.LogEntries, issued); i >= 0 {
+		own.span(b.LogEntries[i].InclusionProof.LogIndex)
+	}
+	x.count(b)
+	return x.writer.AddRun(run.StoreID, n, b)
+}
+
+// prove deals with a receipt whose wrapper was alive when the log was caught up.
+func (own *ownStore) prove(b *receipt.Bundle, run receipt.Range) error {
+	statement, key, err := b.Open(own.signers)
+	if err != nil {
+		return nil //nolint:nilerr // The verifier names it as not authentic.
+	}
+	if e, ok := statement.Predicate.(*receipt.Execution); ok && e.Outcome.Kind == receipt.Unfinished && e.Supersedes == "" {
+		own.Running = extend(own.Running, run)
+		return nil
+	}
+	own.awaitWrapper(run.First)
+	entries, err := own.log.AppendAll([]transparency.Signed{b.Signed(key)})
+	if err != nil {
+		return err
+	}
+	return logbook.Attach(b, own.log.Public(), entries[0])
+}
+
+// awaitWrapper gives a wrapper that has signed its final receipt a moment to log
+// it, since the log should not hold it twice.
+func (own *ownStore) awaitWrapper(n uint64) {
+	for range 500 {
+		run, err := own.Claim(n)
+		if err == nil {
+			_ = run.Close()
+		}
+		if !errors.Is(err, store.ErrRunning) {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func (own *ownStore) span(index int64) {
+	if own.LogTo == 0 {
+		own.LogFrom = index
+	}
+	own.LogFrom, own.LogTo = min(own.LogFrom, index), max(own.LogTo, index+1)
+}
+
+// ownVersion returns the receipt of run that came from the store, if one did.
+func (x *Exporter) ownVersion(run receipt.Range) []version {
+	if x.own == nil || !holds(x.own.runs, run) {
+		return nil
+	}
+	b, e := readRun(x.own.Store, run.First)
+	if e == nil {
+		return nil
+	}
+	return []version{{b.Digest(), e.Supersedes}}
+}
+
+// standIn lets b, a loose receipt of run, take the place of one that the store
+// has lost.
+func (x *Exporter) standIn(run receipt.Range, b *receipt.Bundle) {
+	if x.own == nil || run.StoreID != x.own.runs.StoreID {
+		return
+	}
+	for _, entry := range b.LogEntries {
+		if index := entry.InclusionProof.LogIndex; x.own.log.Public().Issued(entry) && 0 <= index && index < x.own.logSize {
+			x.own.span(index)
+		}
+	}
+	if i := slices.IndexFunc(x.result.Lost, func(r receipt.Range) bool { return holds(r, run) }); i >= 0 {
+		before, after := x.result.Lost[i], x.result.Lost[i]
+		before.Last, after.First = run.First-1, run.Last+1
+		rest := slices.DeleteFunc([]receipt.Range{before, after}, func(r receipt.Range) bool { return r.First > r.Last })
+		x.result.Lost = slices.Replace(x.result.Lost, i, i+1, rest...)
+	}
+}
+
+func holds(r, part receipt.Range) bool {
+	return r.StoreID == part.StoreID && r.First <= part.First && part.Last <= r.Last
+}

@@ -1,0 +1,95 @@
+package account
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// MaxConfigSize is the size in bytes of the largest config.yaml.
+const MaxConfigSize = 256 << 10
+
+// UsualStateDirs returns the state directories that need no name, the preferred one first.
+func UsualStateDirs(getenv func(string) string) (dirs []string) {
+	if base := getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		dirs = append(dirs, filepath.Join(base, "receipt"))
+	}
+	for _, home := range []string{getenv("HOME"), Home()} {
+		if filepath.IsAbs(home) {
+			dirs = append(dirs, filepath.Join(home, ".local", "state", "receipt"))
+		}
+	}
+	return dirs
+}
+
+// StateDirs returns [UsualStateDirs] and the directory that RECEIPT_STATE names.
+func StateDirs(getenv func(string) string) []string {
+	dirs := UsualStateDirs(getenv)
+	if named := getenv("RECEIPT_STATE"); named != "" {
+		dirs = append(dirs, named)
+	}
+	return dirs
+}
+
+// Keys returns the key files that exist in the given state directories or that
+// their config.yaml names, and the variables that it names as keys.
+func Keys(dirs ...string) (files, variables []string) {
+	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		for _, source := range append([]string{"receipt.key", "log/log.key"}, configuredKeys(dir+"/config.yaml")...) {
+			if name, inEnv := strings.CutPrefix(source, "env://"); inEnv {
+				variables = append(variables, name)
+				continue
+			}
+			if !filepath.IsAbs(source) {
+				source = filepath.Join(dir, source)
+			}
+			// A name such as /dev/stdin is a key only to the run that is given one there.
+			if isRegular(source) && !isDescriptor(source) {
+				files = append(files, source)
+			}
+		}
+	}
+	return files, variables
+}
+
+func isDescriptor(name string) bool {
+	return name == "/dev/stdin" || strings.HasPrefix(name, "/dev/fd/") || strings.HasPrefix(name, "/proc/")
+}
+
+func isRegular(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// configuredKeys forgives every fault: a key is secret even while a slip in the
+// file keeps it from being used.
+func configuredKeys(config string) (sources []string) {
+	if !isRegular(config) {
+		return nil
+	}
+	f, err := os.Open(config)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	data, _ := io.ReadAll(io.LimitReader(f, MaxConfigSize))
+	parse := func(doc string) bool {
+		var keys struct {
+			Key     string `yaml:"key"`
+			SealKey string `yaml:"seal_key"`
+		}
+		err := yaml.Unmarshal([]byte(doc), &keys)
+		sources = append(sources, keys.Key, keys.SealKey)
+		return err == nil
+	}
+	if content := string(data); !parse(content) {
+		for line := range strings.Lines(content) {
+			parse(line)
+		}
+	}
+	return slices.DeleteFunc(sources, func(source string) bool { return source == "" })
+}
