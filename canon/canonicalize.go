@@ -57,22 +57,22 @@ func (inv *Invocation) Canonicalize(ctx Context) (*Request, error) {
 	if ctx.Seal.key == nil {
 		return nil, errors.New("no seal key")
 	}
-	f := newFolder(inv, ctx)
+	in := newInterpreter(inv, ctx)
 	for _, o := range inv.options {
-		if err := f.fold(o); err != nil {
+		if err := in.fold(o); err != nil {
 			return nil, fmt.Errorf("--%s: %w", o.name, err)
 		}
 	}
-	for _, finish := range []func() error{f.checkPending, f.finishDescriptors, f.finishCwd, f.finishEnv} {
+	for _, finish := range []func() error{in.checkPending, in.finishDescriptors, in.finishCwd, in.finishEnv} {
 		if err := finish(); err != nil {
 			return nil, err
 		}
 	}
-	f.finishProcess()
-	if f.s.hasSealed() {
-		f.s.SealKey = ctx.Seal.ID()
+	in.finishProcess()
+	if in.s.hasSealed() {
+		in.s.SealKey = ctx.Seal.ID()
 	}
-	return &f.req, f.s.validate()
+	return &in.req, in.s.validate()
 }
 
 // Options returns raw options that make bwrap build r's sandbox, with masks in
@@ -103,8 +103,8 @@ func rawWords(op Op) []string {
 	return words
 }
 
-// A folder is bwrap's state as it goes through its options.
-type folder struct {
+// An interpreter holds bwrap's state as it goes through its options.
+type interpreter struct {
 	inv *Invocation
 	ctx Context
 	req Request
@@ -117,35 +117,35 @@ type folder struct {
 	spelled []string // the pending sources as given
 }
 
-func newFolder(inv *Invocation, ctx Context) *folder {
-	f := &folder{inv: inv, ctx: ctx, env: slices.Clone(ctx.Env), envSet: map[string]bool{}}
-	f.s = &Sandbox{Version: Version, Caller: User, Namespaces: Namespaces{Shared, Shared, Shared, Shared, Shared, Shared}}
-	f.req.Sandbox = f.s
+func newInterpreter(inv *Invocation, ctx Context) *interpreter {
+	in := &interpreter{inv: inv, ctx: ctx, env: slices.Clone(ctx.Env), envSet: map[string]bool{}}
+	in.s = &Sandbox{Version: Version, Caller: User, Namespaces: Namespaces{Shared, Shared, Shared, Shared, Shared, Shared}}
+	in.req.Sandbox = in.s
 	if ctx.Root {
-		f.s.Caller, f.caps = Root, ctx.Capabilities
+		in.s.Caller, in.caps = Root, ctx.Capabilities
 	}
-	return f
+	return in
 }
 
-func (f *folder) fold(o option) error {
-	if _, open := f.ctx.Files[o.fd]; o.takesDescriptor() && !open {
+func (in *interpreter) fold(o option) error {
+	if _, open := in.ctx.Files[o.fd]; o.takesDescriptor() && !open {
 		return fmt.Errorf("descriptor %d is not open", o.fd)
 	}
 	if kind, isOp := o.kind(); isOp {
-		return f.foldOp(kind, o)
+		return in.foldOp(kind, o)
 	}
 	switch o.name {
 	case "perms", "size", "overlay-src":
-		return f.foldModifier(o)
+		return in.foldModifier(o)
 	}
-	if err := f.checkPending(); err != nil {
+	if err := in.checkPending(); err != nil {
 		return err
 	}
 	switch o.name {
 	case "clearenv", "setenv", "unsetenv":
-		return f.foldEnv(o)
+		return in.foldEnv(o)
 	}
 	// Repeats are handed on too, so that bwrap warns of them as it always does.
-	f.req.steps = append(f.req.steps, step{o.words(), -1})
-	return f.foldProcess(o)
+	in.req.steps = append(in.req.steps, step{o.words(), -1})
+	return in.foldProcess(o)
 }

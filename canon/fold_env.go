@@ -21,10 +21,10 @@ func splitEnv(entry string) (name, value string) {
 	return name, value
 }
 
-func (f *folder) foldEnv(o option) error {
+func (in *interpreter) foldEnv(o option) error {
 	if o.name == "clearenv" {
-		f.env, f.req.Spelling.ClearEnv = nil, true
-		clear(f.envSet)
+		in.env, in.req.Spelling.ClearEnv = nil, true
+		clear(in.envSet)
 		return nil
 	}
 	name := o.values[0]
@@ -33,24 +33,24 @@ func (f *folder) foldEnv(o option) error {
 	}
 	prefix := name + "="
 	named := func(entry string) bool { return strings.HasPrefix(entry, prefix) }
-	if f.envSet[name] = o.name == "setenv"; !f.envSet[name] {
-		f.env = slices.DeleteFunc(f.env, named)
-	} else if i := slices.IndexFunc(f.env, named); i >= 0 {
-		f.env[i] = prefix + o.values[1]
+	if in.envSet[name] = o.name == "setenv"; !in.envSet[name] {
+		in.env = slices.DeleteFunc(in.env, named)
+	} else if i := slices.IndexFunc(in.env, named); i >= 0 {
+		in.env[i] = prefix + o.values[1]
 	} else {
-		f.env = append(f.env, prefix+o.values[1])
+		in.env = append(in.env, prefix+o.values[1])
 	}
 	return nil
 }
 
-func (f *folder) finishEnv() error {
-	for _, pattern := range f.ctx.Reveal {
+func (in *interpreter) finishEnv() error {
+	for _, pattern := range in.ctx.Reveal {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("%q is not a pattern of variables to reveal: use a name, or * as in GO*", pattern)
 		}
 	}
-	seen := make(map[string]string, len(f.env))
-	for _, entry := range f.env {
+	seen := make(map[string]string, len(in.env))
+	for _, entry := range in.env {
 		name, value, ok := strings.Cut(entry, "=")
 		if !ok || name == "" {
 			return errors.New("the environment has an entry with no name: remove it, or add --clearenv")
@@ -63,25 +63,25 @@ func (f *folder) finishEnv() error {
 			continue
 		}
 		seen[name] = value
-		f.req.Env = append(f.req.Env, entry)
-		f.addVariable(name, value)
+		in.req.Env = append(in.req.Env, entry)
+		in.addVariable(name, value)
 	}
-	slices.Sort(f.req.Spelling.EnvSet)
+	slices.Sort(in.req.Spelling.EnvSet)
 	return nil
 }
 
-func (f *folder) addVariable(rawName, value string) {
+func (in *interpreter) addVariable(rawName, value string) {
 	name := Escape(rawName)
 	if !isHashedName(name) {
 		return
 	}
-	if f.envSet[rawName] {
-		f.req.Spelling.EnvSet = append(f.req.Spelling.EnvSet, name)
+	if in.envSet[rawName] {
+		in.req.Spelling.EnvSet = append(in.req.Spelling.EnvSet, name)
 	}
-	if slices.Contains(clearNames, name) || f.reveals(rawName, value) {
-		f.s.Env = put(f.s.Env, name, Escape(value))
+	if slices.Contains(clearNames, name) || in.reveals(rawName, value) {
+		in.s.Env = put(in.s.Env, name, Escape(value))
 	} else {
-		f.s.SealedEnv = put(f.s.SealedEnv, name, f.ctx.Seal.seal("env", rawName, value))
+		in.s.SealedEnv = put(in.s.SealedEnv, name, in.ctx.Seal.seal("env", rawName, value))
 	}
 }
 

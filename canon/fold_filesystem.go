@@ -8,13 +8,13 @@ import (
 	"strings"
 )
 
-func (f *folder) foldModifier(o option) (err error) {
-	p := &f.pending
+func (in *interpreter) foldModifier(o option) (err error) {
+	p := &in.pending
 	switch {
 	case o.name == "overlay-src" && p.Perms == "" && p.Size == 0:
-		f.spelled = append(f.spelled, o.values[0])
-	case o.name == "overlay-src" || len(f.spelled) > 0:
-		err = f.checkPending()
+		in.spelled = append(in.spelled, o.values[0])
+	case o.name == "overlay-src" || len(in.spelled) > 0:
+		err = in.checkPending()
 	case o.name == "perms" && p.Perms == "":
 		p.Perms, err = parseMode(o.values[0])
 	case o.name == "size" && p.Size == 0:
@@ -26,25 +26,25 @@ func (f *folder) foldModifier(o option) (err error) {
 }
 
 // checkPending reports a modifier that no operation took.
-func (f *folder) checkPending() error {
+func (in *interpreter) checkPending() error {
 	switch {
-	case f.pending.Perms != "":
+	case in.pending.Perms != "":
 		return errors.New("--perms must be followed by --dir, --tmpfs, --file, --bind-data or --ro-bind-data")
-	case f.pending.Size != 0:
+	case in.pending.Size != 0:
 		return errors.New("--size must be followed by --tmpfs")
-	case len(f.spelled) > 0:
+	case len(in.spelled) > 0:
 		return errors.New("--overlay-src must be followed by --overlay, --tmp-overlay or --ro-overlay")
 	}
 	return nil
 }
 
-func (f *folder) foldOp(kind OpKind, o option) (err error) {
+func (in *interpreter) foldOp(kind OpKind, o option) (err error) {
 	shape, _ := kind.shape()
 	op := Op{Kind: kind}
 	if op.Dest, err = parseDest(o.values[len(o.values)-1]); err != nil {
 		return err
 	}
-	lower, err := f.takePending(&op, shape)
+	lower, err := in.takePending(&op, shape)
 	if err != nil {
 		return err
 	}
@@ -56,45 +56,45 @@ func (f *folder) foldOp(kind OpKind, o option) (err error) {
 	case kind == Symlink:
 		op.Target = Escape(o.values[0])
 	case shape.data:
-		op.Data = f.ctx.Seal.seal("file", "", string(f.inv.Content[o.fd]))
-		if source := f.ctx.Files[o.fd].Path; source != "" && source != "/dev/null" {
-			f.req.Spelling.Copied = append(f.req.Spelling.Copied, CopiedFile{len(f.s.Filesystem), source})
+		op.Data = in.ctx.Seal.seal("file", "", string(in.inv.Content[o.fd]))
+		if source := in.ctx.Files[o.fd].Path; source != "" && source != "/dev/null" {
+			in.req.Spelling.Copied = append(in.req.Spelling.Copied, CopiedFile{len(in.s.Filesystem), source})
 		}
 	default:
-		err = f.resolveSources(&op, o, lower)
+		err = in.resolveSources(&op, o, lower)
 	}
 	if err != nil {
 		return err
 	}
-	f.req.steps = append(f.req.steps, step{launchWords(op, o), len(f.s.Filesystem)})
-	f.s.Filesystem = append(f.s.Filesystem, op)
+	in.req.steps = append(in.req.steps, step{launchWords(op, o), len(in.s.Filesystem)})
+	in.s.Filesystem = append(in.s.Filesystem, op)
 	return nil
 }
 
 // takePending gives op the modifiers before it, and returns its lower layers.
-func (f *folder) takePending(op *Op, shape opShape) (lower []string, err error) {
+func (in *interpreter) takePending(op *Op, shape opShape) (lower []string, err error) {
 	if shape.perms != "" && op.Kind != Chmod {
-		op.Perms, f.pending.Perms = cmp.Or(f.pending.Perms, shape.perms), ""
+		op.Perms, in.pending.Perms = cmp.Or(in.pending.Perms, shape.perms), ""
 	}
 	if op.Kind == Tmpfs {
-		op.Size, f.pending.Size = f.pending.Size, 0
+		op.Size, in.pending.Size = in.pending.Size, 0
 	}
 	if shape.minLower > 0 {
-		lower, f.spelled = f.spelled, nil
+		lower, in.spelled = in.spelled, nil
 	}
 	if len(lower) < shape.minLower {
 		return nil, fmt.Errorf("it needs at least %d --overlay-src before it", shape.minLower)
 	}
-	return lower, f.checkPending()
+	return lower, in.checkPending()
 }
 
-func (f *folder) resolveSources(op *Op, o option, lower []string) (err error) {
+func (in *interpreter) resolveSources(op *Op, o option, lower []string) (err error) {
 	resolve := func(spelled string) string {
-		source, state, resolveErr := f.resolveSource(spelled, strings.HasSuffix(o.name, "-try"))
+		source, state, resolveErr := in.resolveSource(spelled, strings.HasSuffix(o.name, "-try"))
 		err = cmp.Or(err, resolveErr)
 		op.Absent, op.Missing = state == absent, op.Missing || state == missing
 		if spelled = Escape(spelled); spelled != source {
-			f.req.Spelling.Sources = append(f.req.Spelling.Sources, SpelledSource{len(f.s.Filesystem), spelled})
+			in.req.Spelling.Sources = append(in.req.Spelling.Sources, SpelledSource{len(in.s.Filesystem), spelled})
 		}
 		return source
 	}

@@ -7,8 +7,8 @@ import (
 )
 
 // foldProcess takes an option that is about neither files nor the environment.
-func (f *folder) foldProcess(o option) error {
-	s := f.s
+func (in *interpreter) foldProcess(o option) error {
+	s := in.s
 	if slices.Contains(knownFlags, Flag(o.name)) {
 		s.Flags = insertSorted(s.Flags, Flag(o.name))
 		return nil
@@ -27,7 +27,7 @@ func (f *folder) foldProcess(o option) error {
 	case "gid":
 		return foldID(&s.GID, value)
 	case "cap-add", "cap-drop":
-		return f.foldCapability(o)
+		return in.foldCapability(o)
 	case "hostname":
 		s.Hostname = &value
 	case "exec-label":
@@ -39,17 +39,17 @@ func (f *folder) foldProcess(o option) error {
 	case "lock-file":
 		s.LockFiles = append(s.LockFiles, value)
 	case "seccomp":
-		s.Seccomp = []Digest{DigestOf(f.inv.Content[o.fd])}
+		s.Seccomp = []Digest{DigestOf(in.inv.Content[o.fd])}
 	case "add-seccomp-fd":
-		s.Seccomp = append(s.Seccomp, DigestOf(f.inv.Content[o.fd]))
+		s.Seccomp = append(s.Seccomp, DigestOf(in.inv.Content[o.fd]))
 	case "userns":
-		return f.join(&s.UserNS, "user", o.fd)
+		return in.join(&s.UserNS, "user", o.fd)
 	case "userns2":
-		return f.join(&s.UserNS2, "user", o.fd)
+		return in.join(&s.UserNS2, "user", o.fd)
 	case "pidns":
-		return f.join(&s.PIDNS, "pid", o.fd)
+		return in.join(&s.PIDNS, "pid", o.fd)
 	default:
-		f.req.Spelling.Plumbing = insertSorted(f.req.Spelling.Plumbing, o.name)
+		in.req.Spelling.Plumbing = insertSorted(in.req.Spelling.Plumbing, o.name)
 	}
 	return nil
 }
@@ -92,63 +92,63 @@ func foldID(field **uint32, value string) error {
 	return err
 }
 
-func (f *folder) foldCapability(o option) error {
+func (in *interpreter) foldCapability(o option) error {
 	set, err := ParseCapabilities(o.values[0])
 	if o.name == "cap-add" {
-		f.caps |= set
+		in.caps |= set
 	} else {
-		f.caps &^= set
+		in.caps &^= set
 	}
 	return err
 }
 
-func (f *folder) join(field *string, kind string, fd int) error {
-	*field = f.ctx.Files[fd].Name
+func (in *interpreter) join(field *string, kind string, fd int) error {
+	*field = in.ctx.Files[fd].Name
 	if !strings.HasPrefix(*field, kind+":[") {
 		return fmt.Errorf("descriptor %d is not a %s namespace", fd, kind)
 	}
 	return nil
 }
 
-func (f *folder) finishProcess() {
-	f.s.Capabilities = f.caps.Names()
-	if f.ctx.Root && !f.inv.has("cap-add", "cap-drop") {
-		f.s.Capabilities = []string{AllCapabilities}
+func (in *interpreter) finishProcess() {
+	in.s.Capabilities = in.caps.Names()
+	if in.ctx.Root && !in.inv.has("cap-add", "cap-drop") {
+		in.s.Capabilities = []string{AllCapabilities}
 	}
-	if !f.ctx.Root && f.s.UserNS == "" {
-		f.s.Namespaces.User = Private
+	if !in.ctx.Root && in.s.UserNS == "" {
+		in.s.Namespaces.User = Private
 	}
 }
 
 // finishDescriptors lists what bwrap leaves open for the command.
-func (f *folder) finishDescriptors() error {
-	closed, err := f.closedDescriptors()
+func (in *interpreter) finishDescriptors() error {
+	closed, err := in.closedDescriptors()
 	if err != nil {
 		return err
 	}
-	for fd, file := range f.ctx.Files {
+	for fd, file := range in.ctx.Files {
 		if !closed[fd] && (fd > 2 || file.Kind == Directory) {
-			f.s.Descriptors = append(f.s.Descriptors, file.Descriptor)
+			in.s.Descriptors = append(in.s.Descriptors, file.Descriptor)
 		}
 	}
-	slices.SortFunc(f.s.Descriptors, Descriptor.Compare)
+	slices.SortFunc(in.s.Descriptors, Descriptor.Compare)
 	for fd := range 3 {
-		file, open := f.ctx.Files[fd]
+		file, open := in.ctx.Files[fd]
 		if !open || closed[fd] {
 			file.Descriptor = Descriptor{Kind: Absent}
 		}
-		f.req.Spelling.Stdio = append(f.req.Spelling.Stdio, file.Descriptor)
+		in.req.Spelling.Stdio = append(in.req.Spelling.Stdio, file.Descriptor)
 	}
 	return nil
 }
 
-func (f *folder) closedDescriptors() (map[int]bool, error) {
+func (in *interpreter) closedDescriptors() (map[int]bool, error) {
 	closed := map[int]bool{}
-	for fd := range f.inv.Content {
+	for fd := range in.inv.Content {
 		closed[fd] = true
 	}
-	for i, o := range f.inv.options {
-		_, used := f.inv.Content[o.fd]
+	for i, o := range in.inv.options {
+		_, used := in.inv.Content[o.fd]
 		kind, _ := o.kind()
 		shape, _ := kind.shape()
 		reads := shape.data || strings.Contains(o.name, "seccomp")
@@ -159,7 +159,7 @@ func (f *folder) closedDescriptors() (map[int]bool, error) {
 		case "bind-fd", "ro-bind-fd":
 			closed[o.fd] = true
 		case "info-fd", "json-status-fd", "block-fd", "sync-fd":
-			if f.inv.last(o.name) == i && (o.name != "sync-fd" || f.onlySyncs(o.fd)) {
+			if in.inv.last(o.name) == i && (o.name != "sync-fd" || in.onlySyncs(o.fd)) {
 				closed[o.fd] = true
 			}
 		}
@@ -170,9 +170,9 @@ func (f *folder) closedDescriptors() (map[int]bool, error) {
 // onlySyncs reports whether a --sync-fd leads the command to nothing of the host.
 // The reaper holds it inside the sandbox, where /proc/1/fd opens it anew. With no
 // reaper, the command itself gets it.
-func (f *folder) onlySyncs(fd int) bool {
-	file := f.ctx.Files[fd]
-	return file.Kind == FIFO && file.Path == "" && !f.inv.has("as-pid-1")
+func (in *interpreter) onlySyncs(fd int) bool {
+	file := in.ctx.Files[fd]
+	return file.Kind == FIFO && file.Path == "" && !in.inv.has("as-pid-1")
 }
 
 func insertSorted[T ~string](list []T, item T) []T {

@@ -13,9 +13,9 @@ const minCopiedSecret = 8
 
 // reveals reports whether the signer asked for a value in clear. A wildcard does
 // not ask for what may be a secret.
-func (f *folder) reveals(rawName, value string) bool {
+func (in *interpreter) reveals(rawName, value string) bool {
 	var byWildcard bool
-	for _, pattern := range f.ctx.Reveal {
+	for _, pattern := range in.ctx.Reveal {
 		if matched, _ := path.Match(pattern, Escape(rawName)); matched {
 			if !strings.ContainsAny(pattern, "*?[") {
 				return true
@@ -23,12 +23,12 @@ func (f *folder) reveals(rawName, value string) bool {
 			byWildcard = true
 		}
 	}
-	return byWildcard && !secret.Name(rawName) && !secret.Possible(value) && !f.copiesSecret(value)
+	return byWildcard && !secret.Name(rawName) && !secret.Possible(value) && !in.copiesSecret(value)
 }
 
 // copiesSecret reports whether value holds that of a variable named like a secret.
-func (f *folder) copiesSecret(value string) bool {
-	return slices.ContainsFunc(f.env, func(entry string) bool {
+func (in *interpreter) copiesSecret(value string) bool {
+	return slices.ContainsFunc(in.env, func(entry string) bool {
 		name, other := splitEnv(entry)
 		return len(other) >= minCopiedSecret && strings.Contains(value, other) && secret.Name(name)
 	})

@@ -20,16 +20,16 @@ const (
 var errNoCwd = errors.New("the working directory no longer exists: change to one that does")
 
 // resolveSource finds what bwrap's realpath would make of a raw source.
-func (f *folder) resolveSource(spelled string, try bool) (string, sourceState, error) {
-	host, p := bwrapView{f.ctx}, Escape(spelled)
+func (in *interpreter) resolveSource(spelled string, try bool) (string, sourceState, error) {
+	host, p := bwrapView{in.ctx}, Escape(spelled)
 	switch {
 	case spelled == "":
 		return "", missing, errors.New("the source is empty: is a variable unset?")
 	case path.IsAbs(p):
-	case f.ctx.Dir == "":
+	case in.ctx.Dir == "":
 		return "", missing, errNoCwd
 	default:
-		p = Escape(f.ctx.Dir) + "/" + p
+		p = Escape(in.ctx.Dir) + "/" + p
 	}
 	source, state := lookUp(host, p)
 	if state == absent && try && !path.IsAbs(spelled) {
@@ -101,27 +101,27 @@ func (v bwrapView) Lstat(p string) File {
 }
 
 // finishCwd finds the directory that bwrap starts from, unless --chdir gave one.
-func (f *folder) finishCwd() error {
-	if f.s.Chdir {
+func (in *interpreter) finishCwd() error {
+	if in.s.Chdir {
 		return nil
 	}
-	if f.ctx.Dir == "" {
+	if in.ctx.Dir == "" {
 		return errNoCwd
 	}
-	f.s.Cwd = Escape(f.ctx.Dir)
-	for i, entry := range f.env {
+	in.s.Cwd = Escape(in.ctx.Dir)
+	for i, entry := range in.env {
 		name, pwd := splitEnv(entry)
 		if name != "PWD" {
 			continue
 		}
 		// bwrap prefers $PWD if that leads to the same place.
-		if pwd = Escape(pwd); pwd != f.s.Cwd && isCleanPath(pwd) {
-			if dir := Resolve(coveredTmp{bwrapView{f.ctx}}, pwd); dir.Type == Directory && dir.Path == f.s.Cwd {
-				f.s.Cwd = pwd
+		if pwd = Escape(pwd); pwd != in.s.Cwd && isCleanPath(pwd) {
+			if dir := Resolve(coveredTmp{bwrapView{in.ctx}}, pwd); dir.Type == Directory && dir.Path == in.s.Cwd {
+				in.s.Cwd = pwd
 			}
 		}
 		// Leave bwrap no choice, so that it cannot differ from the hash.
-		f.env[i] = "PWD=" + Unescape(f.s.Cwd)
+		in.env[i] = "PWD=" + Unescape(in.s.Cwd)
 	}
 	return nil
 }

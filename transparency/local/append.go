@@ -23,7 +23,7 @@ const lockTimeout = 20 * time.Second
 // once, and reads one hash for each level of the tree. It does not look for an
 // earlier copy; after an error s may be in the log, so retry with [Log.AppendAll].
 func (l *Log) Append(s transparency.Signed) (transparency.Entry, error) {
-	r, err := newRecord(s)
+	r, err := newStoredEntry(s)
 	if err != nil {
 		return transparency.Entry{}, err
 	}
@@ -32,7 +32,7 @@ func (l *Log) Append(s transparency.Signed) (transparency.Entry, error) {
 		return transparency.Entry{}, err
 	}
 	defer session.end()
-	if err := session.write([]record{r}); err != nil {
+	if err := session.write([]storedEntry{r}); err != nil {
 		return transparency.Entry{}, err
 	}
 	return l.entry(session.entries, session.tree.size-1, l.sign(session.tree))
@@ -42,10 +42,10 @@ func (l *Log) Append(s transparency.Signed) (transparency.Entry, error) {
 // each, in order. The first call reads and checks the whole log, without
 // holding up other writers; later calls read only what is new.
 func (l *Log) AppendAll(batch []transparency.Signed) ([]transparency.Entry, error) {
-	records := make([]record, len(batch))
+	entries := make([]storedEntry, len(batch))
 	for i, s := range batch {
 		var err error
-		if records[i], err = newRecord(s); err != nil {
+		if entries[i], err = newStoredEntry(s); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func (l *Log) AppendAll(batch []transparency.Signed) ([]transparency.Entry, erro
 		return nil, err
 	}
 	proofs := make([]transparency.Entry, 0, len(batch))
-	for chunk := range slices.Chunk(records, MaxBatch) {
+	for chunk := range slices.Chunk(entries, MaxBatch) {
 		more, err := l.appendMissing(chunk)
 		if err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (l *Log) AppendAll(batch []transparency.Signed) ([]transparency.Entry, erro
 	return proofs, nil
 }
 
-func (l *Log) appendMissing(records []record) ([]transparency.Entry, error) {
+func (l *Log) appendMissing(entries []storedEntry) ([]transparency.Entry, error) {
 	s, err := l.beginWrite()
 	if err != nil {
 		return nil, err
@@ -74,14 +74,14 @@ func (l *Log) appendMissing(records []record) ([]transparency.Entry, error) {
 	if err := l.index.extend(l, s.entries, s.tree); err != nil {
 		return nil, err
 	}
-	positions, missing := l.index.place(records)
+	positions, missing := l.index.place(entries)
 	if len(missing) > 0 {
 		if err := s.write(missing); err != nil {
 			return nil, err
 		}
 	}
 	checkpoint := l.sign(s.tree)
-	proofs := make([]transparency.Entry, len(records))
+	proofs := make([]transparency.Entry, len(entries))
 	for i, position := range positions {
 		if proofs[i], err = l.entry(s.entries, position, checkpoint); err != nil {
 			return nil, err
@@ -107,8 +107,8 @@ func (l *Log) entry(entries io.ReaderAt, index int64, c transparency.Checkpoint)
 	if index < 0 || index >= c.Size {
 		return transparency.Entry{}, fmt.Errorf("no entry %d in a log of %d", index, c.Size)
 	}
-	var r record
-	if _, err := entries.ReadAt(r[:], recordOffset(index)); err != nil {
+	var r storedEntry
+	if _, err := entries.ReadAt(r[:], entryOffset(index)); err != nil {
 		return transparency.Entry{}, err
 	}
 	path, err := tlog.ProveRecord(c.Size, index, storedHashes{entries})
@@ -147,10 +147,10 @@ func (x *index) extend(l *Log, entries io.ReaderAt, to *tree) error {
 	})
 }
 
-// place returns where each record is, or will be once missing is appended.
-func (x *index) place(records []record) (positions []int64, missing []record) {
+// place returns where each entry is, or will be once missing is appended.
+func (x *index) place(entries []storedEntry) (positions []int64, missing []storedEntry) {
 	added := make(map[tlog.Hash]int64)
-	for _, r := range records {
+	for _, r := range entries {
 		leaf := r.leaf()
 		position, ok := x.positions[leaf]
 		if !ok {

@@ -87,7 +87,7 @@ func (s *session) load() error {
 	}
 	s.length = info.Size()
 	size := binary.BigEndian.Uint64(buf[sizeAt:])
-	if size > uint64(s.length/recordSize) || recordOffset(int64(size)) > s.length {
+	if size > uint64(s.length/entrySize) || entryOffset(int64(size)) > s.length {
 		return damaged(s.log.dir, "it had %d entries, and its entries file is now too short for them", size)
 	}
 	if s.tree, err = readTree(s.entries, int64(size)); err != nil {
@@ -99,9 +99,9 @@ func (s *session) load() error {
 	return nil
 }
 
-func (s *session) hasTail() bool { return s.length > recordOffset(s.tree.size) }
+func (s *session) hasTail() bool { return s.length > entryOffset(s.tree.size) }
 
-// recoverTail deals with what lies beyond the head. Sound records there may
+// recoverTail deals with what lies beyond the head. Sound entries there may
 // have been acknowledged before a power cut, so they stay. A torn one was never
 // synced, so nobody holds a checkpoint that covers it or anything after it.
 func (s *session) recoverTail() error {
@@ -110,10 +110,10 @@ func (s *session) recoverTail() error {
 	}
 	err := s.tree.scan(s.entries, s.length, func(tlog.Hash) bool { return true })
 	if errors.Is(err, errTorn) {
-		if s.length > recordOffset(s.tree.size+MaxBatch) {
+		if s.length > entryOffset(s.tree.size+MaxBatch) {
 			return s.log.badEntry(s.tree.size) // more follows than one write holds
 		}
-		s.length = recordOffset(s.tree.size)
+		s.length = entryOffset(s.tree.size)
 		err = s.entries.Truncate(s.length)
 	}
 	if err != nil {
@@ -125,11 +125,11 @@ func (s *session) recoverTail() error {
 	return s.writeHead()
 }
 
-// write makes records durable. After an error the session is spent.
-func (s *session) write(records []record) error {
+// write makes entries durable. After an error the session is spent.
+func (s *session) write(entries []storedEntry) error {
 	var buf []byte
-	for i := range records {
-		buf = s.tree.add(append(buf, records[i][:]...), records[i].leaf())
+	for i := range entries {
+		buf = s.tree.add(append(buf, entries[i][:]...), entries[i].leaf())
 	}
 	_, err := s.entries.WriteAt(buf, s.length)
 	if err == nil {

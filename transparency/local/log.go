@@ -24,7 +24,7 @@ import (
 // The files in a log's directory.
 const (
 	keyFile     = "log.key" // PKCS #8 in PEM
-	entriesFile = "entries" // see record.go
+	entriesFile = "entries" // see entry.go
 	headFile    = "head"    // see head.go
 )
 

@@ -228,8 +228,8 @@ func TestDamageIsReportedAndLeftAlone(t *testing.T) {
 		"empty key":           truncate(keyFile, 0),
 		"empty head":          truncate(headFile, 0),
 		"empty entries":       truncate(entriesFile, 0),
-		"a byte short":        truncate(entriesFile, recordOffset(5)-1),
-		"entries rolled back": truncate(entriesFile, recordOffset(4)),
+		"a byte short":        truncate(entriesFile, entryOffset(5)-1),
+		"entries rolled back": truncate(entriesFile, entryOffset(4)),
 		"another key":         func(t *testing.T, l *Log) { l.restore(t, snapshot(newLog(t, 5)), keyFile) },
 		"another log": func(t *testing.T, l *Log) {
 			l.restore(t, snapshot(newLog(t, 5)), keyFile, headFile, entriesFile)
@@ -247,7 +247,7 @@ func TestDamageIsReportedAndLeftAlone(t *testing.T) {
 			old := snapshot(l)
 			must(l.AppendAll(logtest.Envelopes(5, MaxBatch+10)))
 			files := snapshot(l)
-			files[entriesFile][recordOffset(6)] ^= 1
+			files[entriesFile][entryOffset(6)] ^= 1
 			l.restore(t, files, entriesFile)
 			l.restore(t, old, headFile)
 		},
@@ -340,7 +340,7 @@ func BenchmarkAppend(b *testing.B) {
 			l := newLog(b, 0)
 			s := must(l.beginWrite())
 			for s.tree.size < size {
-				check(b, s.write(make([]record, min(size-s.tree.size, 100_000))))
+				check(b, s.write(make([]storedEntry, min(size-s.tree.size, 100_000))))
 			}
 			s.end()
 			envelope := logtest.Envelope(0)

@@ -28,9 +28,9 @@ func (l *Log) read(f func(entries io.ReaderAt, t *tree) error) error {
 	return f(s.entries, s.tree)
 }
 
-// recompute extends from, record by record, and checks that it arrives at to.
+// recompute extends from, entry by entry, and checks that it arrives at to.
 func (l *Log) recompute(entries io.ReaderAt, from, to *tree, visit func(tlog.Hash) bool) error {
-	if err := from.scan(entries, recordOffset(to.size), visit); errors.Is(err, errTorn) {
+	if err := from.scan(entries, entryOffset(to.size), visit); errors.Is(err, errTorn) {
 		return l.badEntry(from.size)
 	} else if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (l *Log) Leaves(from, to int64) iter.Seq2[transparency.Hash, error] {
 			if err != nil {
 				return err
 			}
-			err = at.scan(entries, recordOffset(to), func(leaf tlog.Hash) bool { return yield(leaf, nil) })
+			err = at.scan(entries, entryOffset(to), func(leaf tlog.Hash) bool { return yield(leaf, nil) })
 			if errors.Is(err, errTorn) {
 				return l.badEntry(at.size)
 			}

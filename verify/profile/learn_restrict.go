@@ -149,11 +149,11 @@ func granted(p string, grants []reach.Grant) bool {
 	return slices.ContainsFunc(grants, func(g reach.Grant) bool { return canon.Within(p, g.Path) })
 }
 
-// A record is how a restriction fared in the runs of a variant.
-type record int
+// A standing is how a restriction fared in the runs of a variant.
+type standing int
 
 const (
-	kept record = iota
+	kept standing = iota
 	// unrecorded means that a receipt lacks the facts, and breached that a run broke it.
 	unrecorded
 	breached
@@ -161,7 +161,7 @@ const (
 	needless
 )
 
-func (r restriction) recordIn(group []*example, pattern string) record {
+func (r restriction) standingIn(group []*example, pattern string) standing {
 	t, err := parseTemplate(pattern, true)
 	if err != nil {
 		return needless
@@ -197,36 +197,36 @@ var impliedBy = [restrictions][]restriction{
 	pinned:            {readOnly, readOnlyIfPresent},
 }
 
-// recordsIn says how each restriction on c fared in the runs of a variant.
-func (c candidate) recordsIn(group []*example) (records [restrictions]record) {
+// standingsIn says how each restriction on c fared in the runs of a variant.
+func (c candidate) standingsIn(group []*example) (standings [restrictions]standing) {
 	for r := range restrictions {
-		records[r] = needless
+		standings[r] = needless
 		// In each list, anyLocated stands for other paths.
-		implies := func(by restriction) bool { return records[by] == kept && c.pattern != anyLocated }
+		implies := func(by restriction) bool { return standings[by] == kept && c.pattern != anyLocated }
 		if c.seen[r] && !slices.ContainsFunc(impliedBy[r], implies) {
-			records[r] = r.recordIn(group, c.pattern)
+			standings[r] = r.standingIn(group, c.pattern)
 		}
 	}
-	return records
+	return standings
 }
 
 // writeRestrictions writes what held in every run of a variant, and warns of what
 // held only in some.
 func writeRestrictions(w *writer, group []*example, candidates []candidate) (warnings []string) {
 	var lists [restrictions][]string
-	left := map[record][]string{}
-	allHidden, allReadOnly := hidden.recordIn(group, anyLocated) == kept, readOnlyIfPresent.recordIn(group, anyLocated) == kept
+	left := map[standing][]string{}
+	allHidden, allReadOnly := hidden.standingIn(group, anyLocated) == kept, readOnlyIfPresent.standingIn(group, anyLocated) == kept
 	for _, c := range candidates {
 		if allHidden && hidden.selects(c.located) && c.seen[hidden] || allReadOnly && readOnlyIfPresent.selects(c.located) && c.seen[readOnlyIfPresent] {
 			continue
 		}
-		records := c.recordsIn(group)
+		standings := c.standingsIn(group)
 		for r := range restrictions {
 			switch {
-			case records[r] == kept:
+			case standings[r] == kept:
 				lists[r] = append(lists[r], c.pattern)
-			case c.meant && r != readOnly && r < notCreated && (r != hidden || records[masked] != kept):
-				left[records[r]] = append(left[records[r]], c.pattern)
+			case c.meant && r != readOnly && r < notCreated && (r != hidden || standings[masked] != kept):
+				left[standings[r]] = append(left[standings[r]], c.pattern)
 			}
 		}
 	}

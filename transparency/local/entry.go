@@ -15,25 +15,25 @@ import (
 	"github.com/sandbox-receipt/receipt/transparency/internal/format"
 )
 
-// A record is what varies in an entry's body: envelope hash, payload hash,
+// A storedEntry is what varies in an entry's body: envelope hash, payload hash,
 // signature and public key.
 //
-// The entries file holds each record followed by the tree hashes that it
+// The entries file holds each entry followed by the tree hashes that it
 // completes, in tlog's order. So every position follows from an index, one sync
-// covers a record and its hashes, and the hashes expose a torn write.
-type record [recordSize]byte
+// covers an entry and its hashes, and the hashes expose a torn write.
+type storedEntry [entrySize]byte
 
 const (
 	signatureAt = 2 * sha256.Size
 	keyAt       = signatureAt + ed25519.SignatureSize
-	recordSize  = keyAt + ed25519.PublicKeySize
+	entrySize   = keyAt + ed25519.PublicKeySize
 )
 
-func newRecord(s transparency.Signed) (record, error) {
+func newStoredEntry(s transparency.Signed) (storedEntry, error) {
 	if len(s.Signature) != ed25519.SignatureSize || len(s.Key) != ed25519.PublicKeySize {
-		return record{}, errors.New("only an envelope with an Ed25519 signature and key can be logged")
+		return storedEntry{}, errors.New("only an envelope with an Ed25519 signature and key can be logged")
 	}
-	var r record
+	var r storedEntry
 	envelope, payload := sha256.Sum256(format.Envelope(s.PayloadType, s.Payload, s.Signature)), sha256.Sum256(s.Payload)
 	copy(r[:], envelope[:])
 	copy(r[sha256.Size:], payload[:])
@@ -42,20 +42,20 @@ func newRecord(s transparency.Signed) (record, error) {
 	return r, nil
 }
 
-func (r *record) body() []byte {
+func (r *storedEntry) body() []byte {
 	return format.DSSEBody([sha256.Size]byte(r[:]), [sha256.Size]byte(r[sha256.Size:]), r[signatureAt:keyAt], r[keyAt:])
 }
 
-func (r *record) leaf() tlog.Hash { return tlog.RecordHash(r.body()) }
+func (r *storedEntry) leaf() tlog.Hash { return tlog.RecordHash(r.body()) }
 
-// recordOffset is where record n starts, and so the length of a log of n.
-func recordOffset(n int64) int64 {
-	return n*recordSize + tlog.StoredHashCount(n)*tlog.HashSize
+// entryOffset is where entry n starts, and so the length of a log of n.
+func entryOffset(n int64) int64 {
+	return n*entrySize + tlog.StoredHashCount(n)*tlog.HashSize
 }
 
 // hashOffset is where the nth hash of a level of the tree starts.
 func hashOffset(level int, n int64) int64 {
-	return (n+1)<<level*recordSize + tlog.StoredHashIndex(level, n)*tlog.HashSize
+	return (n+1)<<level*entrySize + tlog.StoredHashIndex(level, n)*tlog.HashSize
 }
 
 // storedHashes reads tree hashes from an entries file.
@@ -116,25 +116,25 @@ func (t *tree) root() tlog.Hash {
 	return root
 }
 
-// errTorn reports a record that is cut short, or disagrees with its hashes.
-var errTorn = errors.New("torn record")
+// errTorn reports an entry that is cut short, or disagrees with its hashes.
+var errTorn = errors.New("torn entry")
 
-// scan extends t with the records that end by offset end, recomputing every
+// scan extends t with the entries that end by offset end, recomputing every
 // hash, and calls visit with each leaf. After an error t has the sound ones.
 func (t *tree) scan(entries io.ReaderAt, end int64, visit func(tlog.Hash) bool) error {
-	start := recordOffset(t.size)
+	start := entryOffset(t.size)
 	in := bufio.NewReaderSize(io.NewSectionReader(entries, start, end-start), 64<<10)
 	var hashes []byte
 	for start < end {
-		length := int(recordOffset(t.size+1) - start)
+		length := int(entryOffset(t.size+1) - start)
 		stored, err := in.Peek(length)
 		if errors.Is(err, io.EOF) {
 			return errTorn
 		} else if err != nil {
 			return err
 		}
-		leaf, next := (*record)(stored).leaf(), *t
-		if hashes = next.add(hashes[:0], leaf); !bytes.Equal(hashes, stored[recordSize:]) {
+		leaf, next := (*storedEntry)(stored).leaf(), *t
+		if hashes = next.add(hashes[:0], leaf); !bytes.Equal(hashes, stored[entrySize:]) {
 			return errTorn
 		}
 		*t = next
