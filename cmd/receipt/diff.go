@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 )
@@ -21,11 +22,11 @@ Like diff(1), it exits 0 if they are the same and 1 if they differ.`,
 	}
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		a, err := readUnverified(cmd, args[0])
+		a, err := inputs.UnverifiedRun(args[0], cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
-		b, err := readUnverified(cmd, args[1])
+		b, err := inputs.UnverifiedRun(args[1], cmd.InOrStdin())
 		if err != nil {
 			return err
 		}

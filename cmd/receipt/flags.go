@@ -15,26 +15,29 @@ import (
 
 // A choice is a flag that takes one of a few words.
 type choice struct {
-	value   string
+	value   *string
 	allowed []string
 }
 
-func (c *choice) String() string { return c.value }
+func (c *choice) String() string { return *c.value }
 func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
 	if !slices.Contains(c.allowed, value) {
 		return fmt.Errorf("choose one of %s", strings.Join(c.allowed, ", "))
 	}
-	c.value = value
+	*c.value = value
 	return nil
 }
 
 func addChoice(cmd *cobra.Command, name, initial, usage string, allowed ...string) *string {
-	c := &choice{initial, allowed}
-	cmd.Flags().Var(c, name, usage)
+	addChoiceVar(cmd, &initial, name, usage, allowed...)
+	return &initial
+}
+
+func addChoiceVar(cmd *cobra.Command, value *string, name, usage string, allowed ...string) {
+	cmd.Flags().Var(&choice{value, allowed}, name, usage)
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
-	return &c.value
 }
 
 // addFormat adds --format, which takes text, json and any more that are given.
@@ -83,4 +86,12 @@ func writeJSON[T any](w io.Writer, report T) error {
 	}
 	_, err := io.WriteString(w, "\n")
 	return err
+}
+
+// writeReport prints a report as --format says.
+func writeReport[R interface{ WriteText(io.Writer) error }](cmd *cobra.Command, format string, r R) error {
+	if format == "json" {
+		return writeJSON(cmd.OutOrStdout(), r)
+	}
+	return r.WriteText(cmd.OutOrStdout())
 }

@@ -4,18 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/sandbox-receipt/receipt/canon"
-	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/dropin"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/text"
-	"github.com/sandbox-receipt/receipt/receipt/run"
-	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
 func newInstallCommand() *cobra.Command {
@@ -51,29 +46,12 @@ this again after upgrading receipt. Only the PATH line goes to standard output.`
 }
 
 func install(cmd *cobra.Command, dir string) error {
-	if strings.Contains(dir, ":") {
-		return fmt.Errorf("%s cannot be on PATH, since it holds a colon: choose another directory", dir)
-	}
-	program, err := dropin.FindProgram()
+	in, err := dropin.Install(dir, stateFlag(cmd), ui.Warn)
 	if err != nil {
-		return err
-	}
-	bwrap, err := run.FindBwrap("bwrap", os.Getenv("PATH"))
-	if err != nil {
-		return err
-	}
-	state, err := setUpState(stateFlag(cmd))
-	if err != nil {
-		return err
-	}
-	if canon.Within(dir, state) {
-		return fmt.Errorf("%s is in the state directory, which sandboxes cannot see: choose another directory", dir)
-	}
-	if err := dropin.Install(program, dir, dropin.Tie{State: state, Bwrap: bwrap.Path()}); err != nil {
 		return err
 	}
 	line := fmt.Sprintf(`export PATH=%s:"$PATH"`, text.Quote(dir))
-	message := fmt.Sprintf("installed %s\nit runs %s, and keeps receipts in %s\nput this line in your shell's profile:", dropin.Path(dir), bwrap.Path(), state)
+	message := fmt.Sprintf("installed %s\nit runs %s, and keeps receipts in %s\nput this line in your shell's profile:", dropin.Path(dir), in.Bwrap, in.State)
 	// Under eval, nobody sees standard output.
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		message += "\n" + line
@@ -81,25 +59,4 @@ func install(cmd *cobra.Command, dir string) error {
 	ui.Say(message)
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), line)
 	return err
-}
-
-// setUpState makes all that the drop-in will not make itself.
-func setUpState(flag string) (dir string, err error) {
-	s, err := config.CreateStore(flag)
-	if err != nil {
-		return "", err
-	}
-	settings, err := config.Load(s.Dir())
-	if err != nil {
-		return "", err
-	}
-	key, err := config.SigningKey(settings.Key, s)
-	if err != nil {
-		return "", err
-	}
-	if warning := key.Warning(); warning != "" {
-		ui.Warn(warning)
-	}
-	_, err = local.Create(s.LogDir())
-	return s.Dir(), err
 }

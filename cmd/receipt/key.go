@@ -1,10 +1,7 @@
 package main
 
 import (
-	"crypto/ed25519"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +31,7 @@ line with the fingerprint as its comment, which --key and profiles accept as it 
 	cmd.Flags().StringVar(&source, "key", "", "a private or public `KEY`: a file or env://NAME (default: the key that signs runs)")
 	format := addFormat(cmd, "pem")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		key, err := publicHalf(source, stateFlag(cmd))
+		key, err := config.PublicHalf(source, stateFlag(cmd), ui.Warn)
 		if err != nil {
 			return err
 		}
@@ -54,40 +51,4 @@ line with the fingerprint as its comment, which --key and profiles accept as it 
 		return err
 	}
 	return cmd
-}
-
-// usualKey names the key that signs runs when no flag names another.
-func usualKey(state string) (source string, err error) {
-	s, err := config.OpenStore(state)
-	if err != nil {
-		return "", err
-	}
-	if settings, err := config.Load(s.Dir()); err != nil || settings.Key != "" {
-		return settings.Key, err
-	}
-	if _, err := s.Key(); errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("there is no key in %s: `receipt keygen` makes one, and --key names another", s.Dir())
-	}
-	return s.KeyPath(), nil
-}
-
-// publicHalf returns the public key of source, which may be private, or else of
-// the key that signs runs.
-func publicHalf(source, state string) (_ ed25519.PublicKey, err error) {
-	if source == "" {
-		if source, err = usualKey(state); err != nil {
-			return nil, err
-		}
-	}
-	if key, err := config.LoadPublicKey(source); err == nil {
-		return key, nil
-	}
-	private, err := config.LoadPrivateKey(source)
-	if err != nil {
-		return nil, err
-	}
-	if warning := private.Warning(); warning != "" {
-		ui.Warn(warning)
-	}
-	return receipt.PublicKey(private.Key()), nil
 }

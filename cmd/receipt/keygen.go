@@ -2,15 +2,12 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
-	"github.com/sandbox-receipt/receipt/receipt/store"
 )
 
 func newKeygenCommand() *cobra.Command {
@@ -35,27 +32,11 @@ func keygen(cmd *cobra.Command, private string) error {
 	if private == "-" {
 		return usageError(cmd, "a private key is never printed: name a file with -o")
 	}
-	if private == "" {
-		s, err := config.CreateStore(stateFlag(cmd))
-		if err != nil {
-			return err
-		}
-		private = s.KeyPath()
-	}
-	public := strings.TrimSuffix(private, ".key") + ".pub"
-	for _, name := range []string{private, public} {
-		if _, err := os.Lstat(name); err == nil {
-			return fmt.Errorf("%s already exists, and keygen never overwrites a key: name another file with -o", name)
-		}
-	}
-	key, err := store.GenerateKey(private)
+	pair, err := config.GenerateKeyPair(private, stateFlag(cmd))
 	if err != nil {
 		return err
 	}
-	if err := store.WritePublicKey(public, receipt.PublicKey(key)); err != nil {
-		return err
-	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "private key  %s\npublic key   %s\nfingerprint  %s\n",
-		text.Safe(private), text.Safe(public), receipt.Fingerprint(receipt.PublicKey(key)))
+		text.Safe(pair.PrivateFile), text.Safe(pair.PublicFile), receipt.Fingerprint(pair.Public))
 	return err
 }

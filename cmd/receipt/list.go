@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/listing"
 	"github.com/sandbox-receipt/receipt/cmd/internal/period"
@@ -65,7 +63,7 @@ A TIME is ` + period.Forms + ".",
 }
 
 func list(cmd *cobra.Command, filter listing.Filter, group bool, format string) error {
-	if err := normalizeFilter(&filter); err != nil {
+	if err := filter.Normalize(); err != nil {
 		return err
 	}
 	s, err := config.OpenStore(stateFlag(cmd))
@@ -88,22 +86,6 @@ func list(cmd *cobra.Command, filter listing.Filter, group bool, format string) 
 		return err
 	}
 	return unreadable
-}
-
-func normalizeFilter(f *listing.Filter) error {
-	if f.Hash = strings.TrimPrefix(strings.ToLower(f.Hash), "sha256:"); strings.Trim(f.Hash, "0123456789abcdef") != "" {
-		return errors.New("--hash takes a hash or its first hex digits")
-	}
-	if f.Workspace == "" {
-		return nil
-	}
-	dir, err := filepath.Abs(f.Workspace)
-	// A workspace that is gone can still be named as it was.
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	f.Workspace = canon.Escape(dir)
-	return err
 }
 
 func (r listReport) write(w io.Writer, format string) (err error) {

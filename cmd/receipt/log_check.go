@@ -18,13 +18,8 @@ type logCheckReport struct {
 	Proven     int               `json:"proven"`
 	Unlogged   int               `json:"unlogged"`
 	Missing    int64             `json:"missing"`
-	Extends    []extendedReport  `json:"extends"`
+	Extends    []logbook.Earlier `json:"extends"`
 	Problems   []string          `json:"problems"`
-}
-
-type extendedReport struct {
-	File string `json:"file"`
-	Size int64  `json:"size"`
 }
 
 func newLogCheckCommand() *cobra.Command {
@@ -43,14 +38,12 @@ receipt or checkpoint is not authentic.`,
 	cmd.Flags().StringArrayVar(&since, "since", nil, "prove that the log extends the `CHECKPOINT` in this file (repeatable)")
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		r, err := checkLog(cmd, since)
-		if isBrokenLog(err) {
-			r, err = logCheckReport{Problems: []string{err.Error()}}, nil
-		}
+		audit, err := logbook.CheckState(stateFlag(cmd), since)
 		if err != nil {
 			return err
 		}
-		if r.OK = len(r.Problems) == 0; *format == "json" {
+		r := newLogCheckReport(audit)
+		if *format == "json" {
 			err = writeJSON(cmd.OutOrStdout(), r)
 		} else if sayProblems(r.Problems); r.OK {
 			err = r.writeText(cmd.OutOrStdout())
@@ -63,26 +56,12 @@ receipt or checkpoint is not authentic.`,
 	return cmd
 }
 
-func checkLog(cmd *cobra.Command, since []string) (r logCheckReport, err error) {
-	s, log, err := openLog(cmd)
-	if err != nil {
-		return r, err
+func newLogCheckReport(a logbook.Audit) logCheckReport {
+	r := logCheckReport{OK: len(a.Problems) == 0, Proven: a.Proven, Unlogged: a.Unlogged, Missing: a.Missing, Extends: a.Extends, Problems: errorTexts(a.Problems)}
+	if a.Checkpoint.Note != "" {
+		r.Checkpoint = newCheckpointReport(a.Checkpoint)
 	}
-	for _, file := range since {
-		note, err := logbook.ReadCheckpoint(file)
-		if err != nil {
-			return r, err
-		}
-		if old, err := logbook.Extends(log, note, file); err != nil {
-			r.Problems = append(r.Problems, err.Error())
-		} else {
-			r.Extends = append(r.Extends, extendedReport{file, old.Size})
-		}
-	}
-	audit, err := logbook.Check(s, log)
-	r.Checkpoint, r.Proven, r.Unlogged, r.Missing = newCheckpointReport(audit.Checkpoint), audit.Proven, audit.Unlogged, audit.Missing
-	r.Problems = append(r.Problems, errorTexts(audit.Problems)...)
-	return r, err
+	return r
 }
 
 func (r logCheckReport) writeText(w io.Writer) error {

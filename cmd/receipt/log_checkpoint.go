@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/transparency"
 )
@@ -38,13 +40,13 @@ replaced without --since showing it.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the checkpoint to `FILE`")
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, log, err := openLog(cmd)
-		if err := cmp.Or(err, checkOutput(cmd, output, nil)); err != nil {
+		_, log, err := logbook.Open(stateFlag(cmd))
+		if err := cmp.Or(err, outfile.Check(output, stateFlag(cmd), nil)); err != nil {
 			return err
 		}
 		c, err := log.Checkpoint()
 		if err != nil {
-			return logFailure(err)
+			return logbook.WithExitCode(err)
 		}
 		toFile := output != "" && output != "-"
 		if toFile {

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
 	"github.com/sandbox-receipt/receipt/transparency"
 )
 
@@ -19,7 +20,7 @@ It names the embedded log, or instead the Rekor v1 servers given with --rekor-ke
 	}
 	cmd.Flags().StringArrayVar(&keys, "rekor-key", nil, "name the log whose public key is in `FILE` (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		logs, err := trustedLogs(cmd, keys)
+		logs, err := logbook.Trusted(keys, func(file string) string { return file }, stateFlag(cmd))
 		if err != nil {
 			return err
 		}
@@ -30,23 +31,4 @@ It names the embedded log, or instead the Rekor v1 servers given with --rekor-ke
 		return err
 	}
 	return cmd
-}
-
-func trustedLogs(cmd *cobra.Command, keys []string) ([]transparency.Log, error) {
-	if len(keys) == 0 {
-		_, log, err := openLog(cmd)
-		if err != nil {
-			return nil, err
-		}
-		return []transparency.Log{log.Public()}, nil
-	}
-	var logs []transparency.Log
-	for _, file := range keys {
-		log, err := loadLog(file, file)
-		if err != nil {
-			return nil, err
-		}
-		logs = append(logs, log)
-	}
-	return logs, nil
 }

@@ -6,10 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
-	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
-	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/probe"
 )
 
@@ -48,7 +45,7 @@ run, and 4 if a trial that you asked for was inconclusive.`,
 	flags.StringArrayVar(&f.targets.Allowed, "allow", nil, "the credential, socket or masked `PATH` is meant to be reachable")
 	flags.StringVar(&f.profile, "profile", "", "also test the rules of `PROFILE`")
 	flags.Var(&f.vars, "var", "pin or define a variable of the profile")
-	flags.Var((*pairs)(&f.settings.Labels), "label", "sign a label")
+	flags.Var((*pairs)(&f.Labels), "label", "sign a label")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(f.vars) > 0 && f.profile == "" {
 			return usageError(cmd, "--var sets a variable of a profile: add --profile")
@@ -61,43 +58,19 @@ run, and 4 if a trial that you asked for was inconclusive.`,
 		if info, err := os.Stat(f.output); err == nil && !info.IsDir() {
 			name = f.output
 		}
-		return cmp.Or(writeReport(cmd, *format, report.NewProbe(name, result.Probe)), probeExit(result.Probe.Verdict))
+		return cmp.Or(writeReport(cmd, *format, report.NewProbe(name, result.Probe)), report.ProbeExit(result.Probe.Verdict))
 	}
 	return cmd
 }
 
 func (f *probeFlags) run(cmd *cobra.Command, args []string) (*probe.Result, error) {
 	if f.profile != "" {
-		f.settings.Profiles = []string{f.profile}
+		f.Profiles = []string{f.profile}
 	}
 	j, err := f.job(cmd, args)
 	if err != nil {
 		return nil, err
 	}
 	j.Output, j.Vars = f.output, f.vars
-	plan, err := j.Prepare()
-	if err != nil {
-		return nil, err
-	}
-	if len(j.Profiles) > 0 {
-		// That of --profile, or else that of config.yaml.
-		p, err := config.LoadProfile(j.Profiles[len(j.Profiles)-1], f.vars)
-		if err != nil {
-			return nil, err
-		}
-		if f.targets.Rules = (*probe.Rules)(p.Expect(plan.Launch())); f.targets.Rules == nil && f.profile != "" {
-			ui.Warn("the profile has no rules, so it adds no targets: `receipt profile learn --rules` writes some")
-		}
-	}
-	return probe.Run(plan, f.targets)
-}
-
-func probeExit(verdict receipt.ProbeVerdict) error {
-	switch verdict {
-	case receipt.ProbeNoLeak:
-		return nil
-	case receipt.ProbeInconclusive:
-		return &ui.ExitError{Code: ui.Inconclusive}
-	}
-	return &ui.ExitError{Code: ui.Failed}
+	return f.Probe(j, f.targets)
 }

@@ -4,16 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/sandbox-receipt/receipt/internal/smallfile"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
-	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/cmd/internal/profiles"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/profile"
@@ -60,7 +56,7 @@ KEY is a file, env://NAME, or the line that ` + "`receipt key`" + ` prints.`,
 		if signer.Key, err = config.LoadPublicKey(args[1]); err != nil {
 			return err
 		}
-		err = trust(args[0], vars, signer)
+		err = profiles.Trust(args[0], vars, signer)
 		if err != nil && !errors.Is(err, profile.ErrAlreadyTrusted) {
 			return err
 		}
@@ -74,35 +70,4 @@ func instantFlag(into *time.Time, endOfDay bool) func(string) error {
 		*into, err = text.ParseTime(s, endOfDay)
 		return err
 	}
-}
-
-func trust(name string, vars map[string]string, signer profile.Signer) error {
-	if strings.HasPrefix(name, config.PresetScheme) {
-		return fmt.Errorf("a built-in profile cannot be edited: make a copy with `receipt profile show %s > profile.yaml`", name)
-	}
-	data, err := smallfile.Read(name, profile.MaxSize)
-	if err != nil {
-		return fmt.Errorf("cannot read the profile: %w", err)
-	}
-	edited, err := profile.Trust(data, vars, signer)
-	if errors.Is(err, profile.ErrAlreadyTrusted) && !listsPeriod(data, vars, signer) {
-		return fmt.Errorf("%s already trusts this key, for another period, and was not changed: edit that signer's not_before and not_after", name)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if err := saveProfile(name, edited); err != nil {
-		return fmt.Errorf("cannot write %s: %w", name, durable.Cause(err))
-	}
-	return nil
-}
-
-// listsPeriod reports whether a profile has s with each bound that s gives.
-// Otherwise a key that was meant to be retired would stay trusted.
-func listsPeriod(data []byte, vars map[string]string, s profile.Signer) bool {
-	// A profile is written to the second.
-	same := func(asked, listed time.Time) bool { return asked.IsZero() || asked.Unix() == listed.Unix() }
-	p, err := profile.Load(data, vars)
-	return err == nil && slices.ContainsFunc(p.Signers, func(old profile.Signer) bool {
-		return old.Key.Equal(s.Key) && same(s.NotBefore, old.NotBefore) && same(s.NotAfter, old.NotAfter)
-	})
 }

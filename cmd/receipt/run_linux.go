@@ -1,18 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
-	"github.com/sandbox-receipt/receipt/cmd/internal/wrap"
+	"github.com/sandbox-receipt/receipt/cmd/internal/launch"
 	"github.com/sandbox-receipt/receipt/internal/text"
-	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
 func newRunCommand() *cobra.Command {
@@ -36,19 +31,19 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 	f, flags := addLaunchFlags(cmd), cmd.Flags()
 	output := flags.StringP("output", "o", "", "write a copy of the receipt to `FILE`, or into a directory")
 	subjects := flags.StringArray("subject", nil, "tie `FILE` to this run, by its hash afterwards")
-	flags.Var((*pairs)(&f.settings.Labels), "label", "sign a label")
-	flags.StringArrayVar(&f.settings.Profiles, "profile", nil, "refuse to launch a sandbox that `PROFILE` would fail")
+	flags.Var((*pairs)(&f.Labels), "label", "sign a label")
+	flags.StringArrayVar(&f.Profiles, "profile", nil, "refuse to launch a sandbox that `PROFILE` would fail")
 	var vars pairs
 	flags.Var(&vars, "var", "pin or define a variable of the last --profile")
-	flags.BoolVar(&f.settings.RevealCommand, "reveal-command", false, "record the command's arguments in clear")
-	flags.BoolVar(&f.settings.NoLog, "no-log", false, "leave the receipt out of the embedded log")
-	flags.BoolVar(&f.settings.Trace, "trace", false, "record every program that the command executes")
+	flags.BoolVar(&f.RevealCommand, "reveal-command", false, "record the command's arguments in clear")
+	flags.BoolVar(&f.NoLog, "no-log", false, "leave the receipt out of the embedded log")
+	flags.BoolVar(&f.Trace, "trace", false, "record every program that the command executes")
 	printOnly := flags.Bool("print-options", false, "with --preset: print bwrap's command line, and run nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *printOnly {
 			return printOptions(cmd, f, args)
 		}
-		if len(vars) > 0 && len(f.settings.Profiles) == 0 {
+		if len(vars) > 0 && len(f.Profiles) == 0 {
 			return usageError(cmd, "--var sets a variable of a profile: add --profile")
 		}
 		if f.hasPreset() && len(args) == 0 {
@@ -58,30 +53,10 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(checkNotRead(*output, slices.Concat(j.Profiles, *subjects)), checkNotKey(*output)); err != nil {
-			return err
-		}
 		j.Output, j.Subjects, j.Vars = *output, *subjects, vars
-		return runJob(j)
+		return launch.Run(j)
 	}
 	return cmd
-}
-
-// runJob returns only if the wrapper refuses.
-func runJob(j *wrap.Job) error {
-	if _, err := os.Stat(j.Store.LogDir()); err != nil && !j.NoLog {
-		// If this fails, so does the append, which is then reported.
-		_, _ = local.Create(j.Store.LogDir())
-	}
-	result, err := j.Run()
-	if err != nil {
-		return err
-	}
-	if result.SetupError != nil {
-		ui.Say("the command did not start: " + result.SetupError.Error())
-	}
-	j.Exit(result)
-	return nil
 }
 
 // printOptions prints a preset as a shell command, one option to a line.
@@ -89,7 +64,7 @@ func printOptions(cmd *cobra.Command, f *launchFlags, command []string) error {
 	if !f.hasPreset() {
 		return usageError(cmd, "--print-options needs --preset")
 	}
-	words, err := f.preset.bwrapArgs(command, f.workspace)
+	words, err := f.CommandLine(command)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
@@ -22,7 +21,7 @@ For the results of a probe, print its trials. No signature is checked.`,
 	}
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		bundle, statement, err := readStatement(cmd, args[0])
+		bundle, statement, err := inputs.UnverifiedStatement(args[0], cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
@@ -32,7 +31,7 @@ For the results of a probe, print its trials. No signature is checked.`,
 		case *receipt.Probe:
 			return writeReport(cmd, *format, report.NewShowProbe(args[0], said))
 		}
-		return fmt.Errorf("%s is not the receipt of a run: `receipt verify` reads it", args[0])
+		return inputs.NotARunError(args[0])
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
 )
 
@@ -12,8 +13,8 @@ func (s *sandboxSource) load(cmd *cobra.Command, args []string, skip int) (repor
 	dash := cmd.ArgsLenAtDash()
 	switch {
 	case dash == skip, dash < 0 && len(args) == skip && s.hasPreset():
-		launch, err := s.launch(cmd, args[skip:])
-		return report.Judged{Launch: launch}, err
+		l, err := s.launch(cmd, args[skip:])
+		return report.Judged{Launch: l}, err
 	case dash >= 0 || len(args) != skip+1 || s.hasPreset():
 		return report.Judged{}, usageError(cmd, "give one sandbox: a receipt, or `-- bwrap OPTIONS`, or --preset")
 	}
@@ -22,9 +23,9 @@ func (s *sandboxSource) load(cmd *cobra.Command, args []string, skip int) (repor
 			return report.Judged{}, usageError(cmd, "--"+name+" cannot change a receipt: give it to `receipt run`")
 		}
 	}
-	run, err := readUnverified(cmd, args[skip])
+	e, err := inputs.UnverifiedRun(args[skip], cmd.InOrStdin())
 	if err != nil {
 		return report.Judged{}, err
 	}
-	return report.Judged{Launch: &run.Launch, Run: run.Execution}, nil
+	return report.Judged{Launch: &e.Launch, Run: e}, nil
 }

@@ -34,6 +34,6 @@ func (s *sandboxSource) watch(name string) string {
 		dir, _ := unix.Getwd()
 		name = strings.TrimSuffix(dir, "/") + "/" + name
 	}
-	s.settings.Watch = append(s.settings.Watch, name)
+	s.Watch = append(s.Watch, name)
 	return canon.Escape(name)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,15 +13,16 @@ import (
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
 	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
+	"github.com/sandbox-receipt/receipt/cmd/internal/policy"
 	"github.com/sandbox-receipt/receipt/cmd/internal/report"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/durable"
-	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/verify"
 )
 
 type verifyFlags struct {
-	*policyFlags
+	*policy.Request
 	format *string
 	output string
 	expect int
@@ -50,7 +50,7 @@ Exit status:
   receipt verify run.json --no-profile --key receipt.pub     # the signature alone`,
 		Args: takes(1, -1, "receipts: files, directories, archives, or - for standard input"),
 	}
-	f, flags := &verifyFlags{policyFlags: addPolicyFlags(cmd), format: addFormat(cmd, "junit", "markdown", "html")}, cmd.Flags()
+	f, flags := &verifyFlags{Request: addPolicyFlags(cmd), format: addFormat(cmd, "junit", "markdown", "html")}, cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write the report to `FILE`, and print the verdict as text")
 	flags.IntVar(&f.expect, "expect", 0, "require exactly `N` distinct runs")
 	flags.StringArrayVar(&f.since, "since", nil, "require that an archive's log extends this earlier `CHECKPOINT` (repeatable)")
@@ -62,12 +62,15 @@ func (f *verifyFlags) run(cmd *cobra.Command, names []string) error {
 	if cmd.Flags().Changed("expect") && f.expect < 1 {
 		return usageError(cmd, "--expect takes a number from 1 up, since no receipts are never a pass")
 	}
-	verifier, err := f.verifier(cmd)
+	if err := checkPolicyFlags(cmd, f.Request); err != nil {
+		return err
+	}
+	verifier, err := f.Verifier()
 	if err != nil {
 		return err
 	}
-	since, err := readCheckpoints(f.since, verifier.Policy().Profile.Logs)
-	if err := cmp.Or(err, inputs.Check(names), checkOutput(cmd, f.output, slices.Concat([]string{f.profile}, f.keys, f.subjects, f.since, names))); err != nil {
+	since, err := logbook.ReadCheckpoints(f.since, verifier.Policy().Profile.Logs)
+	if err := cmp.Or(err, inputs.Check(names), outfile.Check(f.output, stateFlag(cmd), slices.Concat([]string{f.Profile}, f.Keys, f.Subjects, f.since, names))); err != nil {
 		return err
 	}
 	collectLessOften()
@@ -78,10 +81,10 @@ func (f *verifyFlags) run(cmd *cobra.Command, names []string) error {
 	if progress.Clear(); err != nil {
 		return fmt.Errorf("%w in %s: receipts are named *.json or *.jsonl", err, strings.Join(names[:min(len(names), 3)], ", "))
 	}
-	if err := f.write(cmd.OutOrStdout(), report.NewVerdict(verifier.Policy(), f.profile, summary)); err != nil {
+	if err := f.write(cmd.OutOrStdout(), report.NewVerdict(verifier.Policy(), f.Profile, summary)); err != nil {
 		return err
 	}
-	return exitFor(summary.Status)
+	return report.VerdictExit(summary.Status)
 }
 
 // collectLessOften trades memory for time, since a set keeps little alive and
@@ -91,26 +94,6 @@ func collectLessOften() {
 		debug.SetGCPercent(400)
 		debug.SetMemoryLimit(250 << 20)
 	}
-}
-
-// readCheckpoints checks a signature where it can, so that a damaged file is not
-// taken for a rewritten log.
-func readCheckpoints(files []string, logs []transparency.Log) (checkpoints []transparency.Checkpoint, err error) {
-	for _, file := range files {
-		note, err := logbook.ReadCheckpoint(file)
-		if err != nil {
-			return nil, fmt.Errorf("%w\n--since takes a file: the checkpoint.txt of an earlier archive, or the output of `receipt log checkpoint`", err)
-		}
-		c, err := transparency.OpenCheckpoint(note, logs)
-		if errors.Is(err, transparency.ErrUnknownLog) {
-			c, err = transparency.UnverifiedCheckpoint(note)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-		checkpoints = append(checkpoints, c)
-	}
-	return checkpoints, nil
 }
 
 func (f *verifyFlags) write(stdout io.Writer, r *report.Verdict) error {
@@ -125,14 +108,4 @@ func (f *verifyFlags) write(stdout io.Writer, r *report.Verdict) error {
 		return err
 	}
 	return r.WriteText(stdout)
-}
-
-func exitFor(status verify.Status) error {
-	switch status {
-	case verify.Pass:
-		return nil
-	case verify.OffProfile, verify.Incomplete:
-		return &ui.ExitError{Code: ui.Failed}
-	}
-	return &ui.ExitError{Code: ui.NotAuthentic}
 }

@@ -4,13 +4,13 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/internal/smallfile"
-
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
@@ -107,4 +107,40 @@ func (k PrivateKey) Warning() string {
 		return ""
 	}
 	return fmt.Sprintf("other users can read the private key (mode %04o): chmod 600 %s", info.Mode().Perm(), text.Quote(k.File))
+}
+
+// PublicHalf returns the public key of source, which may be private, or else of
+// the key that signs runs.
+func PublicHalf(source, stateFlag string, warn func(string)) (_ ed25519.PublicKey, err error) {
+	if source == "" {
+		if source, err = usualKey(stateFlag); err != nil {
+			return nil, err
+		}
+	}
+	if key, err := LoadPublicKey(source); err == nil {
+		return key, nil
+	}
+	private, err := LoadPrivateKey(source)
+	if err != nil {
+		return nil, err
+	}
+	if warning := private.Warning(); warning != "" {
+		warn(warning)
+	}
+	return receipt.PublicKey(private.Key()), nil
+}
+
+// usualKey names the key that signs runs when no flag names another.
+func usualKey(stateFlag string) (source string, err error) {
+	s, err := OpenStore(stateFlag)
+	if err != nil {
+		return "", err
+	}
+	if settings, err := Load(s.Dir()); err != nil || settings.Key != "" {
+		return settings.Key, err
+	}
+	if _, err := s.Key(); errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no key in %s: `receipt keygen` makes one, and --key names another", s.Dir())
+	}
+	return s.KeyPath(), nil
 }

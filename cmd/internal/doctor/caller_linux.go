@@ -17,20 +17,20 @@ import (
 
 const installFix = "`receipt install DIR`, and put DIR first on PATH as it says"
 
-// firstOnPath returns the bwrap that a caller would find, and its tie if that is the drop-in.
-func firstOnPath() (path string, tie dropin.Tie, installed bool) {
+// firstOnPath returns the bwrap that a caller would find, and its installation if that is the drop-in.
+func firstOnPath() (path string, installation dropin.Installation, installed bool) {
 	path, _ = exec.LookPath("bwrap")
-	tie, err := dropin.ReadTie(path)
-	return path, tie, err == nil
+	installation, err := dropin.ReadInstallation(path)
+	return path, installation, err == nil
 }
 
 func dropIn(state string) Check {
 	const name = "drop-in"
-	switch path, tie, installed := firstOnPath(); {
+	switch path, installation, installed := firstOnPath(); {
 	case !installed:
 		return Check{Name: name, Status: OK, Detail: "not first on PATH, so only `receipt run` leaves receipts"}
-	case tie.State != state:
-		return Check{name, Warn, fmt.Sprintf("%s keeps its receipts in %s", path, tie.State), "give --state " + text.Quote(tie.State) + " to read them"}
+	case installation.State != state:
+		return Check{name, Warn, fmt.Sprintf("%s keeps its receipts in %s", path, installation.State), "give --state " + text.Quote(installation.State) + " to read them"}
 	default:
 		return Check{Name: name, Status: OK, Detail: path}
 	}
@@ -39,9 +39,9 @@ func dropIn(state string) Check {
 // Caller runs a program that should call bwrap, and says whether a receipt
 // appeared meanwhile. The program's output goes to out.
 func Caller(state string, argv []string, out io.Writer) (Check, error) {
-	path, tie, installed := firstOnPath()
+	path, installation, installed := firstOnPath()
 	if installed {
-		state = tie.State
+		state = installation.State
 	}
 	before := lastReceipt(state)
 	cmd := exec.Command(argv[0], argv[1:]...)

@@ -7,8 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
 const programName = "receipt-bwrap"
@@ -16,8 +21,54 @@ const programName = "receipt-bwrap"
 // Path returns the file that the drop-in is in dir.
 func Path(dir string) string { return filepath.Join(dir, "bwrap") }
 
-// FindProgram returns receipt-bwrap: the one beside this program, or else on PATH.
-func FindProgram() (string, error) {
+// Install puts the drop-in in dir, which is absolute, and sets up the state
+// directory for it.
+func Install(dir, stateFlag string, warn func(string)) (Installation, error) {
+	if strings.Contains(dir, ":") {
+		return Installation{}, fmt.Errorf("%s cannot be on PATH, since it holds a colon: choose another directory", dir)
+	}
+	program, err := findProgram()
+	if err != nil {
+		return Installation{}, err
+	}
+	bwrap, err := run.FindBwrap("bwrap", os.Getenv("PATH"))
+	if err != nil {
+		return Installation{}, err
+	}
+	state, err := setUpState(stateFlag, warn)
+	if err != nil {
+		return Installation{}, err
+	}
+	if canon.Within(dir, state) {
+		return Installation{}, fmt.Errorf("%s is in the state directory, which sandboxes cannot see: choose another directory", dir)
+	}
+	installation := Installation{State: state, Bwrap: bwrap.Path()}
+	return installation, copyProgram(program, dir, installation)
+}
+
+// setUpState makes all that the drop-in will not make itself.
+func setUpState(flag string, warn func(string)) (dir string, err error) {
+	s, err := config.CreateStore(flag)
+	if err != nil {
+		return "", err
+	}
+	settings, err := config.Load(s.Dir())
+	if err != nil {
+		return "", err
+	}
+	key, err := config.SigningKey(settings.Key, s)
+	if err != nil {
+		return "", err
+	}
+	if warning := key.Warning(); warning != "" {
+		warn(warning)
+	}
+	_, err = local.Create(s.LogDir())
+	return s.Dir(), err
+}
+
+// findProgram returns receipt-bwrap: the one beside this program, or else on PATH.
+func findProgram() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -30,16 +81,16 @@ func FindProgram() (string, error) {
 	return "", fmt.Errorf("%s is neither beside %s nor on PATH: `make install` installs both", programName, self)
 }
 
-// Install puts a copy of program in dir. It replaces an earlier drop-in, and
+// copyProgram puts a copy of program in dir. It replaces an earlier drop-in, and
 // nothing else. A symlink would not do: some callers resolve it.
-func Install(program, dir string, tie Tie) error {
+func copyProgram(program, dir string, installation Installation) error {
 	data, err := os.ReadFile(program)
 	if err != nil {
 		return err
 	}
 	// The program may be an installed copy itself.
 	_, data, _ = cutTrailer(data)
-	data = append(data, tie.trailer()...)
+	data = append(data, installation.trailer()...)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -68,7 +119,7 @@ func checkOurs(name string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := ReadTie(name); err != nil || !info.Mode().IsRegular() {
+	if _, err := ReadInstallation(name); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s was not put there by `receipt install`", name)
 	}
 	return nil

@@ -49,7 +49,7 @@ func (s *looseSink) AddArchive(name string, _ *archive.Archive) {
 
 func (s *looseSink) Refuse(name string, err error) {
 	if s.err == nil {
-		s.err = &ui.ExitError{Code: ui.NotAuthentic, Err: fmt.Errorf("%s: %w", name, err)}
+		s.err = ui.NotAuthenticError(name, err)
 	}
 }
 

@@ -4,6 +4,8 @@ package listing
 
 import (
 	"cmp"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -117,4 +119,21 @@ func BySandbox(runs []Run) []Group {
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(b.Count, a.Count) })
 	return groups
+}
+
+// Normalize turns the hash and workspace that a person typed into those of a receipt.
+func (f *Filter) Normalize() error {
+	if f.Hash = strings.TrimPrefix(strings.ToLower(f.Hash), "sha256:"); strings.Trim(f.Hash, "0123456789abcdef") != "" {
+		return errors.New("--hash takes a hash or its first hex digits")
+	}
+	if f.Workspace == "" {
+		return nil
+	}
+	dir, err := filepath.Abs(f.Workspace)
+	// A workspace that is gone can still be named as it was.
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	f.Workspace = canon.Escape(dir)
+	return err
 }

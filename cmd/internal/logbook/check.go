@@ -6,58 +6,69 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/sandbox-receipt/receipt/internal/smallfile"
-
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
-// ReadCheckpoint returns a checkpoint's file as the log wrote it, undoing what
-// mail, editors and PowerShell do to text. It verifies nothing.
-func ReadCheckpoint(name string) (string, error) {
-	data, err := smallfile.Read(name, 4*transparency.MaxCheckpointSize)
-	if err == nil {
-		data, err = text.Decode(data)
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot read the checkpoint: %w", err)
-	}
-	var note strings.Builder
-	for line := range strings.Lines(strings.TrimSpace(string(data))) {
-		note.WriteString(strings.TrimSpace(line) + "\n")
-	}
-	return note.String(), nil
-}
-
-// Extends checks that log extends note, the checkpoint read from file.
-func Extends(log *local.Log, note, file string) (transparency.Checkpoint, error) {
-	old, err := transparency.OpenCheckpoint(note, []transparency.Log{log.Public()})
-	if errors.Is(err, transparency.ErrUnknownLog) {
-		return old, fmt.Errorf("%s was not signed by this log's key: it is another log's, or this one was replaced", file)
-	} else if err != nil {
-		return old, fmt.Errorf("%s: %w", file, err)
-	}
-	return old, contradicted(log.Extends(old), file)
-}
-
-// An Audit is the result of [Check].
+// An Audit is the result of [CheckState].
 type Audit struct {
 	Checkpoint transparency.Checkpoint
 	Proven     int     // receipts whose proof holds, under a checkpoint that the log extends
 	Unlogged   int     // receipts with no proof from this log
-	Problems   []error // one for each other receipt
+	Problems   []error // one for each other receipt, and each checkpoint that is not extended
 	// Missing is the least number of the log's entries whose receipts are gone.
 	Missing int64
+	// Extends holds the earlier checkpoints that the log was proved to extend.
+	Extends []Earlier
 }
 
-// Check recomputes log's tree, and holds it against the proof in every receipt
+// An Earlier is a checkpoint that someone kept.
+type Earlier struct {
+	File string `json:"file"`
+	Size int64  `json:"size"`
+}
+
+// CheckState audits the embedded log, and proves that it extends the checkpoint
+// in each file of since. A broken log is a problem, and no error.
+func CheckState(stateFlag string, since []string) (Audit, error) {
+	audit, err := checkState(stateFlag, since)
+	if IsBroken(err) {
+		return Audit{Problems: []error{err}}, nil
+	}
+	return audit, err
+}
+
+func checkState(stateFlag string, since []string) (Audit, error) {
+	s, log, err := Open(stateFlag)
+	if err != nil {
+		return Audit{}, err
+	}
+	var (
+		extended []Earlier
+		problems []error
+	)
+	for _, file := range since {
+		note, err := readCheckpoint(file)
+		if err != nil {
+			return Audit{}, err
+		}
+		if old, err := extends(log, note, file); err != nil {
+			problems = append(problems, err)
+		} else {
+			extended = append(extended, Earlier{file, old.Size})
+		}
+	}
+	audit, err := checkStore(s, log)
+	audit.Extends, audit.Problems = extended, append(problems, audit.Problems...)
+	return audit, err
+}
+
+// checkStore recomputes log's tree, and holds it against the proof in every receipt
 // of s. Only those can show that the log's files were all put back together.
-func Check(s *store.Store, log *local.Log) (Audit, error) {
+func checkStore(s *store.Store, log *local.Log) (Audit, error) {
 	checkpoint, err := log.Check()
 	if err != nil {
 		return Audit{}, err

@@ -43,6 +43,11 @@ func (e *ExitError) Error() string {
 
 func (e *ExitError) Unwrap() error { return e.Err }
 
+// NotAuthenticError reports that the named file cannot be believed.
+func NotAuthenticError(name string, err error) error {
+	return &ExitError{Code: NotAuthentic, Err: fmt.Errorf("%s: %w", name, err)}
+}
+
 // Report prints err and returns its exit code: fallback, unless it is an [ExitError].
 func Report(err error, fallback int) int {
 	if err == nil {

@@ -27,7 +27,7 @@ func TestOneReceiptForEachSandbox(t *testing.T) {
 				w.Fatalf("%s: %+v, and %d receipts", l, got, w.count())
 			}
 		}
-		// The tie wins: a caller's environment must not move the mask off the key.
+		// The installation wins: a caller's environment must not move the mask off the key.
 		cmd := w.sh(launcher{w.dropIn}, sound, "true")
 		cmd.Env = append(cmd.Env, "RECEIPT_STATE="+w.home+"/other")
 		if w.ok(cmd); w.count() != 6 {

@@ -140,8 +140,8 @@ func unset(c *run.Config, name string) {
 // variable need name.
 func dropInStates() (dirs []string) {
 	for dir := range strings.SplitSeq(os.Getenv("PATH"), ":") {
-		if tie, err := dropin.ReadTie(path.Join(dir, "bwrap")); err == nil {
-			dirs = append(dirs, tie.State)
+		if installation, err := dropin.ReadInstallation(path.Join(dir, "bwrap")); err == nil {
+			dirs = append(dirs, installation.State)
 		}
 	}
 	return dirs

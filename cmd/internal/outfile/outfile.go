@@ -1,4 +1,6 @@
-package main
+// Package outfile decides what -o may replace. It keeps a slip of the hand, as
+// `-o *.json` or -o typed for --key, from destroying what cannot be made again.
+package outfile
 
 import (
 	"cmp"
@@ -6,19 +8,22 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sandbox-receipt/receipt/internal/smallfile"
-
-	"github.com/spf13/cobra"
-
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
-// These checks keep a slip of the hand, as `-o *.json` or -o typed for --key, from
-// replacing what cannot be made again.
+// CheckReceipt refuses a file for the copy of a receipt, which may replace another.
+func CheckReceipt(output string, read []string) error {
+	return cmp.Or(checkNotRead(output, read), checkNotKey(output))
+}
 
-// checkOutput refuses a file for a report, an archive or a checkpoint.
-func checkOutput(cmd *cobra.Command, output string, read []string) error {
+// CheckProfile refuses a file for a profile.
+func CheckProfile(output string) error { return cmp.Or(checkNotKey(output), checkNotReceipt(output)) }
+
+// Check refuses a file for a report, an archive or a checkpoint. read names
+// the inputs of the command.
+func Check(output, stateFlag string, read []string) error {
 	if output == "" || output == "-" {
 		return nil
 	}
@@ -28,7 +33,7 @@ func checkOutput(cmd *cobra.Command, output string, read []string) error {
 	if err := cmp.Or(checkNotRead(output, read), checkNotKey(output), checkNotReceipt(output)); err != nil {
 		return err
 	}
-	if state, err := config.StateDir(stateFlag(cmd)); err == nil && liesIn(output, state) {
+	if state, err := config.StateDir(stateFlag); err == nil && liesIn(output, state) {
 		return badOutput(output, "in the state directory")
 	}
 	return nil

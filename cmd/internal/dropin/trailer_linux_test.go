@@ -7,7 +7,7 @@ import (
 
 func TestTrailer(t *testing.T) {
 	// The program holds the mark too, among its constants.
-	program, want := []byte("\x7fELF"+trailerMark+"/x"), Tie{State: "/state dir/\xff", Bwrap: "/usr/bin/bwrap"}
+	program, want := []byte("\x7fELF"+trailerMark+"/x"), Installation{State: "/state dir/\xff", Bwrap: "/usr/bin/bwrap"}
 	if got, rest, err := cutTrailer(append(bytes.Clone(program), want.trailer()...)); err != nil || got != want || !bytes.Equal(rest, program) {
 		t.Errorf("got %+v after %q, %v", got, rest, err)
 	}
@@ -17,10 +17,10 @@ func TestTrailer(t *testing.T) {
 }
 
 func FuzzTrailer(f *testing.F) {
-	f.Add(Tie{"/s", "/b"}.trailer())
+	f.Add(Installation{"/s", "/b"}.trailer())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if tie, rest, err := cutTrailer(data); err == nil && !bytes.Equal(append(bytes.Clone(rest), tie.trailer()...), data) {
-			t.Errorf("%q is read as %+v", data, tie)
+		if installation, rest, err := cutTrailer(data); err == nil && !bytes.Equal(append(bytes.Clone(rest), installation.trailer()...), data) {
+			t.Errorf("%q is read as %+v", data, installation)
 		}
 	})
 }

@@ -1,0 +1,23 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Overlay adds what flags say to what config.yaml says. No flag takes a profile away.
+func (s *Settings) Overlay(flags Settings) {
+	configured := []string{s.Key, s.SealKey}
+	s.Key, s.SealKey = cmp.Or(flags.Key, s.Key), cmp.Or(flags.SealKey, s.SealKey)
+	s.ReplacedKeys = slices.DeleteFunc(configured, func(key string) bool { return key == s.Key || key == s.SealKey })
+	s.RevealEnv = append(s.RevealEnv, flags.RevealEnv...)
+	s.Watch = append(s.Watch, flags.Watch...)
+	s.Profiles = append(s.Profiles, flags.Profiles...)
+	s.RevealCommand = s.RevealCommand || flags.RevealCommand
+	s.NoLog, s.Trace = s.NoLog || flags.NoLog, s.Trace || flags.Trace
+	if s.Labels == nil {
+		s.Labels = map[string]string{}
+	}
+	maps.Copy(s.Labels, flags.Labels)
+}

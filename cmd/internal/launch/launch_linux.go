@@ -1,0 +1,103 @@
+// Package launch turns the flags of a command that takes `-- bwrap OPTIONS` into
+// a job. Unlike the drop-in, it makes the state directory on first use.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/cmd/internal/wrap"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// A Request is what flags say about a sandbox and its receipt.
+type Request struct {
+	// Settings go on top of config.yaml.
+	config.Settings
+	Workspace string
+	CloseFDs  bool
+	// Preset names a ready-made sandbox, or is empty. Adjust is what flags add to it.
+	Preset string
+	Adjust preset.Config
+}
+
+// CommandLine returns bwrap's command line: args, or else the preset's options and
+// then args as the command.
+func (r *Request) CommandLine(args []string) ([]string, error) {
+	c := r.Adjust
+	if r.Preset == "" {
+		if c.NoNetwork || len(slices.Concat(c.ReadOnly, c.Writable, c.Hidden, c.Env)) > 0 {
+			return nil, errors.New("--ro, --rw, --hide, --env and --no-network adjust a preset: add --preset, or use bwrap's own options")
+		}
+		return args, nil
+	}
+	if len(args) > 0 && filepath.Base(args[0]) == "bwrap" {
+		return nil, errors.New("a preset takes the place of bwrap and its options: give only the command after --")
+	}
+	c.Workspace = r.Workspace
+	options, err := run.Preset(r.Preset, c)
+	return slices.Concat([]string{"bwrap"}, options, []string{"--"}, args), err
+}
+
+// Job returns the run of a command line from [Request.CommandLine], which must
+// begin with bwrap. It makes the state directory and its key on first use.
+func (r *Request) Job(line []string, stateFlag string) (*wrap.Job, error) {
+	bwrap, err := run.FindBwrap(line[0], os.Getenv("PATH"))
+	if err != nil {
+		return nil, err
+	}
+	j := &wrap.Job{Bwrap: bwrap, Args: line[1:], Workspace: r.Workspace, CloseFDs: r.CloseFDs || r.Preset != "", Warn: ui.Warn}
+	return j, r.openState(j, stateFlag)
+}
+
+func (r *Request) openState(j *wrap.Job, stateFlag string) error {
+	dir, err := config.StateDir(stateFlag)
+	if err != nil {
+		return err
+	}
+	if nested, _ := run.Nested(dir); nested {
+		return fmt.Errorf("this is inside a sandbox that has its own receipt, where %s is masked: "+
+			"call bwrap directly, or give --state a writable directory", dir)
+	}
+	if j.Store, err = config.CreateStore(dir); err != nil {
+		return err
+	}
+	if j.Settings, err = config.Load(dir); err != nil {
+		return err
+	}
+	j.Overlay(r.Settings)
+	if _, err := os.Stat(j.Store.PublicKeyPath()); err != nil && j.Key == "" {
+		if _, err := j.Store.CreateKey(); err != nil {
+			return fmt.Errorf("cannot make a signing key: %w", err)
+		}
+	}
+	return nil
+}
+
+// Run runs j, and exits as its command did. It returns only if the wrapper refuses.
+func Run(j *wrap.Job) error {
+	if err := outfile.CheckReceipt(j.Output, slices.Concat(j.Profiles, j.Subjects)); err != nil {
+		return err
+	}
+	if _, err := os.Stat(j.Store.LogDir()); err != nil && !j.NoLog {
+		// If this fails, so does the append, which is then reported.
+		_, _ = local.Create(j.Store.LogDir())
+	}
+	result, err := j.Run()
+	if err != nil {
+		return err
+	}
+	if result.SetupError != nil {
+		ui.Say("the command did not start: " + result.SetupError.Error())
+	}
+	j.Exit(result)
+	return nil
+}

@@ -1,0 +1,79 @@
+package logbook
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// Open opens the state directory and its embedded log, and creates nothing.
+func Open(stateFlag string) (*store.Store, *local.Log, error) {
+	s, err := config.OpenStore(stateFlag)
+	if err != nil {
+		return nil, nil, err
+	}
+	log, err := local.Open(s.LogDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no log in %s: `receipt run` and `receipt log submit` create it", s.Dir())
+	}
+	return s, log, WithExitCode(err)
+}
+
+// IsBroken tells a log that cannot be believed from one that cannot be read.
+func IsBroken(err error) bool {
+	return errors.Is(err, local.ErrDamaged) || errors.Is(err, transparency.ErrRolledBack) || errors.Is(err, transparency.ErrForked)
+}
+
+// WithExitCode gives the error of a broken log its exit code.
+func WithExitCode(err error) error {
+	if IsBroken(err) {
+		return &ui.ExitError{Code: ui.NotAuthentic, Err: err}
+	}
+	return err
+}
+
+// LoadKey reads a log's public key from a file.
+func LoadKey(name, file string) (transparency.Log, error) {
+	data, err := smallfile.Read(file, receipt.MaxKeySize)
+	if err == nil {
+		data, err = text.Decode(data)
+	}
+	if err != nil {
+		return transparency.Log{}, fmt.Errorf("cannot read the log's key: %w", err)
+	}
+	log, err := transparency.ParseLog(name, data)
+	if err != nil {
+		return transparency.Log{}, fmt.Errorf("%s: %w", file, err)
+	}
+	return log, nil
+}
+
+// Trusted returns the logs whose public keys are in files, each called name(file).
+// With no files, it returns the embedded log.
+func Trusted(files []string, name func(file string) string, stateFlag string) ([]transparency.Log, error) {
+	if len(files) == 0 {
+		_, log, err := Open(stateFlag)
+		if err != nil {
+			return nil, err
+		}
+		return []transparency.Log{log.Public()}, nil
+	}
+	var logs []transparency.Log
+	for _, file := range files {
+		log, err := LoadKey(name(file), file)
+		if err != nil {
+			return nil, err
+		}
+		logs = append(logs, log)
+	}
+	return logs, nil
+}

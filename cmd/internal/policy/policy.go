@@ -1,0 +1,70 @@
+// Package policy makes a verifier from what a command line names. It reads no
+// state and no configuration, so that a verdict depends on those alone.
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// A Request names the parts of a [verify.Policy].
+type Request struct {
+	// Profile is a file or preset:NAME. If it is empty, NoProfile must be set.
+	Profile   string
+	NoProfile bool
+	// Keys replace the profile's signers.
+	Keys, Subjects []string
+	Vars, Labels   map[string]string
+}
+
+// Verifier loads all that r names.
+func (r Request) Verifier() (v *verify.Verifier, err error) {
+	policy := verify.Policy{Profile: profile.Any(), Labels: r.Labels}
+	if !r.NoProfile {
+		if policy.Profile, err = config.LoadProfile(r.Profile, r.Vars); err != nil {
+			return nil, err
+		}
+	}
+	for _, source := range r.Keys {
+		key, err := config.LoadPublicKey(source)
+		if err != nil {
+			return nil, err
+		}
+		policy.Signers = append(policy.Signers, profile.Signer{Key: key})
+	}
+	for _, name := range r.Subjects {
+		digest, err := digestFile(name)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the subject %s: %w", name, durable.Cause(err))
+		}
+		policy.Subjects = append(policy.Subjects, receipt.Subject{Name: name, Digest: digest})
+	}
+	if v, err = verify.New(policy); errors.Is(err, verify.ErrNoSigners) {
+		return nil, fmt.Errorf("%w: give the signer's public key with --key, or add it to a profile with `receipt profile trust`", err)
+	}
+	return v, err
+}
+
+// digestFile refuses a symlink or a FIFO, which the sandboxed command may have
+// left in place of its output.
+func digestFile(name string) (canon.Digest, error) {
+	if info, err := os.Lstat(name); err != nil {
+		return "", err
+	} else if !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return canon.DigestFrom(f)
+}

@@ -1,0 +1,153 @@
+package profiles
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/internal/smallfile"
+	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify"
+	"github.com/sandbox-receipt/receipt/verify/profile"
+)
+
+// A LearnRequest is what `receipt profile learn` was asked to do.
+type LearnRequest struct {
+	// State is the value of --state.
+	State string
+	// Receipts names files and directories, or - for Stdin.
+	Receipts []string
+	Stdin    io.Reader
+	// Output is the profile's file, or - for none. Force replaces an edited one.
+	Output string
+	Force  bool
+	// Keys name the signers to trust, and LogKeys the logs to require. Without
+	// them it is the local key, and the embedded log if RequireLog is set.
+	Keys, LogKeys []string
+	RequireLog    bool
+	Rules, AnyEnv bool
+	Warn          func(message string)
+}
+
+// Learn writes the profile, and returns it with the number of receipts that it
+// was learned from.
+func (r LearnRequest) Learn() (learned *profile.Learned, receipts int, err error) {
+	opts, err := r.options()
+	if err != nil {
+		return nil, 0, err
+	}
+	runs, err := r.readRuns(opts)
+	if err != nil {
+		return nil, 0, err
+	}
+	if learned, err = profile.Learn(runs, opts); err != nil {
+		return nil, 0, err
+	}
+	if r.Output != "-" {
+		err = r.write(learned.Text)
+	}
+	return learned, len(runs), err
+}
+
+func (r LearnRequest) options() (opts profile.LearnOptions, err error) {
+	opts.AnyEnv, opts.Rules = r.AnyEnv, r.Rules
+	sources := r.Keys
+	if sources == nil {
+		sources = []string{""}
+	}
+	for _, source := range sources {
+		key, err := config.PublicHalf(source, r.State, r.Warn)
+		if err != nil {
+			return opts, fmt.Errorf("%w\nthe profile needs the key that signed the receipts: give it with --key", err)
+		}
+		opts.Signers = append(opts.Signers, profile.Signer{Name: keyName(source), Key: key})
+	}
+	if r.RequireLog || r.LogKeys != nil {
+		opts.Logs, err = logbook.Trusted(r.LogKeys, keyName, r.State)
+	}
+	return opts, err
+}
+
+// keyName names a key after its file.
+func keyName(source string) string {
+	switch {
+	case source == "":
+		return "local"
+	case strings.HasPrefix(source, "ssh-ed25519 "):
+		return ""
+	}
+	return strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
+}
+
+// readRuns authenticates receipts as the profile will, and leaves out those whose
+// command did not exit.
+func (r LearnRequest) readRuns(opts profile.LearnOptions) (runs []*receipt.Execution, err error) {
+	asked := verify.Policy{Profile: profile.Any(), Signers: opts.Signers}
+	asked.Profile.Logs = opts.Logs
+	verifier, err := verify.New(asked)
+	if err != nil {
+		return nil, err
+	}
+	err = inputs.Loose(r.Receipts, r.Stdin, func(name string, data []byte) error {
+		v := verifier.Verify(data)
+		contradiction := slices.IndexFunc(v.Causes, func(c verify.Cause) bool { return c.ID == verify.Contradiction || c.ID == verify.MaskLost })
+		switch {
+		case v.Status == verify.NotAuthentic && v.Causes[0].ID == verify.UnknownSigner:
+			return ui.NotAuthenticError(name, errors.New(v.Causes[0].Text+"\nif you trust it, give its public key with --key"))
+		case v.Status == verify.NotAuthentic && holdsProbe(data):
+			r.Warn(fmt.Sprintf("leaving out %s, which holds the results of a probe", name))
+		case v.Status == verify.NotAuthentic:
+			return ui.NotAuthenticError(name, errors.New(v.Causes[0].Text))
+		case contradiction >= 0:
+			return &ui.ExitError{Code: ui.Failed, Err: fmt.Errorf("%s: %s: `receipt verify` says more", name, v.Causes[contradiction].Text)}
+		case v.Execution.Outcome.Kind != receipt.Exited:
+			r.Warn(fmt.Sprintf("leaving out %s, whose outcome is %s", name, v.Execution.Outcome))
+		default:
+			runs = append(runs, v.Execution)
+		}
+		return nil
+	})
+	return runs, err
+}
+
+// holdsProbe reports whether data claims to be the results of a probe.
+func holdsProbe(data []byte) bool {
+	bundle, err := receipt.Parse(data)
+	if err != nil {
+		return false
+	}
+	statement, err := bundle.Unverified()
+	if err != nil {
+		return false
+	}
+	_, ok := statement.Predicate.(*receipt.Probe)
+	return ok
+}
+
+func (r LearnRequest) write(data []byte) error {
+	if err := outfile.CheckProfile(r.Output); err != nil {
+		return err
+	}
+	if !r.Force && isEdited(r.Output) {
+		return fmt.Errorf("cannot write %s: it exists, and was written or edited by someone else: choose another name, or replace it with --force", r.Output)
+	}
+	return save(r.Output, data)
+}
+
+// isEdited reports whether the file holds anything but a profile as it was learned.
+func isEdited(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	old, err := smallfile.Read(name, profile.MaxSize)
+	return err != nil || !profile.Unedited(old)
+}

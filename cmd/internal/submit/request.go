@@ -1,0 +1,129 @@
+package submit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+
+	"github.com/sandbox-receipt/receipt/cmd/internal/config"
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
+	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
+	"github.com/sandbox-receipt/receipt/receipt/store"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+	"github.com/sandbox-receipt/receipt/transparency/rekor"
+)
+
+// A Request is what `receipt log submit` was asked to do.
+type Request struct {
+	// State is the value of --state.
+	State string
+	// Files are the receipts to send. With none, the whole store is logged.
+	Files []string
+	// Rekor names no server if its URL is empty. Its Log is read from RekorKey.
+	Rekor    rekor.Config
+	RekorKey string
+	// Keys name signers' keys that the store lacks, public or private.
+	Keys     []string
+	Parallel int
+	Warn     func(message string)
+}
+
+// A Result is how it went with one log.
+type Result struct {
+	Log string
+	logbook.Tally
+	// Stopped is why it ended early, or nil.
+	Stopped error
+}
+
+// Run catches up the embedded log, unless files are named, and then sends to
+// Rekor, if there is one. An error means that nothing was tried.
+func (r Request) Run(ctx context.Context) (results []Result, err error) {
+	s, err := config.OpenStore(r.State)
+	if err != nil && (len(r.Files) == 0 || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	for _, file := range r.Files {
+		if _, err := os.Lstat(file); err != nil {
+			return nil, fmt.Errorf("cannot read the receipt %s: %w", file, errors.Unwrap(err))
+		}
+	}
+	var job Job
+	if r.Rekor.URL != "" {
+		if job, err = r.newJob(s); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.Files) == 0 {
+		tally, stopped := catchUp(s)
+		if results = []Result{{"embedded", tally, stopped}}; stopped != nil || r.Rekor.URL == "" {
+			return results, nil
+		}
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	tally, stopped := r.send(ctx, job)
+	return append(results, Result{r.Rekor.URL, tally, stopped}), nil
+}
+
+// Exit returns the error that results end the command with, or nil.
+func Exit(results []Result) (err error) {
+	for _, r := range results {
+		switch {
+		case logbook.IsBroken(r.Stopped):
+			return logbook.WithExitCode(r.Stopped)
+		case r.Stopped != nil:
+			return &ui.ExitError{Code: ui.Failed, Err: fmt.Errorf("%w\nnothing is lost: the same command resumes", r.Stopped)}
+		case len(r.Failed) > 0:
+			err = &ui.ExitError{Code: ui.Failed}
+		}
+	}
+	return err
+}
+
+func catchUp(s *store.Store) (logbook.Tally, error) {
+	log, err := local.Create(s.LogDir())
+	if err != nil {
+		return logbook.Tally{}, err
+	}
+	return logbook.CatchUp(s, log)
+}
+
+func (r Request) newJob(s *store.Store) (job Job, err error) {
+	if r.Rekor.Log, err = logbook.LoadKey("rekor", r.RekorKey); err != nil {
+		return job, err
+	}
+	job = Job{Store: s, Parallel: r.Parallel}
+	if job.Client, err = rekor.New(r.Rekor); err != nil {
+		return job, err
+	}
+	for _, source := range r.Keys {
+		if public, err := config.LoadPublicKey(source); err == nil {
+			job.Signers = append(job.Signers, public)
+			continue
+		}
+		private, err := config.LoadPrivateKey(source)
+		if err != nil {
+			return job, err
+		}
+		job.Keys = append(job.Keys, private.Key())
+	}
+	return job, nil
+}
+
+func (r Request) send(ctx context.Context, job Job) (logbook.Tally, error) {
+	api, err := job.Client.Connect(ctx)
+	if err != nil {
+		return logbook.Tally{}, err
+	}
+	if api == rekor.V1 {
+		r.Warn("this is Rekor v1: its operator will see each receipt's whole payload, with its paths, host name and labels")
+	}
+	progress := ui.NewProgress("submitting")
+	defer progress.Clear()
+	job.Progress = progress.Update
+	return job.Run(ctx, r.Files)
+}
