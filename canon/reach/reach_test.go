@@ -283,7 +283,7 @@ func BenchmarkLaunch(b *testing.B) {
 }
 
 func TestSpecListsSensitivePaths(t *testing.T) {
-	spec, err := os.ReadFile("../../spec/reach.md")
+	spec, err := os.ReadFile("../../spec/watch-list.md")
 	if err != nil {
 		t.Fatal(err)
 	}
