@@ -45,13 +45,6 @@ func loadSchemas(t *testing.T) schemas {
 	return all
 }
 
-func readFile(t *testing.T, name string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(name)
-	receipttest.Check(t, err)
-	return data
-}
-
 func (s schemas) validate(name string, data []byte) error {
 	if name == "profile" {
 		var value any

@@ -1,5 +1,5 @@
 // Package lint says what is unsafe about a sandbox and how to fix it, from a
-// receipt alone. The findings are listed in docs/findings.md.
+// receipt alone. The findings are specified in spec/findings.md.
 package lint
 
 import (
