@@ -1,13 +1,17 @@
 package main
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
@@ -91,29 +95,124 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-// Each command line in the docs and in the help names a command and flags that exist.
+// Each command line in the docs, the help and the messages names a command and
+// flags that exist.
 func TestDocumentedFlagsExist(t *testing.T) {
 	texts := markdownPages(t)
-	for commands := newRoot().Commands(); len(commands) > 0; commands = commands[1:] {
+	for commands := []*cobra.Command{newRoot()}; len(commands) > 0; commands = commands[1:] {
 		cmd := commands[0]
-		texts[cmd.CommandPath()] = cmd.Example
+		texts[cmd.CommandPath()] = cmd.Long + "\n```\n" + cmd.Example
 		if commands = append(commands, cmd.Commands()...); cmd.Example == "" && !cmd.HasSubCommands() {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 	}
-	line := regexp.MustCompile("(?m)(?:^ *(?:\\$ )?|`)receipt ([a-z][^\n`|;#()]*)")
-	for name, text := range texts {
-		for _, m := range line.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", ""), -1) {
-			ours, _, _ := strings.Cut(m[1]+" ", " -- ")
-			cmd, args, err := newRoot().Find(strings.Fields(ours))
-			if err != nil {
-				continue // It is prose that begins with the word.
-			}
-			for _, arg := range args {
-				if flag, isFlag := strings.CutPrefix(arg, "--"); isFlag && flag != "help" && cmd.Flag(strings.Split(flag, "=")[0]) == nil {
-					t.Errorf("%s: `receipt %s` has no flag %s", name, strings.TrimSpace(m[1]), arg)
-				}
+	sources, _ := filepath.Glob("../internal/*/*.go")
+	own, _ := filepath.Glob("*.go")
+	for _, name := range slices.Concat(sources, own) {
+		if data, err := os.ReadFile(name); err != nil {
+			t.Fatal(err)
+		} else if !strings.HasSuffix(name, "_test.go") {
+			texts[name] = strings.Join(regexp.MustCompile("`receipt [^`\"\n]*`").FindAllString(string(data), -1), "\n")
+		}
+	}
+	checked := 0
+	for name, page := range texts {
+		for _, line := range commandLines(page) {
+			checked++
+			// "receipt log 1" is what a file of the log begins with.
+			if fault := commandFault(line); fault != "" && line != "log 1" {
+				t.Errorf("%s: `receipt %s`: %s", name, line, fault)
 			}
 		}
 	}
+	if checked < 200 {
+		t.Errorf("found only %d command lines", checked)
+	}
+}
+
+func TestWrongCommandLinesAreFound(t *testing.T) {
+	for page, want := range map[string]string{
+		"    receipt verify x --bogus":              "no flag --bogus",
+		"Run `receipt verfy x`.":                    `unknown command "verfy"`,
+		"Run `receipt log\nchekc`.":                 `unknown command "chekc"`,
+		"```sh\nreceipt verify \\\n  -z x\n```":     "no flag -z",
+		"    $ receipt verify [--bogus]":            "no flag --bogus",
+		"    receipt --state d verify --bogus":      "no flag --bogus",
+		`    eval "$(receipt install --bogus d)"`:   "no flag --bogus",
+		"    ls | xargs receipt show --bogus":       "no flag --bogus",
+		"    receipt list --format bogus":           "choose one of",
+		"    receipt list --format=bogus":           "choose one of",
+		"    receipt run --preset NAME -- ls --all": "",
+		"receipt is a word in prose too":            "",
+	} {
+		var got string
+		for _, line := range commandLines(page) {
+			got += commandFault(line)
+		}
+		if (got == "") != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("%q: got %q, want %q", page, got, want)
+		}
+	}
+}
+
+var (
+	codeSpan    = regexp.MustCompile("`([^`]+)`")
+	commandLine = regexp.MustCompile(`(?:^|[$(|;&]|xargs|sudo|run:) *receipt (-*[a-z][^|;&#()]*)`)
+)
+
+// commandLines returns what follows `receipt` wherever the code in a page runs it.
+func commandLines(page string) (lines []string) {
+	var code []string
+	for i, part := range strings.Split(strings.ReplaceAll(page, "\\\n", ""), "```") {
+		for line := range strings.Lines(part) {
+			if fenced := i%2 == 1; fenced || strings.HasPrefix(line, "    ") {
+				code = append(code, line)
+			}
+		}
+		for _, m := range codeSpan.FindAllStringSubmatch(part, -1) {
+			code = append(code, m[1])
+		}
+	}
+	for _, one := range code {
+		for _, m := range commandLine.FindAllStringSubmatch(strings.Join(strings.Fields(one), " "), -1) {
+			lines = append(lines, m[1])
+		}
+	}
+	return lines
+}
+
+// commandFault says what the program would not know in a command line. A value
+// in capitals is a placeholder.
+func commandFault(line string) string {
+	ours, _, _ := strings.Cut(line+" ", " -- ")
+	root := newRoot()
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	cmd, args, err := root.Find(strings.Fields(strings.NewReplacer("[", "", "]", "", "=", " ").Replace(ours)))
+	if err != nil {
+		return err.Error()
+	}
+	if cmd.HasSubCommands() && len(args) > 0 && args[0][0] != '-' {
+		return fmt.Sprintf("unknown command %q", args[0])
+	}
+	cmd.InitDefaultHelpFlag()
+	cmd.InitDefaultVersionFlag()
+	for i, arg := range args {
+		if arg[0] != '-' || arg == "-" {
+			continue
+		}
+		flag := cmd.Flag(strings.TrimPrefix(arg, "--"))
+		if len(arg) == 2 {
+			flag = cmd.Flags().ShorthandLookup(arg[1:])
+		}
+		if flag == nil {
+			return "no flag " + arg
+		}
+		if c, ok := flag.Value.(*choice); ok && i+1 < len(args) && args[i+1] != strings.ToUpper(args[i+1]) {
+			if err := c.Set(args[i+1]); err != nil {
+				return arg + ": " + err.Error()
+			}
+		}
+	}
+	return ""
 }

@@ -69,7 +69,7 @@ func TestFirstUsesAtOnce(t *testing.T) {
 			w.Fatalf("%d keys and %d receipts: %v", len(keys), w.count(), err)
 		}
 		w.ok(w.receipt("verify", "--no-profile", "--key", w.state+"/receipt.pub", w.state+"/receipts"))
-		w.expect(w.receipt("log", "check"), 0, "32")
+		w.expect(w.receipt("log", "check"), 0, "32 with a valid proof")
 	})
 }
 
@@ -181,14 +181,22 @@ func TestUserNamespacesBlocked(t *testing.T) {
 // An agent that passes over the drop-in leaves no receipt, and that is no pass.
 func TestNeverCalledIsNoPass(t *testing.T) {
 	inEachWorld(t, func(w *world) {
-		verify := []string{"verify", "--no-profile", "--key", w.state + "/receipt.pub", "out"}
-		w.ok(w.command("mkdir", "out"))
-		w.ok(w.sh(w.run(), sound, "true"))
-		w.ok(w.sh(w.bare(), sound, "true"))
+		// The same agent each time: only the bwrap that it calls differs.
+		agent := func(bwrap string) {
+			cmd := w.sh(launcher{"sh", "-c", `"$@"`, "agent", bwrap}, sound, "true")
+			cmd.Env = append(cmd.Env, w.onPath())
+			w.ok(cmd)
+		}
+		byFullPath := w.bare()[0]
+		verify := []string{"verify", "--no-profile", "--key", w.state + "/receipt.pub", w.state + "/receipts"}
+		agent(byFullPath)
 		w.expect(w.receipt(verify...), 2, "no receipts")
-		w.ok(w.sh(w.run("-o", "out"), sound, "true"))
-		w.ok(w.receipt(verify...))
-		w.expect(w.receipt(append(verify, "--expect", "2")...), 1, "FAIL")
+		agent("bwrap")
+		agent(byFullPath)
+		w.ok(w.receipt(append(verify, "--expect", "1")...))
+		w.expect(w.receipt(append(verify, "--expect", "2")...), 1, "is not the one expected")
+		agent("bwrap")
+		w.ok(w.receipt(append(verify, "--expect", "2")...))
 	})
 }
 

@@ -109,7 +109,11 @@ func TestKeyIsMasked(t *testing.T) {
 
 func TestUsualKeyIsMaskedUnderAnotherState(t *testing.T) {
 	inEachWorld(t, func(w *world) {
-		w.expect(w.sh(w.run("--state", w.home+"/other"), sound, "grep -rs 'PRIVATE KEY' $HOME || echo none"), 0, "none")
+		const script = "grep -rs 'PRIVATE KEY' $HOME; true"
+		w.expect(w.sh(w.bare(), sound, script), 0, w.state+"/receipt.key")
+		if got := w.ok(w.sh(w.run("--state", w.home+"/other"), sound, script)); got != "" {
+			w.Errorf("the command read %s", got)
+		}
 	})
 }
 
@@ -193,10 +197,15 @@ func TestReplacedKeysStayHidden(t *testing.T) {
 		for _, name := range []string{"usual.key", "seal.key", "other.key"} {
 			w.ok(w.receipt("keygen", "-o", name))
 		}
-		w.configure("key: " + w.project + "/usual.key\nseal_key: env://SEAL")
-		cmd := w.sh(w.run("--key", "other.key", "--seal-key", "other.key"), sound, "cat usual.key; env")
-		if got := w.ok(w.viaShell("export SEAL=$(cat seal.key)", cmd, "")); strings.Contains(got, "PRIVATE") {
-			w.Errorf("the command got a key:\n%s", got)
+		// The usual state's keys are hidden whether or not they are replaced.
+		state := w.home + "/other"
+		w.ok(w.receipt("keygen", "--state", state))
+		w.write("other/config.yaml", "key: "+w.project+"/usual.key\nseal_key: env://SEAL")
+		keysRead := func(l launcher) int {
+			return strings.Count(w.ok(w.viaShell("export SEAL=$(cat seal.key)", w.sh(l, sound, "cat usual.key; env"), "")), "BEGIN PRIVATE KEY")
+		}
+		if bare, wrapped := keysRead(w.bare()), keysRead(w.run("--state", state, "--key", "other.key", "--seal-key", "other.key")); bare != 2 || wrapped != 0 {
+			w.Errorf("bare bwrap shows %d keys, and the wrapper %d", bare, wrapped)
 		}
 	})
 }
