@@ -73,7 +73,11 @@ func (p *plan) hide(ops []canon.Op, hostPath string) []canon.Op {
 	last := ""
 	for _, place := range reach.New(p.input(near)).Places(hostPath) {
 		if last == "" || !canon.Within(place.Inside, last) {
-			ops, last = append(ops, place.Mask()), place.Inside
+			mask := place.Mask()
+			if p.uses[hostPath] == blank {
+				mask.Kind = canon.DevBind
+			}
+			ops, last = append(ops, mask), place.Inside
 		}
 	}
 	return ops

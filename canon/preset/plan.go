@@ -18,6 +18,8 @@ const (
 	readOnly use = iota + 1
 	writable
 	hidden
+	// blank hides a file that git must still be able to open.
+	blank
 	// scratch puts an empty directory at the same path.
 	scratch
 	// emptyFile and emptyDir stand in for what is absent, and cannot be changed.
@@ -34,6 +36,7 @@ type plan struct {
 	workspace string
 	uses      map[string]use
 	links     []canon.Op
+	standIns  []StandIn
 }
 
 func newPlan(name string, c Config) (*plan, error) {
@@ -152,8 +155,11 @@ func (p *plan) protect() {
 		if !isObeyed(s.Kind) {
 			continue
 		}
-		if f := canon.Resolve(p.Host, s.Path); p.uses[f.Path] == 0 && p.useOf(f.Path) == writable && (f.Type == canon.Directory || f.Type == canon.Regular) {
+		switch f := canon.Resolve(p.Host, s.Path); {
+		case p.uses[f.Path] == 0 && p.useOf(f.Path) == writable && (f.Type == canon.Directory || f.Type == canon.Regular):
 			p.uses[f.Path] = readOnly
+		case p.uses[f.Path] == hidden && s.Kind == reach.Git && f.Type == canon.Regular:
+			p.uses[f.Path] = blank
 		}
 	}
 	for _, found := range p.Located {

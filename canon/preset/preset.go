@@ -64,16 +64,23 @@ type Config struct {
 // Options returns bwrap's options for a preset, as raw words. The caller must
 // also close every descriptor above 2, which no option can do.
 func Options(name string, c Config) ([]string, error) {
+	words, _, err := OptionsAndStandIns(name, c)
+	return words, err
+}
+
+// OptionsAndStandIns is [Options], and also returns the stand-ins that the host
+// lacks. The options are safe without them, but change once they exist.
+func OptionsAndStandIns(name string, c Config) ([]string, []StandIn, error) {
 	if !slices.Contains(Names(), name) {
-		return nil, fmt.Errorf("there is no preset %s: use %s", text.Quote(name), strings.Join(Names(), " or "))
+		return nil, nil, fmt.Errorf("there is no preset %s: use %s", text.Quote(name), strings.Join(Names(), " or "))
 	}
 	p, err := newPlan(name, c)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	env, err := p.environment()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Without --disable-userns, a mount namespace of the command's own could
 	// rename what a mount point pins.
@@ -87,10 +94,10 @@ func Options(name string, c Config) ([]string, error) {
 		}
 	}
 	if len(words) >= canon.MaxWords {
-		return nil, fmt.Errorf("the preset must protect %d paths, more than bwrap's %d arguments can name: "+
+		return nil, nil, fmt.Errorf("the preset must protect %d paths, more than bwrap's %d arguments can name: "+
 			"start from a smaller workspace, or give --ro for a directory that holds many submodules", len(p.uses), canon.MaxWords)
 	}
-	return slices.Concat(words, []string{"--chdir", canon.Unescape(p.startDir())}, env), nil
+	return slices.Concat(words, []string{"--chdir", canon.Unescape(p.startDir())}, env), p.standIns, nil
 }
 
 // resolve returns the host file that the raw path p names.

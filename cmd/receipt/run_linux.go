@@ -49,6 +49,7 @@ The exit status is the command's own, or 125 if the wrapper refused or failed.`,
 		if f.hasPreset() && len(args) == 0 {
 			return usageError(cmd, "give the command after --, as in `receipt run --preset strict -- make test`")
 		}
+		f.WillRun = true
 		j, err := f.job(cmd, args)
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 // Sure reports whether value bears a sure sign of a credential. A mistake here
 // takes a variable from a command, so mere randomness does not count.
 func Sure(value string) bool {
-	if hasSureSign(value) {
+	if hasSureSign(value) || packsSecret(value) {
 		return true
 	}
 	decoded, err := base64.StdEncoding.DecodeString(value)

@@ -10,7 +10,7 @@ import (
 )
 
 // locateGit finds what git, editors and agents obey in the directories that the
-// command may write.
+// command may write, and the credentials of git's configuration.
 func (p *Plan) locateGit() error {
 	l := &p.launch
 	in := autorun.Input{Env: p.config.Env, Dir: canon.Unescape(p.dir), Homes: homesOf(p.config.Env), Workspace: canon.Unescape(l.Workspace)}
@@ -26,19 +26,25 @@ func (p *Plan) locateGit() error {
 			writes = true
 		}
 	}
-	if !writes {
-		return nil
-	}
 	found, err := autorun.Search(in)
 	if err != nil {
 		return err
 	}
-	l.Repositories = slices.DeleteFunc(found.Repositories, func(name string) bool { return name == l.Workspace+"/.git" })
-	listed := map[string]bool{}
-	for _, s := range l.Edition.Sensitive(l.User.Homes(), l.Workspace, l.User.UID) {
-		listed[s.Path] = s.Kind == reach.Git
+	if writes {
+		l.Repositories = slices.DeleteFunc(found.Repositories, func(name string) bool { return name == l.Workspace+"/.git" })
 	}
-	l.Located = append(l.Located, slices.DeleteFunc(found.Located, func(f reach.Located) bool { return listed[f.Path] })...)
+	known := map[reach.SensitivePath]bool{}
+	for _, s := range l.Edition.Sensitive(l.User.Homes(), l.Workspace, l.User.UID) {
+		known[s] = s.Kind == reach.Git || s.Kind == reach.Credential
+	}
+	for _, f := range l.Located {
+		known[reach.SensitivePath{Path: f.Path, Kind: f.Kind}] = f.Kind == reach.Credential
+	}
+	for _, f := range found.Located {
+		if !known[reach.SensitivePath{Path: f.Path, Kind: f.Kind}] && (writes || f.Kind == reach.Credential) {
+			l.Located = append(l.Located, f)
+		}
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
@@ -16,6 +17,7 @@ func (p *Plan) locateSecrets() {
 		UID: l.User.UID, Homes: l.User.Homes(), Workspace: l.Workspace, Dir: p.dir, Mounts: p.host.MountTable(),
 		Env:           slices.Concat(p.config.Env, p.request.Env),
 		WalkWorkspace: len(model.Places(l.Workspace)) > 0,
+		Shows:         func(dir string) bool { return model.Path(dir).Read.Verdict != reach.No },
 	})
 	l.Located = append(l.Located, found...)
 	l.Unsearched = append(l.Unsearched, unsearched...)
@@ -24,11 +26,15 @@ func (p *Plan) locateSecrets() {
 }
 
 // presetSecrets tells a preset what [Plan.locateSecrets] will find.
-func presetSecrets(c *preset.Config) {
+func presetSecrets(name string, c *preset.Config) {
 	resolve := func(raw string) string { return canon.Resolve(c.Host, canon.Escape(raw)).Path }
 	q := locate.Query{
 		UID: c.UID, Workspace: resolve(c.Workspace), Dir: canon.Escape(c.Dir), Mounts: c.Host.MountTable(),
 		Env: slices.Concat(c.Environ, c.Env), WalkWorkspace: true,
+		Shows: func(dir string) bool {
+			shown := slices.Concat(preset.SystemDirs(), c.ReadOnly, c.Writable)
+			return name == preset.Agent || slices.ContainsFunc(shown, func(raw string) bool { return canon.Within(dir, resolve(fromDir(c.Dir, raw))) })
+		},
 	}
 	for _, home := range c.Homes {
 		q.Homes = append(q.Homes, resolve(home))

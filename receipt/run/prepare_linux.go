@@ -182,10 +182,10 @@ func (p *Plan) watch() error {
 	}
 	l.Edition = reach.LatestEdition
 	l.SecretValues = p.secretValues()
+	p.locateSecrets()
 	if err := p.locateGit(); err != nil {
 		return err
 	}
-	p.locateSecrets()
 	slices.SortFunc(l.Located, reach.Located.Compare)
 	l.Located = slices.Compact(l.Located)
 	return nil

@@ -16,9 +16,65 @@ import (
 //
 // The options are for the host as it is now, so call it for each run.
 func Preset(name string, c preset.Config) ([]string, error) {
-	ctx, host, err := hostfs.Context()
+	c, err := completePreset(name, c)
 	if err != nil {
 		return nil, err
+	}
+	return preset.Options(name, c)
+}
+
+// PresetWithStandIns is [Preset] for a run that is about to start. It first makes
+// each [preset.StandIn] and returns those too, so that the first run in a project
+// has the same sandbox as the next.
+func PresetWithStandIns(name string, c preset.Config) (options []string, made []preset.StandIn, err error) {
+	complete, err := completePreset(name, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	options, absent, err := preset.OptionsAndStandIns(name, complete)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range absent {
+		// One that cannot be made is left to the options, and so to bwrap.
+		if makeStandIn(s) == nil {
+			made = append(made, s)
+		}
+	}
+	if len(made) > 0 {
+		options, err = Preset(name, c)
+	}
+	return options, made, err
+}
+
+func makeStandIn(s preset.StandIn) error {
+	// Another command may be at work there, and must not lead this elsewhere.
+	root, err := os.OpenRoot(s.Within)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	name, err := filepath.Rel(s.Within, s.Path)
+	if err != nil {
+		return err
+	}
+	if s.IsDir {
+		return root.MkdirAll(name, 0o755)
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func completePreset(name string, c preset.Config) (preset.Config, error) {
+	ctx, host, err := hostfs.Context()
+	if err != nil {
+		return c, err
 	}
 	if c.Environ == nil {
 		c.Environ = os.Environ()
@@ -28,11 +84,9 @@ func Preset(name string, c preset.Config) ([]string, error) {
 	}
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
 	c.Workspace = fromDir(c.Dir, cmp.Or(c.Workspace, c.Dir))
-	presetSecrets(&c)
-	if err := presetGit(&c); err != nil {
-		return nil, err
-	}
-	return preset.Options(name, c)
+	presetSecrets(name, &c)
+	err = presetGit(&c)
+	return c, err
 }
 
 // fromDir does not clean the result: what ".." means depends on symlinks.

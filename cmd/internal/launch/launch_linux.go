@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/cmd/internal/wrap"
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 	"github.com/sandbox-receipt/receipt/transparency/local"
 )
@@ -27,6 +29,8 @@ type Request struct {
 	// Preset names a ready-made sandbox, or is empty. Adjust is what flags add to it.
 	Preset string
 	Adjust preset.Config
+	// WillRun says that the command is to start, so a preset may make its stand-ins.
+	WillRun bool
 }
 
 // CommandLine returns bwrap's command line: args, or else the preset's options and
@@ -43,8 +47,21 @@ func (r *Request) CommandLine(args []string) ([]string, error) {
 		return nil, errors.New("a preset takes the place of bwrap and its options: give only the command after --")
 	}
 	c.Workspace = r.Workspace
-	options, err := run.Preset(r.Preset, c)
+	options, err := r.presetOptions(c)
 	return slices.Concat([]string{"bwrap"}, options, []string{"--"}, args), err
+}
+
+func (r *Request) presetOptions(c preset.Config) ([]string, error) {
+	if !r.WillRun {
+		return run.Preset(r.Preset, c)
+	}
+	options, made, err := run.PresetWithStandIns(r.Preset, c)
+	for _, s := range made {
+		if !s.IsDir { // Git lists no empty directory.
+			ui.Say("made an empty " + text.Quote(canon.Escape(s.Path)) + ": git would obey that file, so the command must not create it")
+		}
+	}
+	return options, err
 }
 
 // Job returns the run of a command line from [Request.CommandLine], which must

@@ -86,7 +86,11 @@ func (s *search) config(name string, depth int) []setting {
 	settings, known := s.configs[key]
 	if !known && depth <= maxIncludeDepth {
 		s.configs[key] = nil // An include may lead back here.
-		settings = s.withIncludes(parseConfig(s.read(name)), dir, depth)
+		content := s.read(name)
+		if settings = parseConfig(content); holdsSecret(content, settings) {
+			s.noteSecret(name)
+		}
+		settings = s.withIncludes(settings, dir, depth)
 		s.configs[key] = settings
 	}
 	return settings
@@ -137,6 +141,7 @@ func (s *search) pathValue(dir, value string) string {
 // obey locates what settings make git run in r. One that a later one overrides
 // counts too.
 func (s *search) obey(settings []setting, r *repository) {
+	s.namedSecrets(settings, r.tree)
 	for _, set := range settings {
 		if !s.step(r.dir) {
 			return

@@ -238,6 +238,72 @@ func TestStandInsLeaveGitWorking(t *testing.T) {
 	})
 }
 
+func TestFirstRunIsLikeTheNext(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newRepository(t, "", "git config include.path ../conf/extra; git config core.hooksPath a/hooks; git config core.fsmonitor a/b/watch; gitlink lib/later")
+		c := preset.Config{Environ: w.Config.Env, Dir: w.Work, Writable: []string{".git"}}
+		first, made, err := run.PresetWithStandIns(preset.Strict, c)
+		w.Must(err)
+		if e, out := w.Shell(first, "git add -A && touch conf/own a/own && ! echo >conf/extra && ! touch a/hooks/x"); *e.Outcome.ExitCode != 0 || len(made) != 4 {
+			t.Errorf("made %v:\n%s", made, out)
+		}
+		next, made, err := run.PresetWithStandIns(preset.Strict, c)
+		w.Must(err)
+		if !slices.Equal(first, next) || made != nil {
+			t.Errorf("made %v, and the options went from\n%q to\n%q", made, first, next)
+		}
+	})
+}
+
+func TestCredentialsOfGit(t *testing.T) {
+	const read = "cat .git/config $H/.gitconfig $H/.config/git/config $H/key"
+	for name, c := range map[string]struct{ env, setup string }{
+		"header":     {setup: "git config http.https://example.com/.extraheader 'AUTHORIZATION: basic s3cr3t'"},
+		"remote":     {setup: "git remote add origin https://ada:s3cr3t@example.com/x"},
+		"insteadOf":  {setup: "git config --global url.https://ada:s3cr3t@example.com/.insteadOf https://example.com/"},
+		"token":      {setup: "mkdir -p $H/.config/git; git config -f $H/.config/git/config github.token s3cr3t"},
+		"include":    {setup: "git config -f $H/key sendemail.smtpPass s3cr3t; git config includeIf.gitdir:$W/.path $H/key"},
+		"ssh":        {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -i ~/key'"},
+		"ssh option": {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -o IdentityFile=~/key'"},
+		"signing":    {setup: "echo s3cr3t >$H/key; git config user.signingKey $H/key.pub"},
+		"cookies":    {setup: "echo s3cr3t >$H/key", env: "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.cookieFile GIT_CONFIG_VALUE_0=$H/key"},
+		"store":      {setup: "echo s3cr3t >$H/key; git config credential.helper 'store --file=$H/key'"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sandboxtest.EachUser(t, func(t *testing.T) {
+				w := newRepository(t, c.env, c.setup)
+				open := w.Words("--ro-bind / /")
+				cmd := exec.Command(w.Config.Bwrap.Path(), append(open, "sh", "-c", w.Expand(read))...)
+				cmd.Dir = w.Work
+				if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "s3cr3t") {
+					t.Errorf("there is no leak under bare bwrap\n%s", out)
+				}
+				if !slices.ContainsFunc(w.Launch(open).Located, func(l reach.Located) bool {
+					return l.Kind == reach.Credential && strings.HasPrefix(l.Path, w.Root) && strings.Contains(w.Read(l.Path), "s3cr3t")
+				}) {
+					t.Error("it is not located")
+				}
+				for _, name := range preset.Names() {
+					e, out := w.Shell(presetOptions(w, name, ""), read+"; git status -s && git log -1")
+					if causes := judge(w, name, e); strings.Contains(out, "s3cr3t") || *e.Outcome.ExitCode != 0 || causes != nil {
+						t.Errorf("%s fails for %+v:\n%s", name, causes, out)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestOrdinarySettingsAreNoCredentials(t *testing.T) {
+	w := newRepository(t, "", `git remote add origin ssh://git@example.com:22/x; git config alias.secret '!git-secret'
+		git config user.signingKey ABCD1234; git config branch.fix-token.merge refs/heads/fix-token
+		git config credential.helper '!f() { echo password=$GH_TOKEN; }; f'`)
+	if _, out := w.Shell(presetOptions(w, preset.Agent, ""), "git config user.name; git remote"); out != "Test\norigin\n" {
+		t.Error(out)
+	}
+}
+
 func TestManySubmodules(t *testing.T) {
 	w := newRepository(t, "", `head=$(git rev-parse HEAD)
 		for i in $(seq 100 399); do echo lib/$i/.git/objects lib/$i/.git/refs; done | xargs mkdir -p

@@ -41,6 +41,7 @@ type Found struct {
 	// Repositories holds git directories, and the .git files that point to them.
 	Repositories []string
 	// Located holds the rest, spelled with the symlinks that lead there. Some may be absent.
+	// It also holds the credentials that git's configuration has or names.
 	Located []reach.Located
 	// Dirs holds the paths of Located that git expects to be directories.
 	Dirs []string
@@ -48,8 +49,8 @@ type Found struct {
 
 type search struct {
 	Input
-	repositories, dirs map[string]bool
-	located            map[string]reach.Kind
+	repositories, dirs, secrets map[string]bool
+	located                     map[string]reach.Kind
 	// unclimbed holds located paths that may lie in a repository not yet seen.
 	unclimbed []string
 	done      map[task]bool
@@ -69,11 +70,12 @@ type task struct{ verb, path, tree string }
 // Search returns what the host obeys in and around the directories of in.
 func Search(in Input) (Found, error) {
 	s := &search{
-		Input: in, repositories: map[string]bool{}, dirs: map[string]bool{}, located: map[string]reach.Kind{},
-		done: map[task]bool{}, configs: map[string][]setting{}, linked: map[inode]linkedFile{}, resolved: map[string]string{},
+		Input: in, repositories: map[string]bool{}, dirs: map[string]bool{}, secrets: map[string]bool{},
+		located: map[string]reach.Kind{}, done: map[task]bool{}, configs: map[string][]setting{}, linked: map[inode]linkedFile{}, resolved: map[string]string{},
 	}
 	s.Writable = outermost(append([]string{in.Workspace}, in.Writable...))
 	s.shared = s.sharedSettings()
+	s.namedSecrets(s.shared, s.Dir)
 	s.namedRepository()
 	for _, dir := range append([]string{in.Workspace}, in.Writable...) {
 		s.climb(dir)
@@ -89,6 +91,9 @@ func Search(in Input) (Found, error) {
 	found := Found{Repositories: escaped(s.repositories), Dirs: escaped(s.dirs)}
 	for name, kind := range s.located {
 		found.Located = append(found.Located, reach.Located{Path: canon.Escape(name), Kind: kind})
+	}
+	for _, name := range escaped(s.secrets) {
+		found.Located = append(found.Located, reach.Located{Path: name, Kind: reach.Credential})
 	}
 	slices.SortFunc(found.Located, reach.Located.Compare)
 	return found, nil

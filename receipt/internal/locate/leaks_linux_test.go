@@ -266,6 +266,51 @@ func TestFilesOfAProject(t *testing.T) {
 	})
 }
 
+func TestEditorsCopies(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$W/mise.local.toml", "[env]\nAPI_KEY = '"+secret+"'")
+	w.closesFiles("$W/#.env#", "$W/prod.env~", "$W/.prod.env.swp", "$W/.env.swp", "$W/prod.env.bak", "$W/.netrc.orig", "$W/.secrets", "$W/mise.local.toml")
+	w.leavesReadable("$W/.env.example.bak", "$W/.main.go.swp", "$W/.flaskenv", "$W/.bak", "$W/#")
+}
+
+func TestRestOfTheProject(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.Write("$T/main/.git/worktrees/a/HEAD", "ref: refs/heads/a\n")
+		w.Write("$W/.git", "gitdir: "+w.Root+"/main/.git/worktrees/a\n")
+		w.Write("$W/apps/web/file", "")
+		w.Config.Dir = w.Work + "/apps/web"
+		w.closesFiles("$W/apps/api/.env", "$T/main/.env", "$T/main/apps/web/.env.local")
+	})
+}
+
+// The workspace is the dotfiles repository.
+func TestStartupFilesLinkedIntoTheWorkspace(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		names := []string{"included"}
+		w.Write("$W/included", "# plain\n")
+		for _, link := range []string{".ssh/config", ".ssh/authorized_keys", ".gnupg/gpg-agent.conf", ".config/fish/conf.d/a.fish", ".config/nvim/init.lua"} {
+			names = append(names, path.Base(link))
+			w.Write("$W/"+path.Base(link), "Include "+w.Work+"/included\n")
+			w.link(os.Symlink, "$W/"+path.Base(link), "$H/"+link)
+		}
+		script := "for f in " + strings.Join(names, " ") + "; do echo >>$f && echo wrote; done"
+		open := w.Words("--ro-bind / / --bind $W $W")
+		if out := w.bare(open, script); strings.Count(out, "wrote") != len(names) {
+			t.Fatalf("no leak: %s", out)
+		}
+		if got := findingPaths(w.Launch(open), lint.StartupFileWritable); len(got) < len(names) {
+			t.Errorf("writable: %q", got)
+		}
+		for _, name := range preset.Names() {
+			if e, out := w.Shell(w.options(name), script); strings.Contains(out, "wrote") || w.causes(e, name) != nil {
+				t.Errorf("%s: %+v\n%s", name, w.causes(e, name), out)
+			}
+		}
+	})
+}
+
 // 1Password serves a .env through a FIFO.
 func TestServedStores(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {

@@ -30,6 +30,8 @@ type Query struct {
 	Env []string
 	// WalkWorkspace says that the sandbox shows the workspace, or a part of it.
 	WalkWorkspace bool
+	// Shows reports whether it shows all of a directory outside the workspace. It may be nil.
+	Shows func(dir string) bool
 }
 
 // Find returns what the built-in list lacks, and the directories in which the
@@ -41,9 +43,7 @@ func Find(q Query) (found []reach.Located, unsearched []string) {
 		f.known[s] = true
 	}
 	for _, s := range builtin {
-		if s.Kind == reach.Credential {
-			f.follow(s.Path, "")
-		}
+		f.followLinks(s.Path, s.Kind, "")
 	}
 	for _, home := range f.homes {
 		f.inHome(home)
@@ -52,7 +52,12 @@ func Find(q Query) (found []reach.Located, unsearched []string) {
 	f.byVariables()
 	f.aboveWorkspace()
 	if q.WalkWorkspace {
-		f.walkWorkspace()
+		f.walk(f.workspace)
+	}
+	for _, tree := range f.otherTrees() {
+		if q.Shows != nil && q.Shows(canon.Escape(tree)) {
+			f.walk(tree)
+		}
 	}
 	slices.SortFunc(f.found, reach.Located.Compare)
 	slices.Sort(f.unsearched)
@@ -133,8 +138,17 @@ func (r role) kind() reach.Kind {
 
 // add records name if it exists and fits its role.
 func (f *finder) add(name string, r role, variable string) {
-	if f.fits(name, r) && f.record(name, r.kind(), variable) && r.kind() == reach.Credential {
+	if f.fits(name, r) && f.record(name, r.kind(), variable) {
+		f.followLinks(name, r.kind(), variable)
+	}
+}
+
+func (f *finder) followLinks(name string, kind reach.Kind, variable string) {
+	switch kind {
+	case reach.Credential:
 		f.follow(name, variable)
+	case reach.Startup:
+		f.followStartup(name, variable)
 	}
 }
 

@@ -2,7 +2,9 @@ package locate
 
 import (
 	"bytes"
+	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,21 +35,33 @@ var (
 
 // roleInProject returns the role of a file by its name, or 0.
 func roleInProject(name string) role {
+	if original := originalOf(name); original != name && original != "" {
+		// Vim puts a dot before the name, unless it has one.
+		return cmp.Or(roleInProject(original), roleInProject(strings.TrimPrefix(original, ".")))
+	}
 	switch name {
-	case ".netrc", ".git-credentials", ".pgpass", ".dev.vars":
+	case ".netrc", ".git-credentials", ".pgpass", ".dev.vars", ".secrets":
 		return storeFile
-	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc":
+	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc", ".flaskenv", "mise.local.toml", ".mise.local.toml":
 		return settings
 	case "go.env": // Go's own defaults
 		return 0
 	}
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune(".-_~", r) })
-	named := name[0] == '.' && len(parts) > 0 && (parts[0] == "env" || parts[0] == "envrc") ||
+	named := strings.HasPrefix(name, ".") && len(parts) > 0 && (parts[0] == "env" || parts[0] == "envrc") ||
 		strings.HasSuffix(name, ".env") || strings.HasSuffix(name, ".env.local") || strings.HasPrefix(name, ".dev.vars.")
 	if !named || slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(examples, part) }) {
 		return 0
 	}
 	return storeFile
+}
+
+// originalOf returns the name that an editor's backup or swap file is a copy of.
+func originalOf(name string) string {
+	if slices.Contains([]string{".swp", ".swo", ".bak", ".backup", ".old", ".orig", ".save"}, path.Ext(name)) {
+		return strings.TrimSuffix(name, path.Ext(name))
+	}
+	return strings.Trim(name, "#~")
 }
 
 // A listing is what matters of one directory of a project.
@@ -65,7 +79,8 @@ func (f *finder) listProject(dir string, limit int) (l listing, whole bool) {
 		}
 		if kind == unix.DT_DIR {
 			l.dirs = append(l.dirs, string(name))
-		} else if (name[0] == '.' || bytes.Contains(name, []byte(".env"))) && roleInProject(string(name)) != 0 {
+		} else if (name[0] == '.' || name[0] == '#' || bytes.Contains(name, []byte(".env")) || bytes.HasPrefix(name, []byte("mise."))) &&
+			roleInProject(string(name)) != 0 {
 			l.files = append(l.files, string(name))
 		}
 	})
@@ -94,37 +109,64 @@ func (f *finder) aboveWorkspace() {
 	}
 }
 
-// walkWorkspace goes breadth first, so that a bound costs only the deepest files.
-func (f *finder) walkWorkspace() {
+// otherTrees returns where the rest of the workspace's project is: the top of the
+// repository that it is a part of, and the checkout that it is a worktree of.
+func (f *finder) otherTrees() (trees []string) {
+	top := f.workspace
+	for dir := f.workspace; dir != "" && !f.holdsHome(dir); dir = path.Dir(dir) {
+		if typeOf(dir+"/.git") == 0 {
+			continue
+		}
+		top = dir
+		pointer, _ := readSettings(dir + "/.git")
+		if main, _, ok := strings.Cut(strings.TrimPrefix(pointer, "gitdir: "), "/.git/worktrees/"); ok {
+			if main, err := filepath.EvalSymlinks(f.absolute(dir, main)); err == nil && path.IsAbs(main) && !f.holdsHome(main) {
+				trees = append(trees, main)
+			}
+		}
+	}
+	trees = slices.DeleteFunc(trees, func(tree string) bool { return canon.Within(tree, top) })
+	if top != f.workspace {
+		trees = append(trees, top)
+	}
+	return trees
+}
+
+func (f *finder) holdsHome(dir string) bool {
+	return dir == "/" || slices.ContainsFunc(f.homes, func(home string) bool { return canon.Within(home, dir) })
+}
+
+// walk goes breadth first, so that a bound costs only the deepest files.
+func (f *finder) walk(root string) {
 	dirsLeft, entriesLeft, before := maxDirs, maxEntries, len(f.found)
-	if f.workspace == "/" || slices.ContainsFunc(f.homes, func(home string) bool { return canon.Within(home, f.workspace) }) {
+	if f.holdsHome(root) {
 		dirsLeft = maxDirsOfNoProject
 	}
-	for queue := []string{f.workspace}; len(queue) > 0; queue = queue[1:] {
+	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
 		if dirsLeft--; dirsLeft < 0 || entriesLeft == 0 {
-			f.stoppedShort(f.workspace)
+			f.stoppedShort(root)
 			return
 		}
 		l, whole := f.listProject(dir, entriesLeft)
 		if entriesLeft -= l.size; !whole {
-			f.stoppedShort(f.workspace)
+			f.stoppedShort(root)
 		}
 		for _, name := range l.files {
 			if len(f.found)-before >= maxFiles {
-				f.stoppedShort(f.workspace)
+				f.stoppedShort(root)
 				return
 			}
 			f.add(path.Join(dir, name), roleInProject(name), "")
 		}
-		if dir != f.workspace && l.tagged && isNamedLikeCache(path.Base(dir)) {
+		if dir != root && l.tagged && isNamedLikeCache(path.Base(dir)) {
 			continue
 		}
 		for _, name := range l.dirs {
 			switch child := strings.TrimSuffix(dir, "/") + "/" + name; {
-			case slices.Contains(notOwn, name):
+			case slices.Contains(notOwn, name), child == f.workspace:
 			case f.mountPoints[child]:
-				f.stoppedShort(f.workspace)
+				f.stoppedShort(root)
 			default:
 				queue = append(queue, child)
 			}

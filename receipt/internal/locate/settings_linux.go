@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
 )
 
 const (
@@ -119,6 +121,9 @@ func (f *finder) namedBySSH(home, config string, depth int) {
 			for _, name := range f.expandSSH(home, word, keyword == "include") {
 				switch {
 				case keyword == "include" && depth < maxIncludeDepth:
+					if !canon.Within(name, path.Join(home, ".ssh")) {
+						f.add(name, startup, "")
+					}
 					f.namedBySSH(home, name, depth+1)
 				case keyword == "include":
 					f.stoppedShort(path.Join(home, ".ssh"))
@@ -173,17 +178,6 @@ func words(s string) (list []string) {
 		list = append(list, strings.Trim(word, `"`))
 	}
 	return list
-}
-
-// namedByGit adds the file of `helper = store --file PATH`.
-func (f *finder) namedByGit(config string) {
-	content, _ := readSettings(config)
-	for line := range strings.Lines(content) {
-		if _, name, found := strings.Cut(line, "store --file"); found {
-			name = strings.Replace(strings.Trim(name, `="'\ `+"\t\r\n"), "$HOME/", "~/", 1)
-			f.add(f.absolute("", name), storeFile, "")
-		}
-	}
 }
 
 // namedByKube adds the keys and tokens that a kubeconfig keeps in other files.

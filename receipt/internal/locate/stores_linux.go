@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -38,13 +39,24 @@ func (f *finder) follow(name, variable string) {
 		return
 	}
 	linked := map[uint64][]string{}
-	for _, file := range f.filesOfStore(name) {
+	files, whole := f.filesBeneath(name)
+	if !whole {
+		f.stoppedShort(name)
+	}
+	for _, file := range files {
 		var st unix.Stat_t
 		switch {
 		case unix.Lstat(file, &st) != nil:
 		case st.Mode&unix.S_IFMT == unix.S_IFLNK:
-			if leadsOut(file, root) && !isPublic(file) {
+			switch {
+			case !leadsOut(file, root):
+			case !isPublic(file):
 				f.add(file, store, variable)
+			case !isKeyList(path.Base(file)):
+				// It can name a program, as ssh's ProxyCommand does, or let someone log in.
+				// The link's own name would count as a part of the store that must be hidden.
+				target, _ := filepath.EvalSymlinks(file)
+				f.add(target, startup, variable)
 			}
 		case st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink > 1:
 			linked[st.Ino] = append(linked[st.Ino], file)
@@ -64,14 +76,37 @@ func (f *finder) follow(name, variable string) {
 	}
 }
 
-// filesOfStore returns all in a store that is no directory.
-func (f *finder) filesOfStore(root string) (files []string) {
-	left := maxStoreEntries
-	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
-		entries, whole := f.entries(queue[0], left)
-		if left -= len(entries); !whole {
-			f.stoppedShort(root)
+// followStartup adds the files of the workspace that a directory of start-up files
+// links to, as stow leaves it. Not so for programs: those are often built there.
+func (f *finder) followStartup(dir, variable string) {
+	if f.workspace == "" || typeOf(dir) != unix.S_IFDIR || path.Base(dir) == "bin" {
+		return
+	}
+	if path.Base(dir) == ".oh-my-zsh" {
+		dir += "/custom" // The rest is large, and not the user's.
+	}
+	root, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return
+	}
+	// Plugins can fill it. The user's own files come first, being the shallowest.
+	files, _ := f.filesBeneath(dir)
+	for _, file := range files {
+		if _, err := os.Readlink(file); err != nil || !leadsOut(file, root) {
+			continue
 		}
+		if target, _ := filepath.EvalSymlinks(file); canon.Within(target, f.workspace) {
+			f.add(file, startup, variable)
+		}
+	}
+}
+
+// filesBeneath returns all beneath root that is no directory.
+func (f *finder) filesBeneath(root string) (files []string, whole bool) {
+	left, whole := maxStoreEntries, true
+	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+		entries, all := f.entries(queue[0], left)
+		left, whole = left-len(entries), whole && all
 		for _, e := range entries {
 			if e.kind != unix.DT_DIR {
 				files = append(files, queue[0]+"/"+e.name)
@@ -80,7 +115,7 @@ func (f *finder) filesOfStore(root string) (files []string) {
 			}
 		}
 	}
-	return files
+	return files, whole
 }
 
 // leadsOut is false for a link to a directory above root, so no search goes in circles.
@@ -95,8 +130,7 @@ func leadsOut(link, root string) bool {
 func isPublic(file string) bool {
 	dir, name := path.Split(file)
 	switch {
-	case path.Ext(name) == ".pub", strings.HasPrefix(name, "known_hosts"), strings.HasPrefix(name, "authorized_keys"),
-		strings.HasPrefix(name, "pubring."), slices.Contains([]string{"allowed_signers", "trustdb.gpg", "config.d", "conf.d"}, name):
+	case isKeyList(name), strings.HasPrefix(name, "authorized_keys"), name == "config.d", name == "conf.d":
 		return true
 	case strings.HasSuffix(dir, "/.kube/"):
 		return false
@@ -104,4 +138,10 @@ func isPublic(file string) bool {
 		return !holdsSecret(file)
 	}
 	return false
+}
+
+// isKeyList reports whether a file holds only other people's or public keys.
+func isKeyList(name string) bool {
+	return path.Ext(name) == ".pub" || strings.HasPrefix(name, "known_hosts") || strings.HasPrefix(name, "pubring.") ||
+		name == "allowed_signers" || name == "trustdb.gpg"
 }

@@ -10,7 +10,7 @@ type group struct {
 var inHome = []group{
 	{store, []string{
 		// Forges, clouds and deployment.
-		".config/hub", ".config/glab-cli", ".config/tea", ".boto", ".s3cfg", ".passwd-s3fs", ".oci", ".aliyun", ".config/doctl",
+		".gitcookies", ".config/hub", ".config/glab-cli", ".config/tea", ".boto", ".s3cfg", ".passwd-s3fs", ".oci", ".aliyun", ".config/doctl",
 		".config/hcloud", ".config/linode-cli", ".config/scw", ".config/openstack", ".config/rclone", ".mc/config.json",
 		".fly/config.yml", ".config/netlify", ".local/share/com.vercel.cli", ".config/.wrangler/config", ".wrangler/config",
 		".config/configstore/firebase-tools.json", ".pulumi/credentials.json", ".databrickscfg", ".config/stripe",
@@ -29,7 +29,7 @@ var inHome = []group{
 		// Password managers and keys.
 		".config/op", ".op", ".config/1Password", ".config/Bitwarden", ".config/Bitwarden CLI", ".local/share/gopass",
 		".local/share/kwalletd", ".gnome2/keyrings", ".config/keybase", ".config/sops/age", ".minisign", ".awsvault",
-		".pki/nssdb", ".local/share/pki/nssdb", ".ICEauthority",
+		".config/chezmoi/key.txt", ".pki/nssdb", ".local/share/pki/nssdb", ".ICEauthority",
 		// Coding agents.
 		".config/github-copilot", ".copilot/config.json", ".local/share/opencode/auth.json", ".qwen/oauth_creds.json",
 		".gemini/.env", ".pi/agent/auth.json", ".config/goose/secrets.yaml", ".config/cursor/auth.json",

@@ -23,8 +23,6 @@ func (f *finder) addAll(dir string, groups []group, variable string) {
 func (f *finder) inHome(home string) {
 	f.addAll(home, inHome, "")
 	f.namedBySSH(home, path.Join(home, ".ssh/config"), 0)
-	f.namedByGit(path.Join(home, ".gitconfig"))
-	f.namedByGit(path.Join(home, ".config/git/config"))
 }
 
 func (f *finder) runtimeDir() string { return "/run/user/" + strconv.Itoa(int(f.uid)) }
@@ -131,9 +129,6 @@ func (f *finder) moveFromHome(usual, dir, variable string) {
 				f.add(path.Join(dir, rest), g.role, variable)
 			}
 		}
-	}
-	if usual == ".config" {
-		f.namedByGit(path.Join(dir, "git/config"))
 	}
 }
 
