@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
 	"github.com/sandbox-receipt/receipt/internal/testkit/rekortest"
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -146,7 +147,7 @@ func (u logUser) submitAndResume(server *rekortest.Server, seesPayload bool) {
 }
 
 func (u logUser) wantProof(b *receipt.Bundle, e transparency.Entry, server *rekortest.Server, timed bool) {
-	log, err := loadLog("rekor", server.KeyFile)
+	log, err := logbook.LoadKey("rekor", server.KeyFile)
 	u.ok(err)
 	key, err := receipt.ParsePublicKey(u.read("state/receipt.pub"))
 	u.ok(err)

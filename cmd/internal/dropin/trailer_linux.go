@@ -1,7 +1,7 @@
 // Package dropin installs the program that stands in for bwrap, and reads what an
 // installed copy is tied to.
 //
-// That is a trailer on the copy itself. Some callers start bwrap with an empty
+// It keeps that in a trailer of its own. Some callers start bwrap with an empty
 // environment, and one file cannot be half installed.
 package dropin
 
