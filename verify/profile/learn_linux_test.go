@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/run"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
@@ -213,5 +214,17 @@ func TestLearnedRulesAndTheNextProject(t *testing.T) {
 	}
 	if next.takeEachAway(p, options); t.Failed() {
 		t.Log(text)
+	}
+}
+
+func TestLearnedRulesRefuseANewStore(t *testing.T) {
+	w := newUntidy(t, "", "")
+	options, err := run.Preset(preset.Agent, preset.Config{Environ: w.Config.Env, Dir: w.Work})
+	w.Must(err)
+	p, text := w.learn(w.run(options))
+	w.Write("$H/.sqlite_history", "fake")
+	e, out := w.Shell(options, "cat $H/.sqlite_history")
+	if causes := p.Assess(&e.Launch).Match(e).Causes; out != "fake" || len(causes) != 1 || causes[0].ID != profile.BrokeHidden {
+		t.Errorf("it read %q, and fails for %+v under\n%s", out, causes, text)
 	}
 }

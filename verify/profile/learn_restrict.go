@@ -69,6 +69,10 @@ func (x *example) candidates() (list []candidate) {
 		_, meant := slices.BinarySearch(named, p)
 		if c := x.candidate(p, kinds[p], g, meant); slices.Contains(c.seen[:], true) {
 			list = append(list, x.generalize(c, located[p])...)
+			// If it hid every store, so must the run that finds a new one.
+			if c.seen[hidden] && meant && kinds[p] == reach.Credential && x.Edition >= reach.Edition2 {
+				list = append(list, candidate{pattern: anyStore, seen: [restrictions]bool{hidden: true}})
+			}
 		}
 	}
 	// For an ordinary user too: the same options would let root write the host's sysctls.
