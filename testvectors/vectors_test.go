@@ -58,6 +58,7 @@ type verifyCase struct {
 
 	Exit  int             `json:"exit"`
 	Cause profile.CauseID `json:"cause,omitempty"`
+	Sole  bool            `json:"sole,omitzero"`
 }
 
 func TestVectorsAreCurrent(t *testing.T) {
@@ -152,11 +153,11 @@ func (c verifyCase) verdict(t *testing.T) (int, []verify.Cause) {
 
 func (c verifyCase) check(t *testing.T, exit int, causes []verify.Cause) {
 	t.Helper()
-	found := c.Cause == ""
+	found, others := c.Cause == "", false
 	for _, cause := range causes {
-		found = found || cause.ID == c.Cause
+		found, others = found || cause.ID == c.Cause, others || cause.ID != c.Cause
 	}
-	if exit != c.Exit || !found {
+	if exit != c.Exit || !found || c.Sole && others {
 		t.Errorf("%s: got %d with %+v, want %d with %q", c.Name, exit, causes, c.Exit, c.Cause)
 	}
 }
