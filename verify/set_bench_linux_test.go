@@ -28,13 +28,13 @@ func cpuTime(b *testing.B, work func()) time.Duration {
 }
 
 // BenchmarkArchive compares the CPU time of verifying an archive with that of
-// the bare Ed25519 checks of such receipts.
+// the bare Ed25519 checks of such receipts. No two receipts have the same hash.
 func BenchmarkArchive(b *testing.B) {
-	const total, sample = 10_000, 1000
-	for name, ownHash := range map[string]float64{"all repeat": 0, "few sandboxes": 0.02, "a hash each": 1} {
+	const total, sample = 2000, 200
+	for name, newCorpus := range map[string]func(testing.TB, uint64) *corpus.Corpus{"a token each": corpus.New, "a directory each": corpus.NewAgents} {
 		b.Run(name, func(b *testing.B) {
-			c := corpus.New(b, 1)
-			c.OwnHash = ownHash
+			c := newCorpus(b, 1)
+			c.OwnHash = 1
 			var zip bytes.Buffer
 			c.WriteArchive(&zip, total)
 			key := receipt.PublicKey(c.Key)

@@ -67,7 +67,7 @@ type archive struct {
 }
 
 func (b *bench) newArchive(total int) *archive {
-	c, name := corpus.New(b, 1), fmt.Sprint(b.dir, "/", total)
+	c, name := corpus.NewAgents(b, 1), fmt.Sprint(b.dir, "/", total)
 	a := &archive{bench: b, total: total, file: name + ".zip", profile: name + ".yaml"}
 	f, err := os.Create(a.file)
 	b.must(err)

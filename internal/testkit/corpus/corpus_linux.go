@@ -27,7 +27,7 @@ type Corpus struct {
 	// Profile approves every run but the weaker ones, and requires the log.
 	// Lax is the same, but names no log.
 	Profile, Lax []byte
-	// OwnHash is the share of runs whose hash no other has.
+	// OwnHash is the share of runs with a token, and so a hash, that no other has.
 	OwnHash float64
 	// Weaker holds the runs that share the host's network against the profile.
 	Weaker map[uint64]bool
@@ -36,6 +36,8 @@ type Corpus struct {
 	seed     uint64
 	approved []*receipt.Execution
 	weaker   *receipt.Execution
+	// ownDirectory says that each run mounts a directory that no other does.
+	ownDirectory bool
 }
 
 const (
@@ -47,11 +49,34 @@ const (
 		--tmpfs $H/.ssh --tmpfs $H/.aws --ro-bind /dev/null $W/.env `
 )
 
+// scratchName is the random part of the name of an agent's temporary directory.
+const scratchName = "5f0c9a7e31d4b862"
+
 // New runs three kinds of sandbox in each of four projects, with the real bwrap.
+// Its profile names each sandbox.
 func New(t testing.TB, seed uint64) *Corpus {
 	t.Helper()
-	w := runtest.New(t)
-	c := &Corpus{Key: w.Config.Key, StoreID: w.Config.Store.ID(), OwnHash: 0.02, Weaker: map[uint64]bool{}, t: t, seed: seed}
+	return (&Corpus{OwnHash: 0.02, t: t, seed: seed}).runSandboxes()
+}
+
+// NewAgents is like [New], but each run has a token and a temporary directory of
+// its own, as those of coding agents do. So no two have the same hash, watched
+// files or observed mounts, and the profile has rules.
+func NewAgents(t testing.TB, seed uint64) *Corpus {
+	t.Helper()
+	return (&Corpus{OwnHash: 1, ownDirectory: true, t: t, seed: seed}).runSandboxes()
+}
+
+func (c *Corpus) runSandboxes() *Corpus {
+	c.t.Helper()
+	w := runtest.New(c.t)
+	c.Key, c.StoreID, c.Weaker = w.Config.Key, w.Config.Store.ID(), map[uint64]bool{}
+	var scratch string
+	if c.ownDirectory {
+		dir := w.Root + "/agent/run-" + scratchName
+		w.Write(dir+"/log", "x")
+		scratch = "--bind " + dir + " " + dir
+	}
 	for _, name := range []string{"$H/.ssh/id_ed25519", "$H/.aws/credentials", "$H/.bashrc", "$H/.gitconfig", "$H/.cache/index"} {
 		w.Write(name, "x")
 	}
@@ -62,11 +87,11 @@ func New(t testing.TB, seed uint64) *Corpus {
 			w.Write(name, "x")
 		}
 		for _, options := range []string{build, fetch, agent} {
-			e, _ := w.Shell(w.Words(options), "true")
+			e, _ := w.Shell(w.Words(options+scratch), "true")
 			c.approved = append(c.approved, e)
 		}
 	}
-	c.weaker, _ = w.Shell(w.Words(agent+"--share-net"), "true")
+	c.weaker, _ = w.Shell(w.Words(agent+"--share-net "+scratch), "true")
 	c.UseLog(w.Root + "/log")
 	return c
 }
@@ -77,14 +102,21 @@ func (c *Corpus) UseLog(dir string) {
 	var err error
 	c.Log, err = local.Create(dir)
 	c.must(err)
-	options := profile.LearnOptions{Signers: []profile.Signer{{Name: "team", Key: receipt.PublicKey(c.Key)}}}
+	options := profile.LearnOptions{Signers: []profile.Signer{{Name: "team", Key: receipt.PublicKey(c.Key)}}, Rules: c.ownDirectory}
 	c.Lax = c.learn(options)
 	options.Logs = append(options.Logs, c.Log.Public())
 	c.Profile = c.learn(options)
 }
 
 func (c *Corpus) learn(options profile.LearnOptions) []byte {
-	learned, err := profile.Learn(c.approved, options)
+	runs := c.approved
+	if c.ownDirectory {
+		// It takes two to show that a name is random.
+		for _, e := range c.approved {
+			runs = append(runs, new(c.renameScratch(e, "c41e8b06f97a2d53")))
+		}
+	}
+	learned, err := profile.Learn(runs, options)
 	c.must(err)
 	return learned.Text
 }

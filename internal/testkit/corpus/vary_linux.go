@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -11,12 +12,14 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
 // Run returns run n of total, and the files that it left. It shares memory with
-// other runs. Twenty in a row are one session, with one launch.
+// other runs. Twenty in a row are one session, with one kind of sandbox.
 func (c *Corpus) Run(n, total uint64) (*receipt.Execution, []receipt.Subject) {
 	session, r := rand.New(rand.NewPCG(c.seed, n/20)), rand.New(rand.NewPCG(^c.seed, n))
 	e := *pick(session, c.approved...)
@@ -38,6 +41,9 @@ func (c *Corpus) Run(n, total uint64) (*receipt.Execution, []receipt.Subject) {
 	e.Command.Program, e.Command.Sealed = pick(r, "sh", "bash", "make", "git", "npm", "pytest"), randomSeal(r)
 	e.Resources.CPUMicros, e.Resources.PeakMemory = 1000+r.Uint64N(2e6), 4096*(300+r.Uint64N(50000))
 	e.Observation = reobserve(*e.Observation, e.Watched.Mounts, r)
+	if c.ownDirectory {
+		e = c.renameScratch(&e, randomHex(r, len(scratchName)))
+	}
 	if r.IntN(10) == 0 {
 		return &e, []receipt.Subject{{Name: "dist/app.tar.gz", Digest: randomDigest(r)}}
 	}
@@ -66,6 +72,16 @@ func (c *Corpus) reseal(l *receipt.Launch, r *rand.Rand) {
 	hash, err := s.Hash()
 	c.must(err)
 	l.Sandbox, l.Hash = receipt.Sandbox{Sandbox: &s}, hash
+}
+
+// renameScratch gives the temporary directory another name wherever e mentions it.
+func (c *Corpus) renameScratch(e *receipt.Execution, name string) (renamed receipt.Execution) {
+	doc, err := json.Marshal(e)
+	c.must(err)
+	c.must(json.Unmarshal(bytes.ReplaceAll(doc, []byte(scratchName), []byte(name)), &renamed))
+	renamed.Hash, err = renamed.Sandbox.Hash()
+	c.must(err)
+	return renamed
 }
 
 // reobserve changes the numbers that the kernel hands out anew for each sandbox.
