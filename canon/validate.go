@@ -149,23 +149,7 @@ func isHashedName(name string) bool {
 }
 
 func isCleanPath(p string) bool {
-	return path.IsAbs(p) && (isPlainPath(p) || path.Clean(p) == p && isEscaped(p))
-}
-
-// isPlainPath passes most clean absolute paths in one scan, and no others.
-func isPlainPath(p string) bool {
-	start := 1
-	for i := 1; i <= len(p); i++ {
-		if i == len(p) || p[i] == '/' {
-			if name := p[start:i]; name == "" || name == "." || name == ".." {
-				return false
-			}
-			start = i + 1
-		} else if c := p[i]; (c|0x20 < 'a' || c|0x20 > 'z') && (c < '-' || c > '9') && c != '_' {
-			return false
-		}
-	}
-	return true
+	return path.IsAbs(p) && path.Clean(p) == p && isEscaped(p)
 }
 
 func isMode(s string) bool { return len(s) == 4 && strings.Trim(s, "01234567") == "" }

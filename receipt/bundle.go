@@ -3,7 +3,6 @@ package receipt
 import (
 	"bytes"
 	"crypto/ed25519"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -102,9 +102,7 @@ func parseWire(data []byte) (*wireBundle, error) {
 		return nil, err
 	}
 	w := new(wireBundle)
-	if rest, payload, ok := cutPayload(data); ok && json.Unmarshal(rest, w, json.RejectUnknownMembers(true)) == nil {
-		w.Envelope.Payload = payload
-	} else if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
 		return nil, explainJSON(err)
 	}
 	switch e := &w.Envelope; {
@@ -118,25 +116,6 @@ func parseWire(data []byte) (*wireBundle, error) {
 		return nil, fmt.Errorf("it has more than %d log entries", MaxLogEntries)
 	}
 	return w, nil
-}
-
-// cutPayload takes the payload out of a bundle that is laid out as [Bundle.Marshal]
-// does it, since scanning that as JSON costs more than decoding it. If rest is a
-// valid bundle, the marker cannot have been anywhere else: its quotes keep it out
-// of strings, and no other object has such a member.
-func cutPayload(data []byte) (rest, payload []byte, ok bool) {
-	const marker = `,"dsseEnvelope":{"payload":"`
-	head, tail, _ := bytes.Cut(data, []byte(marker))
-	end := bytes.IndexByte(tail, '"')
-	if end < 0 {
-		return nil, nil, false
-	}
-	payload, err := base64.StdEncoding.AppendDecode(nil, tail[:end])
-	// The decoder skips line breaks, which JSON does not allow.
-	if err != nil || base64.StdEncoding.EncodedLen(len(payload)) != end {
-		return nil, nil, false
-	}
-	return slices.Concat(data[:len(head)+len(marker)], tail[end:]), payload, true
 }
 
 // explainJSON rewords a decoding error for people who do not know Go's types.
@@ -179,62 +158,60 @@ var ErrBadSignature = errors.New("bad signature: the receipt was changed after i
 // Open returns the statement in b and the key that signed it, if that is one of
 // keys and the statement is valid, its recomputed hash included.
 func (b *Bundle) Open(keys []ed25519.PublicKey) (*Statement, ed25519.PublicKey, error) {
-	key, err := b.signer(newKeyring(keys), appendPAE(nil, b.payload))
+	return NewOpener(keys).Open(b)
+}
+
+// An Opener opens bundles with one list of trusted keys. It is safe for concurrent use.
+type Opener struct {
+	keys         []ed25519.PublicKey
+	fingerprints []string
+}
+
+// NewOpener returns an opener that trusts keys.
+func NewOpener(keys []ed25519.PublicKey) *Opener {
+	o := &Opener{keys: keys}
+	for _, key := range keys {
+		o.fingerprints = append(o.fingerprints, Fingerprint(key))
+	}
+	return o
+}
+
+// Open is [Bundle.Open] with o's keys.
+func (o *Opener) Open(b *Bundle) (*Statement, ed25519.PublicKey, error) {
+	key, err := o.signer(b)
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := b.statement(nil)
+	s, err := b.Unverified()
 	if err != nil {
 		return nil, nil, err
 	}
 	return s, key, nil
 }
 
-// appendPAE appends what [dsse.PAE] returns, so that a buffer can be used again.
-func appendPAE(b, payload []byte) []byte {
-	return append(fmt.Appendf(b, "DSSEv1 %d %s %d ", len(payloadType), payloadType, len(payload)), payload...)
-}
-
-// A keyring is trusted keys and their fingerprints.
-type keyring struct {
-	keys []ed25519.PublicKey
-	ids  []string
-}
-
-func newKeyring(keys []ed25519.PublicKey) keyring {
-	ring := keyring{keys: keys}
-	for _, key := range keys {
-		ring.ids = append(ring.ids, Fingerprint(key))
-	}
-	return ring
-}
-
-// signer returns the key of ring that signed message, which is b's payload as DSSE signs it.
-func (b *Bundle) signer(ring keyring, message []byte) (ed25519.PublicKey, error) {
+// signer returns the trusted key that signed b.
+func (o *Opener) signer(b *Bundle) (ed25519.PublicKey, error) {
+	message := dsse.PAE(payloadType, b.payload)
 	signed := func(key ed25519.PublicKey) bool {
 		return len(key) == ed25519.PublicKeySize && ed25519.Verify(key, message, b.signature)
 	}
-	// The key id only saves work: it selects among keys that are already trusted.
-	if i := slices.Index(ring.ids, b.keyID); i >= 0 {
-		if !signed(ring.keys[i]) {
+	// The key id only selects among keys that are already trusted.
+	if i := slices.Index(o.fingerprints, b.keyID); i >= 0 {
+		if !signed(o.keys[i]) {
 			return nil, ErrBadSignature
 		}
-		return ring.keys[i], nil
+		return o.keys[i], nil
 	}
-	for _, key := range ring.keys {
-		if signed(key) {
-			return key, nil
-		}
+	if i := slices.IndexFunc(o.keys, signed); i >= 0 {
+		return o.keys[i], nil
 	}
 	return nil, &UnknownSignerError{Fingerprint: b.keyID}
 }
 
 // Unverified returns the statement in b without checking who signed it, for
 // display. Whoever shows it must say so.
-func (b *Bundle) Unverified() (*Statement, error) { return b.statement(nil) }
-
-func (b *Bundle) statement(options json.Options) (*Statement, error) {
-	s, err := parseStatement(b.payload, options)
+func (b *Bundle) Unverified() (*Statement, error) {
+	s, err := parseStatement(b.payload)
 	if err != nil {
 		return nil, fmt.Errorf("not a valid receipt: %w", err)
 	}

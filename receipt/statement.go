@@ -67,39 +67,18 @@ func (s Statement) marshal() ([]byte, error) {
 	return json.Marshal(w, json.Deterministic(true))
 }
 
-// A wirePredicate is decoded in the same pass as its statement if its type came
-// first, as it does in what [Sign] writes. Otherwise it waits.
-type wirePredicate struct {
-	kind    *string
-	options json.Options
-	decoded Predicate
-	waiting jsontext.Value
-}
-
-// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
-func (p *wirePredicate) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if p.decoded = newPredicate(*p.kind); p.decoded == nil {
-		return json.UnmarshalDecode(dec, &p.waiting)
-	}
-	return json.UnmarshalDecode(dec, p.decoded, json.RejectUnknownMembers(false), p.options)
-}
-
-func parseStatement(payload []byte, options json.Options) (*Statement, error) {
+func parseStatement(payload []byte) (*Statement, error) {
 	if err := checkValues(payload, maxStatementValues); err != nil {
 		return nil, err
 	}
-	var w wireStatement[wirePredicate]
-	w.Predicate = wirePredicate{kind: &w.PredicateType, options: options}
+	var w wireStatement[jsontext.Value]
 	if err := json.Unmarshal(payload, &w, json.RejectUnknownMembers(true)); err != nil {
 		return nil, explainJSON(err)
 	}
 	if w.Type != statementType {
 		return nil, fmt.Errorf("it is a %.100q, not an in-toto Statement v1", w.Type)
 	}
-	s := &Statement{Predicate: w.Predicate.decoded}
-	if s.Predicate == nil {
-		s.Predicate = newPredicate(w.PredicateType)
-	}
+	s := &Statement{Predicate: newPredicate(w.PredicateType)}
 	if s.Predicate == nil {
 		return nil, fmt.Errorf("it is an attestation of type %.100q, not %s", w.PredicateType, ExecutionType)
 	}
@@ -113,10 +92,9 @@ func parseStatement(payload []byte, options json.Options) (*Statement, error) {
 		}
 		s.Subjects = append(s.Subjects, subject)
 	}
-	if w.Predicate.decoded == nil {
-		if err := json.Unmarshal(w.Predicate.waiting, s.Predicate, options); err != nil {
-			return nil, explainJSON(err)
-		}
+	// Now that the predicate's type is known. It alone may have unknown members.
+	if err := json.Unmarshal(payload, &wireStatement[Predicate]{Predicate: s.Predicate}); err != nil {
+		return nil, explainJSON(err)
 	}
 	return s, s.Predicate.validate(s.Subjects)
 }

@@ -48,9 +48,10 @@ func OpenCheckpoint(signed string, logs []Log) (Checkpoint, error) {
 	if !ok {
 		return Checkpoint{}, errors.New("the signed note is not a checkpoint")
 	}
-	c.Log, _ = noteKeys(logs).find(n.Sigs[0].Name, n.Sigs[0].Hash)
+	signer, _ := noteKeys(logs).find(n.Sigs[0].Name, n.Sigs[0].Hash)
 	c.Note = signed
-	return c, nil
+	c.Log, err = signer.clone()
+	return c, err
 }
 
 // UnverifiedCheckpoint reads a checkpoint and checks no signature, for a caller

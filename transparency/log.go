@@ -43,6 +43,15 @@ func (l Log) PEM() ([]byte, error) {
 	return format.KeyPEM(der), nil
 }
 
+// clone copies the key, so that whoever edits a result cannot change what is trusted.
+func (l Log) clone() (Log, error) {
+	der, err := format.KeyDER(l.Key)
+	if err == nil {
+		l.Key, err = format.ParseKeyDER(der)
+	}
+	return l, err
+}
+
 // Issued reports whether e claims to come from l. It verifies nothing.
 func (l Log) Issued(e Entry) bool {
 	origin, _, _ := strings.Cut(e.InclusionProof.Checkpoint.Envelope, "\n")

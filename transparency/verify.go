@@ -55,7 +55,7 @@ func verify(e Entry, s Signed, log Log) (Inclusion, error) {
 		return Inclusion{}, err
 	}
 	when, err := e.signedTime(log)
-	return Inclusion{Log: log, Index: e.InclusionProof.LogIndex, Leaf: leaf, Checkpoint: checkpoint, Time: when}, err
+	return Inclusion{Log: checkpoint.Log, Index: e.InclusionProof.LogIndex, Leaf: leaf, Checkpoint: checkpoint, Time: when}, err
 }
 
 // maxProofLength is more hashes than any tree of maxTreeSize needs.

@@ -15,13 +15,13 @@ import (
 
 // authenticate finishes what the opener began for the receipt of a run. Its verdict is
 // NotAuthentic, or else OffProfile until the receipt has been judged.
-func (v *Verifier) authenticate(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey, held *heldEntry) *Verdict {
+func (v *Verifier) authenticate(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey) *Verdict {
 	e, ok := statement.Predicate.(*receipt.Execution)
 	if !ok {
 		return notAuthentic(Cause{ID: Malformed, Text: "this is a signed statement, but not the receipt of a run"})
 	}
 	verdict := &Verdict{Status: OffProfile, Bundle: bundle, Execution: e, Files: statement.Subjects[1:], policy: &v.policy}
-	cause := v.checkLogs(verdict, key, held)
+	cause := v.checkLogs(verdict, key)
 	if cause == nil {
 		verdict.Signer, cause = v.signerAt(key, knownTimes(verdict))
 	}
@@ -42,14 +42,9 @@ func openCause(err error) Cause {
 	return cause
 }
 
-func (v *Verifier) checkLogs(verdict *Verdict, key ed25519.PublicKey, held *heldEntry) *Cause {
+func (v *Verifier) checkLogs(verdict *Verdict, key ed25519.PublicKey) *Cause {
 	logs := v.policy.Profile.Logs
-	for i, entry := range verdict.Bundle.LogEntries {
-		// Only an entry's own proof can vouch for a time.
-		if held != nil && held.position == i && held.Log.Key != nil && entry.InclusionPromise == nil {
-			verdict.Inclusions = append(verdict.Inclusions, held.Inclusion)
-			continue
-		}
+	for _, entry := range verdict.Bundle.LogEntries {
 		inclusion, err := transparency.Verify(entry, verdict.Bundle.Signed(key), logs)
 		switch {
 		case errors.Is(err, transparency.ErrUnknownLog):
@@ -76,6 +71,7 @@ func (v *Verifier) signerAt(key ed25519.PublicKey, times []event) (profile.Signe
 		}
 		outside := slices.IndexFunc(times, func(t event) bool { return !signer.ValidAt(t.at) })
 		if outside < 0 {
+			signer.Key = slices.Clone(signer.Key)
 			return signer, nil
 		}
 		cause = &Cause{

@@ -30,12 +30,6 @@ type export struct {
 	others map[canon.Digest]bool
 }
 
-// A heldEntry is one of a bundle's log entries, found among an archive's leaves.
-type heldEntry struct {
-	transparency.Inclusion
-	position int // in the bundle's entries
-}
-
 // AddArchive adds the receipts of an archive, and holds them against its
 // statement and its log. No key or profile in it is read.
 func (s *Set) AddArchive(name string, a *archive.Archive) {
@@ -160,19 +154,18 @@ func (s *Set) openLog(x *export, a *archive.Archive, subjects []receipt.Subject)
 	}
 }
 
-// find stands in for checking the entry's own proof, which would cost a second
-// signature check for every receipt.
-func (x *export) find(b *receipt.Bundle, key ed25519.PublicKey) *heldEntry {
+// find returns the index of b's entry among the archive's leaves, if it has one
+// there. That says nothing of the entry's own proof.
+func (x *export) find(b *receipt.Bundle, key ed25519.PublicKey) (index int64, found bool) {
 	if x.leaves == nil {
-		return nil
+		return 0, false
 	}
-	for i, e := range b.LogEntries {
-		index := e.InclusionProof.LogIndex
-		if leaf, err := e.Leaf(b.Signed(key)); err == nil && x.leaves.Has(index, leaf) {
-			return &heldEntry{transparency.Inclusion{Log: x.checkpoint.Log, Index: index, Leaf: leaf, Checkpoint: x.checkpoint}, i}
+	for _, e := range b.LogEntries {
+		if leaf, err := e.Leaf(b.Signed(key)); err == nil && x.leaves.Has(e.InclusionProof.LogIndex, leaf) {
+			return e.InclusionProof.LogIndex, true
 		}
 	}
-	return nil
+	return 0, false
 }
 
 // checkRun holds an authentic receipt against the archive that it came in.

@@ -85,20 +85,16 @@ var unlisted = Cause{ID: Unlisted, Text: "it is in the archive, but not among wh
 
 func (s *Set) judgeRun(it *item, bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey) {
 	x := it.export
-	var held *heldEntry
 	if x != nil {
-		held = x.find(bundle, key)
+		it.logIndex, it.inLog = x.find(bundle, key)
 	}
-	if held != nil {
-		it.logIndex, it.inLog = held.Index, true
-	}
-	v := s.verifier.verifyRun(bundle, statement, key, held)
+	v := s.verifier.verifyRun(bundle, statement, key)
 	if it.verdict = v; v.Status == NotAuthentic {
 		return
 	}
 	it.coverage = v.Coverage()
 	if x != nil {
-		x.checkRun(v, held != nil)
+		x.checkRun(v, it.inLog)
 	}
 }
 

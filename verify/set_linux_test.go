@@ -3,19 +3,14 @@ package verify_test
 import (
 	"bytes"
 	"crypto/ed25519"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
 	"github.com/sandbox-receipt/receipt/internal/testkit/corpus"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -291,50 +286,5 @@ func TestSummaryStaysSmall(t *testing.T) {
 	}
 	if len(s.Sandboxes) != verify.MaxSandboxes || len(s.Causes) > verify.MaxSubjects+5 || len(s.Timeline.Failed) > verify.MaxIntervals {
 		t.Errorf("it has %d sandboxes, %d causes and %d intervals", len(s.Sandboxes), len(s.Causes), len(s.Timeline.Failed))
-	}
-}
-
-// TestOpenerAgreesWithOpen holds the quick path against the plain one, on a
-// payload whose every part it has met before, with each byte changed in turn.
-func TestOpenerAgreesWithOpen(t *testing.T) {
-	c := corpus.New(t, 1)
-	keys := []ed25519.PublicKey{receipt.PublicKey(c.Key)}
-	opener, good := receipt.NewOpener(keys), c.Receipts(1, 1, 1)[0].Signed(nil)
-	agree := func(payload []byte) error {
-		encode := base64.StdEncoding.EncodeToString
-		b := noError(receipt.Parse(fmt.Appendf(nil, `{"mediaType":"application/vnd.dev.sigstore.bundle.v0.3+json",
-			"dsseEnvelope":{"payload":%q,"payloadType":%q,"signatures":[{"sig":%q}]}}`,
-			encode(payload), good.PayloadType, encode(ed25519.Sign(c.Key, dsse.PAE(good.PayloadType, payload))))))
-		want, wantErr := b.Unverified()
-		got, _, err := opener.Open(b)
-		if (err == nil) != (wantErr == nil) || !reflect.DeepEqual(got, want) {
-			t.Fatalf("the opener gives %v, and the plain path %v, for %s", err, wantErr, payload)
-		}
-		return err
-	}
-	for i := -1; i < len(good.Payload); i += 3 {
-		payload := slices.Clone(good.Payload)
-		if i >= 0 {
-			payload[i] ^= 1
-		}
-		if err := agree(payload); i < 0 && err != nil {
-			t.Fatal(err)
-		}
-	}
-	// A part that it has met, put where that is not what it means.
-	var parts struct{ Predicate map[string]jsontext.Value }
-	if err := json.Unmarshal(good.Payload, &parts, json.MatchCaseInsensitiveNames(true)); err != nil {
-		t.Fatal(err)
-	}
-	sandbox, watched := `"sandbox":`+string(parts.Predicate["sandbox"]), `"watched":`+string(parts.Predicate["watched"])
-	for _, edit := range [][2]string{
-		{sandbox, `"new":{` + sandbox + `},"sandbox":"\u0000"`}, {sandbox, `"new":{` + sandbox + `}`}, {sandbox, sandbox + "," + sandbox},
-		{watched, `"labels":{` + watched + `}`}, {watched, `"un` + watched[1:]}, {watched, `"new":{` + watched + `},"watched":{}`},
-	} {
-		payload := bytes.Replace(good.Payload, []byte(edit[0]), []byte(edit[1]), 1)
-		if err := agree(good.Payload); err != nil || bytes.Equal(payload, good.Payload) {
-			t.Fatalf("the edit does nothing, or the good payload fails: %v", err)
-		}
-		_ = agree(payload)
 	}
 }

@@ -49,7 +49,8 @@ const (
 )
 
 // A Verdict is what a [Verifier] makes of one receipt. If the receipt is not
-// authentic, only Status and Causes are set.
+// authentic, only Status and Causes are set. Editing it changes no other verdict,
+// and not the verifier.
 type Verdict struct {
 	Status Status
 	// Causes is empty exactly if Status is [Pass].
@@ -84,7 +85,7 @@ func (v *Verdict) fail(cause Cause) { v.Status, v.Causes = OffProfile, append(v.
 func (v *Verdict) Direction() canon.Direction { return profile.Direction(v.Causes) }
 
 // Findings returns what is unsafe about the sandbox, whether or not that failed
-// it, or nil if the receipt is not authentic. They must not be changed.
+// it, or nil if the receipt is not authentic.
 func (v *Verdict) Findings() []lint.Finding {
 	if v.assessment == nil {
 		return nil

@@ -35,9 +35,8 @@ var ErrNoSigners = errors.New("no key is trusted")
 
 // A Verifier checks receipts against one policy. It is safe for concurrent use.
 type Verifier struct {
-	policy   Policy
-	opener   *receipt.Opener
-	launches launchCache
+	policy Policy
+	opener *receipt.Opener
 }
 
 // New returns a verifier for p, which must not change afterwards.
@@ -65,22 +64,22 @@ func (v *Verifier) Policy() Policy { return v.policy }
 func (v *Verifier) Verify(data []byte) *Verdict {
 	bundle, err := receipt.Parse(data)
 	if err != nil {
-		return notAuthentic(Cause{ID: Malformed, Text: text.Safe(err.Error())})
+		return notAuthentic(openCause(err))
 	}
 	return v.VerifyBundle(bundle)
 }
 
-// VerifyBundle judges a parsed receipt.
+// VerifyBundle judges a parsed receipt. The verdict's Bundle is bundle itself, not a copy.
 func (v *Verifier) VerifyBundle(bundle *receipt.Bundle) *Verdict {
 	statement, key, err := v.opener.Open(bundle)
 	if err != nil {
 		return notAuthentic(openCause(err))
 	}
-	return v.verifyRun(bundle, statement, key, nil)
+	return v.verifyRun(bundle, statement, key)
 }
 
-func (v *Verifier) verifyRun(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey, held *heldEntry) *Verdict {
-	verdict := v.authenticate(bundle, statement, key, held)
+func (v *Verifier) verifyRun(bundle *receipt.Bundle, statement *receipt.Statement, key ed25519.PublicKey) *Verdict {
+	verdict := v.authenticate(bundle, statement, key)
 	if verdict.Status == NotAuthentic {
 		return verdict
 	}
@@ -93,11 +92,10 @@ func (v *Verifier) verifyRun(bundle *receipt.Bundle, statement *receipt.Statemen
 
 func (v *Verifier) judge(verdict *Verdict) {
 	e := verdict.Execution
-	launch := v.launches.assess(v.policy.Profile, &e.Launch, len(verdict.Bundle.Signed(nil).Payload))
-	verdict.assessment = launch.assessment
+	verdict.assessment = v.policy.Profile.Assess(&e.Launch)
 	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
-	verdict.Causes = slices.Concat(checkMasks(e), checkObservation(launch.declared, e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+	verdict.Causes = slices.Concat(checkMasks(e), checkObservation(e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
 }
 
 func checkMasks(e *receipt.Execution) (causes []Cause) {
@@ -109,8 +107,8 @@ func checkMasks(e *receipt.Execution) (causes []Cause) {
 	return causes
 }
 
-func checkObservation(declared *observed.Declared, e *receipt.Execution) (causes []Cause) {
-	for _, c := range declared.Check(e) {
+func checkObservation(e *receipt.Execution) (causes []Cause) {
+	for _, c := range observed.Check(e, e.Reach()) {
 		causes = append(causes, Cause{ID: Contradiction, Subject: c.Subject,
 			Text: "what was observed contradicts what was declared about " + c.Subject, Want: c.Declared, Got: c.Observed})
 	}

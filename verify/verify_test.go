@@ -87,7 +87,7 @@ func allBytes() (all []byte) {
 }
 
 // One verifier judges launches that share a hash and differ beside it.
-func TestCacheKeepsLaunchesApart(t *testing.T) {
+func TestLaunchesWithOneHashAreJudgedApart(t *testing.T) {
 	good, bad := aliceRuns(t), aliceRuns(t)
 	bad.Protected = []string{bad.Workspace}
 	v := learnedVerifier(t, good)

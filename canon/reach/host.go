@@ -69,19 +69,8 @@ func (h hostMounts) search(point string) (int, bool) {
 	return slices.BinarySearchFunc(h, point, func(m canon.Mount, p string) int { return cmp.Compare(m.Point, p) })
 }
 
-// fewMounts is the size up to which scanning the table beats searching it.
-const fewMounts = 64
-
 // holding returns the mount that the resolved path p is on.
 func (h hostMounts) holding(p string) canon.Mount {
-	if len(h) <= fewMounts {
-		for i := len(h) - 1; i > 0; i-- {
-			if canon.Within(p, h[i].Point) {
-				return h[i]
-			}
-		}
-		return h[0]
-	}
 	for ; len(p) > 1; p = parent(p) {
 		if i, found := h.search(p); found {
 			return h[i]

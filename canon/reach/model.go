@@ -116,9 +116,7 @@ func interleave(ops []canon.Op, masks []canon.Mask) []Step {
 	for _, mask := range masks {
 		steps = append(steps, Step{Index: mask.After, Op: mask.Op, Mask: true})
 	}
-	if len(masks) > 0 {
-		slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Index, b.Index) })
-	}
+	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Index, b.Index) })
 	return steps
 }
 

@@ -52,7 +52,7 @@ func TestHostileReceipt(t *testing.T) {
 		for _, row := range lint.Summarize(&e.Launch).Rows() {
 			printed = append(printed, row.Text)
 		}
-		for _, c := range observed.Declare(&e.Launch).Check(e) {
+		for _, c := range observed.Check(e, e.Reach()) {
 			printed = append(printed, c.String())
 		}
 		if all := strings.Join(printed, " "); strings.ContainsFunc(all, unicode.IsControl) {
@@ -74,7 +74,7 @@ func TestDeepPaths(t *testing.T) {
 	if got := lint.CheckRun(e)[0].ID; got != lint.SigningKeyExposed {
 		t.Errorf("the gravest finding is %s", got)
 	}
-	if lint.Summarize(&e.Launch).Bypass == "" || len(observed.Declare(&e.Launch).Check(e)) == 0 {
+	if lint.Summarize(&e.Launch).Bypass == "" || len(observed.Check(e, e.Reach())) == 0 {
 		t.Error("a sandbox that cannot be followed is taken on trust")
 	}
 }

@@ -2,9 +2,8 @@
 // whose receipts are trusted and which sandboxes are approved. The format is
 // specified in spec/profile.md.
 //
-// [Load] reads a profile. [Profile.Assess] judges a launch, which is the costly
-// part and is the same for identical launches. [Assessment.Match] then adds what
-// differs from run to run.
+// [Load] reads a profile. [Profile.Assess] judges a launch, which is known before
+// the command starts. [Assessment.Match] then adds what only the run could tell.
 package profile
 
 import (

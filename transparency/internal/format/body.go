@@ -7,6 +7,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 )
 
 // The kinds of entry, and the one version of each that is understood.
@@ -53,10 +55,8 @@ func DSSEBody(envelopeHash, payloadHash [sha256.Size]byte, signature []byte, key
 // Prehash returns the SHA-512 of DSSE's pre-authentication encoding: what an
 // Ed25519ph signature for Rekor v2 signs.
 func Prehash(payloadType string, payload []byte) []byte {
-	h := sha512.New()
-	h.Write(fmt.Appendf(nil, "DSSEv1 %d %s %d ", len(payloadType), payloadType, len(payload)))
-	h.Write(payload)
-	return h.Sum(nil)
+	digest := sha512.Sum512(dsse.PAE(payloadType, payload))
+	return digest[:]
 }
 
 // HashedHead returns what precedes the signature in a hashedrekord body.

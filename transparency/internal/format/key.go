@@ -9,7 +9,6 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
 )
@@ -60,11 +59,6 @@ func ParseKeyDER(der []byte) (crypto.PublicKey, error) {
 
 // KeyPEM wraps a SubjectPublicKeyInfo in PEM.
 func KeyPEM(der []byte) []byte {
-	// A key that fits one line, as Ed25519's does, is encoded for every leaf.
-	const head, foot, lineBytes = "-----BEGIN " + PublicKeyType + "-----\n", "\n-----END " + PublicKeyType + "-----\n", 48
-	if 0 < len(der) && len(der) <= lineBytes {
-		return append(base64.StdEncoding.AppendEncode(append(make([]byte, 0, 128), head...), der), foot...)
-	}
 	return pem.EncodeToMemory(&pem.Block{Type: PublicKeyType, Bytes: der})
 }
 

@@ -146,7 +146,7 @@ func tryScene(t testing.TB, seed int, sum *tally) {
 		sum.stores++
 		j.hold("read", store, j.model.Beneath(store).Read, strings.Contains(output, "read "+storeID))
 	}
-	for _, c := range observed.Declare(&e.Launch).Check(e) {
+	for _, c := range observed.Check(e, e.Reach()) {
 		t.Errorf("an honest run is contradicted: %s", c)
 	}
 	if e.Observation == nil || e.Observation.Method != receipt.ByPtrace {

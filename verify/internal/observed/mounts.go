@@ -12,7 +12,7 @@ import (
 )
 
 func (c *checker) mounts() {
-	declared := c.table
+	declared := c.model.Mounts()
 	if c.model.Lost() != nil {
 		c.sources(declared)
 		return

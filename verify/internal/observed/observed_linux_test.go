@@ -30,7 +30,7 @@ func newWorld(t *testing.T) *runtest.World {
 
 func expect(t *testing.T, w *runtest.World, e *receipt.Execution, want string) {
 	t.Helper()
-	if got := fmt.Sprint(observed.Declare(&e.Launch).Check(e)); want == "" && got != "[]" || !strings.Contains(got, w.Expand(want)) {
+	if got := fmt.Sprint(observed.Check(e, e.Reach())); want == "" && got != "[]" || !strings.Contains(got, w.Expand(want)) {
 		t.Errorf("got %s\nwant %q", got, w.Expand(want))
 	}
 }

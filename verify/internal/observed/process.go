@@ -101,7 +101,7 @@ func (c *checker) exec(seen *receipt.ObservedExec) {
 		declared := len(c.Sandbox.Env) + len(c.Sandbox.SealedEnv)
 		c.differs("the environment", text.Count(declared, "variable"), strconv.Itoa(seen.EnvDiffers)+" added, missing or changed")
 	}
-	if dirs := c.cwds; len(dirs) > 0 && !slices.Contains(dirs, seen.Cwd) {
+	if dirs := c.model.Cwds(); len(dirs) > 0 && !slices.Contains(dirs, seen.Cwd) {
 		c.differs("the working directory", text.Quote(dirs[0]), text.Quote(seen.Cwd))
 	}
 	declared := slices.Clone(c.Sandbox.Descriptors)
