@@ -8,12 +8,13 @@ import (
 
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// checkCompleteness runs once every receipt has been tallied.
+// checkCompleteness runs once every receipt has been counted.
 func (s *Set) checkCompleteness() {
-	t := s.tally
-	t.ledger.sort()
+	t := s.summary
+	t.runs.sort()
 	superseded := t.checkSlots()
 	t.settleUnfinished(superseded)
 	c := &t.Completeness
@@ -47,15 +48,15 @@ func (s *Set) checkCompleteness() {
 
 // checkSlots counts runs and stores, and finds the numbers that have more than
 // one receipt. It returns the unfinished receipts that a final one supersedes.
-func (t *tally) checkSlots() map[receiptID]bool {
+func (t *summaryBuilder) checkSlots() map[receiptID]bool {
 	superseded := make(map[receiptID]bool, len(t.unfinished))
 	for _, u := range t.unfinished {
 		superseded[u.id] = false
 	}
 	var last storeID
-	for slot := range t.ledger.slots(record{}) {
+	for slot := range t.runs.slots(runStub{}) {
 		// Those that are not authentic sort first.
-		first := slices.IndexFunc(slot, record.authentic)
+		first := slices.IndexFunc(slot, runStub.authentic)
 		if first < 0 {
 			continue
 		}
@@ -69,12 +70,12 @@ func (t *tally) checkSlots() map[receiptID]bool {
 	return superseded
 }
 
-func (t *tally) checkSlot(slot []record, superseded map[receiptID]bool) {
+func (t *summaryBuilder) checkSlot(slot []runStub, superseded map[receiptID]bool) {
 	named := map[receiptID]bool{}
 	for _, r := range slot {
 		named[r.supersedes] = true
 	}
-	var standing *record
+	var standing *runStub
 	for i, r := range slot {
 		_, unfinished := superseded[r.id]
 		switch {
@@ -90,21 +91,21 @@ func (t *tally) checkSlot(slot []record, superseded map[receiptID]bool) {
 	}
 }
 
-func (t *tally) addPair(id causeID, sentence string, r, other record) {
-	example := Example{Name: t.ledger.place(r).String(), Other: t.ledger.place(other).String(), StoreID: r.store.String(), Sequence: r.sequence}
+func (t *summaryBuilder) addPair(id profile.CauseID, sentence string, r, other runStub) {
+	example := Example{Name: t.runs.place(r).String(), Other: t.runs.place(other).String(), StoreID: r.store.String(), Sequence: r.sequence}
 	t.addFault(example, 1, Cause{ID: id, Text: sentence})
 }
 
-func (t *tally) checkExport(x *export, superseded map[receiptID]bool) {
+func (t *summaryBuilder) checkExport(x *signedExport, superseded map[receiptID]bool) {
 	c := &t.Completeness
 	for _, want := range x.Runs {
 		// A run of the exporter's store counts only if it was held against the log.
 		// A superseded receipt was not, since its causes are dropped.
-		counts := func(r record) bool {
+		counts := func(r runStub) bool {
 			return x.Store == nil || want.StoreID != x.Store.ID ||
-				t.ledger.place(r).export == x && (!superseded[r.id] || x.WasRunning(want.StoreID, r.sequence))
+				t.runs.place(r).export == x && (!superseded[r.id] || x.WasRunning(want.StoreID, r.sequence))
 		}
-		for gap := range t.ledger.absent(want, counts) {
+		for gap := range t.runs.absent(want, counts) {
 			c.Missing.add(gap)
 			t.addFault(Example{Name: DescribeRange(gap), StoreID: gap.StoreID, Sequence: gap.First}, int(gap.Last-gap.First+1),
 				Cause{ID: Missing, Text: "a run that the exporter signed for has no receipt in the archive"})
@@ -122,7 +123,7 @@ func (t *tally) checkExport(x *export, superseded map[receiptID]bool) {
 }
 
 // matched counts the log's entries before end whose receipts were met.
-func (x *export) matched(end int64) (n int64) {
+func (x *signedExport) matched(end int64) (n int64) {
 	for i, word := range x.logged {
 		if keep := end - 64*i; keep < 64 {
 			word &= 1<<max(keep, 0) - 1
@@ -135,7 +136,7 @@ func (x *export) matched(end int64) (n int64) {
 // checkWithheld holds an archive of a store's whole history to every entry under
 // an earlier checkpoint. Its signer could else log a new receipt with an old
 // number, and leave out the first.
-func (t *tally) checkWithheld(x *export) {
+func (t *summaryBuilder) checkWithheld(x *signedExport) {
 	log := x.report.Log
 	if log == nil || len(log.Extends) == 0 || !x.Covers(x.Store.ID, 1) || !x.Until.IsZero() && x.Until.Before(x.Created) {
 		return
@@ -148,13 +149,13 @@ func (t *tally) checkWithheld(x *export) {
 
 // findGaps notes the numbers that are skipped between the receipts of a store,
 // but for those reported as missing.
-func (t *tally) findGaps(exports []*export) {
-	var last record
-	for slot := range t.ledger.slots(record{}) {
+func (t *summaryBuilder) findGaps(exports []*signedExport) {
+	var last runStub
+	for slot := range t.runs.slots(runStub{}) {
 		r := slot[0]
 		if r.store == last.store && last.sequence > 0 && r.sequence > last.sequence+1 {
 			gap := receipt.Range{StoreID: r.store.String(), First: last.sequence + 1, Last: r.sequence - 1}
-			if !slices.ContainsFunc(exports, func(x *export) bool { return x.Covers(gap.StoreID, gap.First) && x.Covers(gap.StoreID, gap.Last) }) {
+			if !slices.ContainsFunc(exports, func(x *signedExport) bool { return x.Covers(gap.StoreID, gap.First) && x.Covers(gap.StoreID, gap.Last) }) {
 				t.Completeness.Gaps.add(gap)
 			}
 		}
@@ -163,16 +164,16 @@ func (t *tally) findGaps(exports []*export) {
 }
 
 // countPicked counts the authentic runs that no archive's unbroken range holds.
-func (t *tally) countPicked(exports []*export) {
+func (t *summaryBuilder) countPicked(exports []*signedExport) {
 	unbroken := map[string][]receipt.Range{}
 	for _, x := range exports {
 		if r, ok := x.Unbroken(); ok {
 			unbroken[r.StoreID] = append(unbroken[r.StoreID], r)
 		}
 	}
-	for slot := range t.ledger.slots(record{}) {
+	for slot := range t.runs.slots(runStub{}) {
 		holds := func(r receipt.Range) bool { return r.First <= slot[0].sequence && slot[0].sequence <= r.Last }
-		if slices.ContainsFunc(slot, record.authentic) && !slices.ContainsFunc(unbroken[slot[0].store.String()], holds) {
+		if slices.ContainsFunc(slot, runStub.authentic) && !slices.ContainsFunc(unbroken[slot[0].store.String()], holds) {
 			t.Completeness.Picked++
 		}
 	}
@@ -187,7 +188,7 @@ func DescribeRange(r receipt.Range) string {
 }
 
 // describeCompleteness adds to the coverage what the set as a whole was held against.
-func (t *tally) describeCompleteness() {
+func (t *summaryBuilder) describeCompleteness() {
 	c := &t.Completeness
 	yes := func(format string, args ...any) { t.Checked = append(t.Checked, fmt.Sprintf(format, args...)) }
 	no := func(format string, args ...any) { t.NotChecked = append(t.NotChecked, fmt.Sprintf(format, args...)) }

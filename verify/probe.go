@@ -44,7 +44,7 @@ func judgeProbe(p *receipt.Probe) (*Statement, []Cause) {
 
 // relateProbes says whether each probe is of a sandbox that ran, since one of any
 // other speaks for no receipt.
-func (t *tally) relateProbes() {
+func (t *summaryBuilder) relateProbes() {
 	probed := false
 	for i := range t.Statements {
 		s := &t.Statements[i]
@@ -52,7 +52,7 @@ func (t *tally) relateProbes() {
 			continue
 		}
 		probed = true
-		if t.ledger.hasSandbox(s.Hash) {
+		if t.runs.hasSandbox(s.Hash) {
 			s.Result += fmt.Sprintf("; its sandbox %.19s is that of a receipt here", s.Hash)
 		} else {
 			s.Result += fmt.Sprintf("; NO receipt here has its sandbox %.19s", s.Hash)

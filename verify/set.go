@@ -34,22 +34,22 @@ var ErrNoReceipts = errors.New("there are no receipts")
 type Set struct {
 	verifier *Verifier
 	options  SetOptions
-	exports  []*export
+	exports  []*signedExport
 	extended []bool // by index in options.Since: whether some archive has that log
 	ignored  Ignored
 	promised atomic.Uint64
 
 	open *batch
-	// Each batch goes to both: to be judged by any worker, and tallied in order.
+	// Each batch goes to both: to be judged by any worker, and summarized in order.
 	work, queue chan *batch
-	tallied     chan struct{}
-	tally       *tally
+	summarized  chan struct{}
+	summary     *summaryBuilder
 }
 
 // A source is a file, or a member of an archive.
 type source struct {
 	name   string
-	export *export // nil unless an authentic statement says what the archive holds
+	export *signedExport // nil unless an authentic statement says what the archive holds
 }
 
 // A place is where a receipt was found.
@@ -84,13 +84,13 @@ const (
 func (v *Verifier) NewSet(options SetOptions) *Set {
 	workers := runtime.GOMAXPROCS(0)
 	s := &Set{
-		verifier: v, options: options, extended: make([]bool, len(options.Since)), tally: newTally(),
-		work: make(chan *batch, workers), queue: make(chan *batch, 2*workers), tallied: make(chan struct{}),
+		verifier: v, options: options, extended: make([]bool, len(options.Since)), summary: newSummaryBuilder(),
+		work: make(chan *batch, workers), queue: make(chan *batch, 2*workers), summarized: make(chan struct{}),
 	}
 	for range workers {
 		go s.judgeBatches()
 	}
-	go s.tallyBatches()
+	go s.summarizeBatches()
 	return s
 }
 
@@ -103,16 +103,16 @@ func (s *Set) judgeBatches() {
 	}
 }
 
-func (s *Set) tallyBatches() {
-	defer close(s.tallied)
+func (s *Set) summarizeBatches() {
+	defer close(s.summarized)
 	for b := range s.queue {
 		<-b.judged
-		s.tally.ledger.reserve(s.promised.Load())
+		s.summary.runs.reserve(s.promised.Load())
 		for i := range b.items {
-			s.tally.add(&b.items[i])
+			s.summary.add(&b.items[i])
 		}
 		if s.options.Progress != nil {
-			s.options.Progress(s.tally.items, int(s.promised.Load()))
+			s.options.Progress(s.summary.items, int(s.promised.Load()))
 		}
 	}
 }
@@ -177,8 +177,8 @@ func (s *Set) Close() (*Summary, error) {
 	s.dispatch()
 	close(s.work)
 	close(s.queue)
-	<-s.tallied
-	t := s.tally
+	<-s.summarized
+	t := s.summary
 	if t.items == 0 && len(s.exports) == 0 {
 		return nil, ErrNoReceipts
 	}

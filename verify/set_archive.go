@@ -15,8 +15,8 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// An export is an archive whose statement is authentic.
-type export struct {
+// A signedExport is an archive whose statement is authentic.
+type signedExport struct {
 	*receipt.Export
 	report Archive
 
@@ -25,7 +25,7 @@ type export struct {
 	leaves     *archive.Leaves
 	checkpoint transparency.Checkpoint
 
-	// These belong to the tally.
+	// These belong to the summaryBuilder.
 	logged map[int64]uint64 // a bitmap of the entries whose receipts were met
 	others map[canon.Digest]bool
 }
@@ -62,7 +62,7 @@ func (s *Set) badMember(name, member string, err error) {
 	s.fault(name+"/"+member, NotAuthentic, Cause{ID: BadArchive, Subject: member, Text: safe(fmt.Sprintf("the archive's %s is not as it was exported: %v", member, err))})
 }
 
-func (s *Set) openExport(name string, a *archive.Archive) *export {
+func (s *Set) openExport(name string, a *archive.Archive) *signedExport {
 	data, err := a.ReadFile(archive.StatementName, receipt.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.fault(name, Incomplete, Cause{ID: MissingMember, Subject: archive.StatementName,
@@ -80,7 +80,7 @@ func (s *Set) openExport(name string, a *archive.Archive) *export {
 		s.fault(name+"/"+archive.StatementName, NotAuthentic, *cause)
 		return nil
 	}
-	x := &export{Export: statement.Predicate.(*receipt.Export), logged: map[int64]uint64{}, others: map[canon.Digest]bool{}}
+	x := &signedExport{Export: statement.Predicate.(*receipt.Export), logged: map[int64]uint64{}, others: map[canon.Digest]bool{}}
 	x.report = newArchive(name, x.Export, signer)
 	if _, err := readSubject(a, statement.Subjects, archive.InstructionsName); err != nil {
 		s.badMember(name, archive.InstructionsName, err)
@@ -120,7 +120,7 @@ func readSubject(a *archive.Archive, subjects []receipt.Subject, name string) (s
 	return string(data), err
 }
 
-func (s *Set) openLog(x *export, a *archive.Archive, subjects []receipt.Subject) {
+func (s *Set) openLog(x *signedExport, a *archive.Archive, subjects []receipt.Subject) {
 	name := x.report.Name
 	note, err := readSubject(a, subjects, archive.CheckpointName)
 	if err == nil {
@@ -156,7 +156,7 @@ func (s *Set) openLog(x *export, a *archive.Archive, subjects []receipt.Subject)
 
 // find returns the index of b's entry among the archive's leaves, if it has one
 // there. That says nothing of the entry's own proof.
-func (x *export) find(b *receipt.Bundle, key ed25519.PublicKey) (index int64, found bool) {
+func (x *signedExport) find(b *receipt.Bundle, key ed25519.PublicKey) (index int64, found bool) {
 	if x.leaves == nil {
 		return 0, false
 	}
@@ -169,7 +169,7 @@ func (x *export) find(b *receipt.Bundle, key ed25519.PublicKey) (index int64, fo
 }
 
 // checkRun holds an authentic receipt against the archive that it came in.
-func (x *export) checkRun(v *Verdict, logged bool) {
+func (x *signedExport) checkRun(v *Verdict, logged bool) {
 	e := v.Execution
 	switch {
 	case !x.Covers(e.StoreID, e.Sequence):

@@ -21,7 +21,7 @@ type item struct {
 	verdict  *Verdict
 	coverage profile.Coverage
 	// run is which run it is. If the verdict has no Execution, that is only a claim.
-	run record
+	run runStub
 	// unfinished says that a final receipt may yet supersede it.
 	unfinished bool
 	// statement is set for what is authentic and not a run.
@@ -49,7 +49,7 @@ func (s *Set) judge(it *item) {
 	}
 	if e, ok := statement.Predicate.(*receipt.Execution); ok {
 		s.judgeRun(it, bundle, statement, key)
-		it.record(e, bundle)
+		it.identifyRun(e, bundle)
 		return
 	}
 	it.statement, it.verdict = s.other(statement, key)
@@ -62,14 +62,14 @@ func (s *Set) judge(it *item) {
 	}
 }
 
-// record lets an unfinished receipt be superseded even if it lacks a log proof,
+// identifyRun lets an unfinished receipt be superseded even if it lacks a log proof,
 // since only the final one is logged.
-func (it *item) record(e *receipt.Execution, bundle *receipt.Bundle) {
+func (it *item) identifyRun(e *receipt.Execution, bundle *receipt.Bundle) {
 	v := it.verdict
-	it.run = newRecord(e, bundle)
+	it.run = newRunStub(e, bundle)
 	it.unfinished = e.Outcome.Kind == receipt.Unfinished && e.Supersedes == "" && (v.Status != NotAuthentic || v.Causes[0].ID == NoLogProof)
 	if v.Status == NotAuthentic && !it.unfinished {
-		it.run = record{store: it.run.store, sequence: it.run.sequence}
+		it.run = runStub{store: it.run.store, sequence: it.run.sequence}
 	}
 	if it.unfinished && it.export != nil && it.export.WasRunning(e.StoreID, e.Sequence) {
 		for i, c := range v.Causes {
@@ -124,7 +124,7 @@ func (s *Set) other(statement *receipt.Statement, key ed25519.PublicKey) (*State
 // claimedRun finds which run a receipt that is not authentic says it is, however
 // it was damaged. That serves only to name one fault once: as this receipt, and
 // not also as a missing run.
-func claimedRun(b *receipt.Bundle) (r record) {
+func claimedRun(b *receipt.Bundle) (r runStub) {
 	payload := b.Signed(nil).Payload
 	member := func(name string) string {
 		_, rest, _ := bytes.Cut(payload, fmt.Appendf(nil, `%q:"`, name))

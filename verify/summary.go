@@ -14,8 +14,6 @@ import (
 // whole or not consistent.
 const Incomplete Status = "incomplete"
 
-type causeID = profile.CauseID
-
 // The causes that only a set can have. They are specified in spec/sets.md.
 const (
 	Missing        profile.CauseID = "missing"

@@ -13,9 +13,9 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
-// A record is all that a set keeps of most receipts. It has no pointers, so that
+// A runStub is all that a set keeps of most receipts. It has no pointers, so that
 // a million cost the garbage collector nothing.
-type record struct {
+type runStub struct {
 	store    storeID
 	sequence uint64
 	// id is zero if the receipt is not authentic.
@@ -51,8 +51,8 @@ func sandboxPrefix(hash canon.Digest) uint64 {
 	return binary.BigEndian.Uint64(id[:])
 }
 
-func newRecord(e *receipt.Execution, b *receipt.Bundle) record {
-	r := record{sequence: e.Sequence}
+func newRunStub(e *receipt.Execution, b *receipt.Bundle) runStub {
+	r := runStub{sequence: e.Sequence}
 	if e.Supersedes == "" {
 		r.id = newReceiptID(b.Digest(), e.Hash)
 	} else {
@@ -68,49 +68,49 @@ func newRecord(e *receipt.Execution, b *receipt.Bundle) record {
 	return r
 }
 
-func (r record) authentic() bool { return r.id != receiptID{} }
+func (r runStub) authentic() bool { return r.id != receiptID{} }
 
-func compareRuns(a, b record) int {
+func compareRuns(a, b runStub) int {
 	return cmp.Or(bytes.Compare(a.store[:], b.store[:]), cmp.Compare(a.sequence, b.sequence))
 }
 
-// A ledger records which runs were met, and where.
-type ledger struct {
-	records []record
+// A runIndex records which runs were met, and where.
+type runIndex struct {
+	stubs   []runStub
 	sources []*source
 }
 
 // maxReserved bounds the room that is made on an exporter's word.
 const maxReserved = 1 << 21
 
-// reserve makes room for n records in all, since growing needs room for two copies.
-func (l *ledger) reserve(n uint64) {
-	l.records = slices.Grow(l.records, max(int(min(n, maxReserved))-len(l.records), 0))
+// reserve makes room for n stubs in all, since growing needs room for two copies.
+func (l *runIndex) reserve(n uint64) {
+	l.stubs = slices.Grow(l.stubs, max(int(min(n, maxReserved))-len(l.stubs), 0))
 }
 
-func (l *ledger) add(r record, at place) {
+func (l *runIndex) add(r runStub, at place) {
 	if len(l.sources) == 0 || l.sources[len(l.sources)-1] != at.source {
 		l.sources = append(l.sources, at.source)
 	}
 	r.source, r.line = uint32(len(l.sources)-1), uint32(at.line)
-	l.records = append(l.records, r)
+	l.stubs = append(l.stubs, r)
 }
 
-func (l *ledger) place(r record) place { return place{l.sources[r.source], int(r.line)} }
+func (l *runIndex) place(r runStub) place { return place{l.sources[r.source], int(r.line)} }
 
 // sort must come before the methods below. Copies of one receipt end up together.
-func (l *ledger) sort() {
-	slices.SortFunc(l.records, func(a, b record) int {
+func (l *runIndex) sort() {
+	slices.SortFunc(l.stubs, func(a, b runStub) int {
 		return cmp.Or(compareRuns(a, b), bytes.Compare(a.id[:], b.id[:]), cmp.Compare(a.source, b.source), cmp.Compare(a.line, b.line))
 	})
 }
 
-// slots yields the records of each store and sequence number in turn, from that
+// slots yields the stubs of each store and sequence number in turn, from that
 // of first onwards.
-func (l *ledger) slots(first record) iter.Seq[[]record] {
-	return func(yield func([]record) bool) {
-		start, _ := slices.BinarySearchFunc(l.records, first, compareRuns)
-		for rest := l.records[start:]; len(rest) > 0; {
+func (l *runIndex) slots(first runStub) iter.Seq[[]runStub] {
+	return func(yield func([]runStub) bool) {
+		start, _ := slices.BinarySearchFunc(l.stubs, first, compareRuns)
+		for rest := l.stubs[start:]; len(rest) > 0; {
 			n := 1
 			for n < len(rest) && compareRuns(rest[0], rest[n]) == 0 {
 				n++
@@ -123,12 +123,12 @@ func (l *ledger) slots(first record) iter.Seq[[]record] {
 	}
 }
 
-// absent yields the parts of want for which there is no record that counts,
+// absent yields the parts of want for which there is no stub that counts,
 // authentic or not.
-func (l *ledger) absent(want receipt.Range, counts func(record) bool) iter.Seq[receipt.Range] {
+func (l *runIndex) absent(want receipt.Range, counts func(runStub) bool) iter.Seq[receipt.Range] {
 	return func(yield func(receipt.Range) bool) {
 		store, _ := parseStoreID(want.StoreID)
-		for slot := range l.slots(record{store: store, sequence: want.First}) {
+		for slot := range l.slots(runStub{store: store, sequence: want.First}) {
 			r := slot[0]
 			if r.store != store || r.sequence > want.Last {
 				break
@@ -147,9 +147,9 @@ func (l *ledger) absent(want receipt.Range, counts func(record) bool) iter.Seq[r
 	}
 }
 
-func (l *ledger) distinctSandboxes() int {
-	hashes := make([]uint64, 0, len(l.records))
-	for _, r := range l.records {
+func (l *runIndex) distinctSandboxes() int {
+	hashes := make([]uint64, 0, len(l.stubs))
+	for _, r := range l.stubs {
 		if r.authentic() {
 			hashes = append(hashes, r.sandbox)
 		}
@@ -158,7 +158,7 @@ func (l *ledger) distinctSandboxes() int {
 	return len(slices.Compact(hashes))
 }
 
-func (l *ledger) hasSandbox(hash canon.Digest) bool {
+func (l *runIndex) hasSandbox(hash canon.Digest) bool {
 	prefix := sandboxPrefix(hash)
-	return slices.ContainsFunc(l.records, func(r record) bool { return r.authentic() && r.sandbox == prefix })
+	return slices.ContainsFunc(l.stubs, func(r runStub) bool { return r.authentic() && r.sandbox == prefix })
 }

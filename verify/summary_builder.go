@@ -13,30 +13,30 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// A tally folds the items of a set, in order, into its summary.
-type tally struct {
+// A summaryBuilder folds the items of a set, in order, into its summary.
+type summaryBuilder struct {
 	Summary
-	ledger ledger
+	runs runIndex
 	// items counts everything.
 	items int
 	// unfinished waits until it is known which were superseded.
-	unfinished []counted
+	unfinished []contribution
 
 	causes    map[causeKey]*CauseGroup
 	order     []*CauseGroup
-	subjects  map[causeID]int
+	subjects  map[profile.CauseID]int
 	sandboxes map[canon.Digest]*SandboxGroup
-	described map[claim]int
+	described map[sandboxKind]int
 	variants  map[string]*VariantGroup
 	findings  map[findingKey]*FindingGroup
 	signed    map[string]int // by the key's bytes
-	checked   phrases
-	unchecked phrases
+	checked   phraseCounts
+	unchecked phraseCounts
 	times     histogram
 }
 
 type causeKey struct {
-	id        causeID
+	id        profile.CauseID
 	subject   string
 	direction canon.Direction
 }
@@ -46,16 +46,16 @@ type findingKey struct {
 	severity lint.Severity
 }
 
-func newTally() *tally {
-	return &tally{
-		Summary: Summary{Status: Pass}, causes: map[causeKey]*CauseGroup{}, subjects: map[causeID]int{},
-		sandboxes: map[canon.Digest]*SandboxGroup{}, described: map[claim]int{}, variants: map[string]*VariantGroup{},
+func newSummaryBuilder() *summaryBuilder {
+	return &summaryBuilder{
+		Summary: Summary{Status: Pass}, causes: map[causeKey]*CauseGroup{}, subjects: map[profile.CauseID]int{},
+		sandboxes: map[canon.Digest]*SandboxGroup{}, described: map[sandboxKind]int{}, variants: map[string]*VariantGroup{},
 		findings: map[findingKey]*FindingGroup{}, signed: map[string]int{},
 	}
 }
 
-// counted is what a receipt adds to a summary. It keeps nothing large alive.
-type counted struct {
+// A contribution is what a receipt adds to a summary. It keeps nothing large alive.
+type contribution struct {
 	id       receiptID
 	status   Status
 	causes   []Cause
@@ -73,7 +73,7 @@ const (
 	firstCauses   = 4
 )
 
-func (t *tally) add(it *item) {
+func (t *summaryBuilder) add(it *item) {
 	if t.items++; t.items == 1 && it.export == nil && !it.fault && it.statement == nil {
 		t.Only, t.OnlyName = it.verdict, it.String()
 	} else {
@@ -84,7 +84,7 @@ func (t *tally) add(it *item) {
 		return
 	}
 	if it.run.sequence > 0 {
-		t.ledger.add(it.run, it.place)
+		t.runs.add(it.run, it.place)
 	}
 	if it.inLog {
 		it.export.logged[it.logIndex/64] |= 1 << (it.logIndex % 64)
@@ -100,7 +100,7 @@ func (t *tally) add(it *item) {
 	t.unfinished = append(t.unfinished, c)
 }
 
-func (t *tally) addOther(it *item) {
+func (t *summaryBuilder) addOther(it *item) {
 	t.addCauses(Example{Name: it.String()}, it.verdict.Status, it.verdict.Causes)
 	if it.statement == nil {
 		return
@@ -113,9 +113,9 @@ func (t *tally) addOther(it *item) {
 	}
 }
 
-func (t *tally) prepare(it *item) counted {
+func (t *summaryBuilder) prepare(it *item) contribution {
 	v := it.verdict
-	c := counted{id: it.run.id, status: v.Status, causes: v.Causes, example: Example{Name: it.String()}}
+	c := contribution{id: it.run.id, status: v.Status, causes: v.Causes, example: Example{Name: it.String()}}
 	if it.run.sequence > 0 {
 		c.example.StoreID, c.example.Sequence = it.run.store.String(), it.run.sequence
 	}
@@ -138,15 +138,15 @@ func (t *tally) prepare(it *item) counted {
 // maxCountedSandboxes bounds the sandboxes that are counted in case they recur.
 const maxCountedSandboxes = 1 << 15
 
-// A claim is a reason to describe a sandbox. Each has room of its own, so that
+// A sandboxKind is a reason to describe a sandbox. Each has room of its own, so that
 // hashes that are used once hide neither a failure nor a much-used sandbox.
-type claim struct{ failed, recurs bool }
+type sandboxKind struct{ failed, recurs bool }
 
 // sandbox returns the group of v's sandbox, which has no Hash until it is
 // described. One that is off the profile is described by an example that is off it.
-func (t *tally) sandbox(v *Verdict) *SandboxGroup {
+func (t *summaryBuilder) sandbox(v *Verdict) *SandboxGroup {
 	g, direction := t.sandboxes[v.Execution.Hash], v.Direction()
-	why := claim{failed: v.Status != Pass, recurs: g != nil}
+	why := sandboxKind{failed: v.Status != Pass, recurs: g != nil}
 	room := t.described[why] < MaxSandboxes
 	if g == nil && (room || len(t.sandboxes) < maxCountedSandboxes) {
 		g = new(SandboxGroup)
@@ -166,7 +166,7 @@ func (t *tally) sandbox(v *Verdict) *SandboxGroup {
 	return g
 }
 
-func (t *tally) settleUnfinished(superseded map[receiptID]bool) {
+func (t *summaryBuilder) settleUnfinished(superseded map[receiptID]bool) {
 	for _, c := range t.unfinished {
 		if superseded[c.id] {
 			t.Counts.Superseded++
@@ -176,7 +176,7 @@ func (t *tally) settleUnfinished(superseded map[receiptID]bool) {
 	}
 }
 
-func (t *tally) count(c counted) {
+func (t *summaryBuilder) count(c contribution) {
 	t.Counts.Total++
 	t.addCauses(c.example, c.status, c.causes)
 	failed := 0
@@ -209,7 +209,7 @@ func (t *tally) count(c counted) {
 }
 
 // addCauses counts one receipt once in each group.
-func (t *tally) addCauses(example Example, status Status, causes []Cause) {
+func (t *summaryBuilder) addCauses(example Example, status Status, causes []Cause) {
 	var groups []*CauseGroup
 	for _, cause := range causes {
 		if g := t.group(status, cause); !slices.Contains(groups, g) {
@@ -219,11 +219,11 @@ func (t *tally) addCauses(example Example, status Status, causes []Cause) {
 	}
 }
 
-func (t *tally) addFault(example Example, count int, cause Cause) {
+func (t *summaryBuilder) addFault(example Example, count int, cause Cause) {
 	t.group(Incomplete, cause).add(example, count)
 }
 
-func (t *tally) group(status Status, c Cause) *CauseGroup {
+func (t *summaryBuilder) group(status Status, c Cause) *CauseGroup {
 	if gravity(status) > gravity(t.Status) {
 		t.Status = status
 	}
@@ -251,7 +251,7 @@ func gravity(s Status) int {
 	return slices.Index([]Status{Pass, Incomplete, OffProfile, NotAuthentic}, s)
 }
 
-func (t *tally) summarize() *Summary {
+func (t *summaryBuilder) summarize() *Summary {
 	for _, g := range t.order {
 		t.Causes = append(t.Causes, *g)
 	}
@@ -272,10 +272,10 @@ func (t *tally) summarize() *Summary {
 	for key, n := range t.signed {
 		t.Signed[receipt.Fingerprint([]byte(key))] = n
 	}
-	t.Counts.Sandboxes, t.Timeline = t.ledger.distinctSandboxes(), t.times.timeline()
+	t.Counts.Sandboxes, t.Timeline = t.runs.distinctSandboxes(), t.times.timeline()
 	t.describeCoverage()
 	t.relateProbes()
-	return new(t.Summary) // a copy, so as not to keep the ledger alive
+	return new(t.Summary) // a copy, so as not to keep the index of runs alive
 }
 
 func sorted[K comparable, V any](groups map[K]*V, compare func(a, b V) int) []V {
@@ -287,7 +287,7 @@ func sorted[K comparable, V any](groups map[K]*V, compare func(a, b V) int) []V 
 	return list
 }
 
-func (t *tally) describeCoverage() {
+func (t *summaryBuilder) describeCoverage() {
 	authentic := t.Counts.Total - t.Counts.NotAuthentic
 	t.Checked, t.NotChecked = t.checked.list(authentic), t.unchecked.list(authentic)
 	switch {
@@ -299,14 +299,14 @@ func (t *tally) describeCoverage() {
 	t.describeCompleteness()
 }
 
-// phrases counts the receipts that each phrase of coverage holds for. They come
+// phraseCounts counts the receipts that each phrase of coverage holds for. They come
 // from this package and the profile, so there are few.
-type phrases struct {
+type phraseCounts struct {
 	order  []string
 	counts map[string]int
 }
 
-func (p *phrases) add(list []string) {
+func (p *phraseCounts) add(list []string) {
 	if p.counts == nil {
 		p.counts = map[string]int{}
 	}
@@ -320,7 +320,7 @@ func (p *phrases) add(list []string) {
 	}
 }
 
-func (p *phrases) list(total int) (list []string) {
+func (p *phraseCounts) list(total int) (list []string) {
 	for _, phrase := range p.order {
 		if n := p.counts[phrase]; n < total {
 			phrase += fmt.Sprintf(" (in %d of %d)", n, total)
