@@ -19,10 +19,6 @@ const (
 // checkValues refuses a document with more than limit JSON values, or with too
 // long an array. It leaves syntax errors to the decoder.
 func checkValues(doc []byte, limit int) error {
-	// Every value but the first follows a comma or a bracket.
-	if bytes.Count(doc, []byte(","))+bytes.Count(doc, []byte("["))+bytes.Count(doc, []byte("{")) < min(limit, maxElements) {
-		return nil
-	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true))
 	for values := 0; values <= limit; {
 		within, before := dec.StackIndex(dec.StackDepth())

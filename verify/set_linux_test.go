@@ -78,7 +78,7 @@ func resigned(c *corpus.Corpus, n uint64) *receipt.Bundle {
 }
 
 func TestSetOfAnArchive(t *testing.T) {
-	const total = 250
+	const total = 12
 	c := corpus.New(t, 1)
 	var whole bytes.Buffer
 	c.WriteArchive(&whole, total)
@@ -87,11 +87,10 @@ func TestSetOfAnArchive(t *testing.T) {
 		member, edit := c.EditRun(n, total, edit)
 		return edits{member: edit}
 	}
-	second, _ := c.EditRun(101, total, nil)
-	stranger, _ := c.Run(251, total)
+	stranger, _ := c.Run(13, total)
 	foreign := noError(receipt.Sign(receipt.Statement{Subjects: []receipt.Subject{stranger.Subject()}, Predicate: stranger},
 		ed25519.NewKeyFromSeed(make([]byte, 32))))
-	added := lineOf(c.Receipts(251, 251, total)[0])
+	added := lineOf(c.Receipts(13, 13, total)[0])
 	for _, test := range []struct {
 		name   string
 		edits  edits
@@ -101,16 +100,15 @@ func TestSetOfAnArchive(t *testing.T) {
 		{"whole", nil, verify.Pass, nil},
 		{"a key and a profile added", edits{"receipt.pub": becomes([]byte("x")), "good.yaml": becomes([]byte("x"))}, verify.Pass, nil},
 		{"the first removed", run(1, corpus.Remove), verify.Incomplete, []string{"missing 1 #1"}},
-		{"one in the middle removed", run(120, corpus.Remove), verify.Incomplete, []string{"missing 1 #120"}},
-		{"the last removed", run(250, corpus.Remove), verify.Incomplete, []string{"missing 1 #250"}},
-		{"a member removed", edits{second: corpus.Remove}, verify.Incomplete, []string{"missing 100 #101"}},
+		{"one in the middle removed", run(6, corpus.Remove), verify.Incomplete, []string{"missing 1 #6"}},
+		{"the last removed", run(12, corpus.Remove), verify.Incomplete, []string{"missing 1 #12"}},
 		{"one edited", run(7, corpus.Forge), verify.NotAuthentic, []string{"bad-signature 1 #7"}},
 		{"one turned to garbage", run(7, becomes([]byte("x\n"))), verify.NotAuthentic, []string{"malformed 1", "missing 1 #7"}},
 		{"one doubled", run(7, func(line []byte) []byte { return slices.Concat(line, line) }), verify.Incomplete, []string{"duplicate 1 #7"}},
 		{"one signed again", run(7, becomes(lineOf(resigned(c, 7)))), verify.OffProfile, []string{"not-in-log 1 #7"}},
 		{"one signed again and logged later", run(7, becomes(lineOf(c.Logged(resigned(c, 7))[0]))), verify.OffProfile, []string{"not-in-log 1 #7"}},
-		{"one added", edits{"more.json": becomes(added)}, verify.OffProfile, []string{"unlisted 1 #251"}},
-		{"a stranger's added", edits{"more.json": becomes(lineOf(foreign))}, verify.NotAuthentic, []string{"unknown-signer 1 #251"}},
+		{"one added", edits{"more.json": becomes(added)}, verify.OffProfile, []string{"unlisted 1 #13"}},
+		{"a stranger's added", edits{"more.json": becomes(lineOf(foreign))}, verify.NotAuthentic, []string{"unknown-signer 1 #13"}},
 		{"no statement", edits{archive.StatementName: corpus.Remove}, verify.Incomplete, []string{"missing-member 1"}},
 		{"a receipt for a statement", edits{archive.StatementName: becomes(added)}, verify.NotAuthentic, []string{"malformed 1"}},
 		{"no leaves", edits{archive.LeavesName: corpus.Remove}, verify.Incomplete, []string{"missing-member 1"}},
@@ -140,20 +138,28 @@ func TestSetOfAnArchive(t *testing.T) {
 			wantSummary(t, verifySet(t, c.Lax, verify.SetOptions{}, zip.Bytes(), lineOf(c.Sign(&last))), verify.Incomplete, "missing 1 #7")
 		}
 	})
-	t.Run("the same summary every time", func(t *testing.T) {
-		summary := func() *verify.Summary {
-			return verifySet(t, c.Profile, verify.SetOptions{}, whole.Bytes(), added, added)
-		}
-		if diff := cmp.Diff(summary(), summary()); diff != "" {
-			t.Error(diff)
-		}
-	})
 	t.Run("an exporter whose key has expired", func(t *testing.T) {
 		policy := verify.Policy{Profile: profile.Any(), Signers: []profile.Signer{{Key: receipt.PublicKey(c.Key), NotAfter: corpus.Start.Add(95 * 24 * time.Hour)}}}
 		set := noError(verify.New(policy)).NewSet(verify.SetOptions{})
 		set.AddArchive("a", noError(archive.Open(bytes.NewReader(whole.Bytes()), int64(whole.Len()))))
 		wantSummary(t, noError(set.Close()), verify.NotAuthentic, "signer-not-valid 1")
 	})
+}
+
+func TestSetOfSeveralMembersAndBatches(t *testing.T) {
+	const total = 210
+	c := corpus.New(t, 1)
+	var whole, zip bytes.Buffer
+	c.WriteArchive(&whole, total)
+	second, _ := c.EditRun(101, total, nil)
+	c.Repack(&zip, bytes.NewReader(whole.Bytes()), int64(whole.Len()), map[string]corpus.Edit{second: corpus.Remove})
+	added := lineOf(c.Receipts(total+1, total+1, total)[0])
+	summary := func() *verify.Summary { return verifySet(t, c.Profile, verify.SetOptions{}, zip.Bytes(), added, added) }
+	s := summary()
+	wantSummary(t, s, verify.Incomplete, "missing 100 #101", "duplicate 1 #211")
+	if diff := cmp.Diff(s, summary()); diff != "" {
+		t.Errorf("the summary is not the same every time:\n%s", diff)
+	}
 }
 
 func TestSetExtendsEveryEarlierCheckpoint(t *testing.T) {
