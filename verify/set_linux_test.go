@@ -90,6 +90,8 @@ func TestSetOfAnArchive(t *testing.T) {
 	stranger, _ := c.Run(13, total)
 	foreign := noError(receipt.Sign(receipt.Statement{Subjects: []receipt.Subject{stranger.Subject()}, Predicate: stranger},
 		ed25519.NewKeyFromSeed(make([]byte, 32))))
+	unfinished, _ := c.Run(7, total)
+	unfinished.Outcome, unfinished.Observation, unfinished.Supersedes = receipt.Outcome{Kind: receipt.Unfinished}, nil, ""
 	added := lineOf(c.Receipts(13, 13, total)[0])
 	for _, test := range []struct {
 		name   string
@@ -107,6 +109,7 @@ func TestSetOfAnArchive(t *testing.T) {
 		{"one doubled", run(7, func(line []byte) []byte { return slices.Concat(line, line) }), verify.Incomplete, []string{"duplicate 1 #7"}},
 		{"one signed again", run(7, becomes(lineOf(resigned(c, 7)))), verify.OffProfile, []string{"not-in-log 1 #7"}},
 		{"one signed again and logged later", run(7, becomes(lineOf(c.Logged(resigned(c, 7))[0]))), verify.OffProfile, []string{"not-in-log 1 #7"}},
+		{"one put back to unfinished", run(7, becomes(lineOf(c.Sign(unfinished)))), verify.OffProfile, []string{"outcome 1 #7", "not-in-log 1 #7"}},
 		{"one added", edits{"more.json": becomes(added)}, verify.OffProfile, []string{"unlisted 1 #13"}},
 		{"a stranger's added", edits{"more.json": becomes(lineOf(foreign))}, verify.NotAuthentic, []string{"unknown-signer 1 #13"}},
 		{"no statement", edits{archive.StatementName: corpus.Remove}, verify.Incomplete, []string{"missing-member 1"}},

@@ -80,6 +80,11 @@ func TestWhatOptionsCannotFake(t *testing.T) {
 			"observed directory /": func(e *receipt.Execution) {
 				e.Observation.Exec.Descriptors = []canon.Descriptor{{Kind: canon.Directory, Path: "/"}}
 			},
+			"declared 2 filters, observed 1": func(e *receipt.Execution) {
+				e.Sandbox.Seccomp = []canon.Digest{canon.DigestOf(nil), canon.DigestOf(nil)}
+				e.Observation.Exec.SeccompMode, e.Observation.Exec.SeccompFilters = 2, new(1)
+			},
+			"no program being executed": func(e *receipt.Execution) { e.Observation.Exec = nil },
 			"the masks": func(e *receipt.Execution) {
 				e.Observation = nil
 				e.Masks = append(e.Masks, canon.Mask{Op: canon.Op{Kind: canon.Bind, Source: w.Home, Dest: w.Home}})
