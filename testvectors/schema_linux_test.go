@@ -22,27 +22,20 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// schemas holds the published schemas by name.
-type schemas map[string]*jsonschema.Schema
+// loadSchemas closes the objects that readers must leave open, so that a member that
+// is written and not specified fails.
+func loadSchemas(t *testing.T) schemas { return compileSchemas(t, closeObjects) }
 
-// loadSchemas closes the statements' objects, which readers must leave open, so
-// that a member that is written and not specified fails.
-func loadSchemas(t *testing.T) schemas {
-	c, all := jsonschema.NewCompiler(), schemas{"sandbox": nil, "bundle": nil, "statement": nil, "export": nil, "profile": nil, "verdict": nil}
-	c.AssertFormat()
-	for name := range all {
-		data := readFile(t, "../spec/schema/"+name+".schema.json")
-		if name == "statement" || name == "export" {
-			data = bytes.ReplaceAll(data, []byte(`"properties":`), []byte(`"unevaluatedProperties": false, "properties":`))
+func closeObjects(schema any) {
+	object, _ := schema.(map[string]any)
+	for keyword, inner := range object {
+		if keyword != "if" {
+			closeObjects(inner)
 		}
-		doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
-		receipttest.Check(t, err)
-		receipttest.Check(t, c.AddResource("/"+name+".schema.json", doc))
 	}
-	for name := range all {
-		all[name] = c.MustCompile("/" + name + ".schema.json")
+	if object["type"] != nil && object["properties"] != nil {
+		object["unevaluatedProperties"] = false
 	}
-	return all
 }
 
 func (s schemas) validate(name string, data []byte) error {

@@ -26,7 +26,7 @@ func TestSchema(t *testing.T) {
 		data, err := os.ReadFile("../../spec/schema/" + name + ".schema.json")
 		w.Must(err)
 		if name == "probe" { // Closed, so that a member that is written and not specified fails.
-			data = bytes.ReplaceAll(data, []byte(`"properties":`), []byte(`"unevaluatedProperties": false, "properties":`))
+			data = bytes.ReplaceAll(data, []byte(`"type": "object",`), []byte(`"type": "object", "unevaluatedProperties": false,`))
 		}
 		doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 		w.Must(err)
