@@ -3,6 +3,8 @@ package run
 import (
 	"slices"
 
+	"github.com/sandbox-receipt/receipt/receipt/internal/attach/hostmounts"
+
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach/hostwatch"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach/limits"
@@ -24,13 +26,14 @@ func (p *Plan) attach() error {
 		masks.Keys{StateDir: c.Store.Dir(), Files: slices.Concat([]string{c.Store.KeyPath()}, c.KeyFiles, otherKeys), RefuseNested: c.RefuseNested},
 		new(streams.Shields),
 		limits.Inherited{},
+		&bwrap.Observer{Env: p.request.Env},
+		// Each of these goes on from the one before.
+		new(hostmounts.Table),
 		new(hostwatch.Watcher),
 	}
 	if c.Trace {
 		p.attachments = append(p.attachments, trace.New(c.RevealCommand))
 	}
-	// Last, so that it sees the sandbox as the others leave it.
-	p.attachments = append(p.attachments, &bwrap.Observer{Env: p.request.Env})
 
 	p.shared = attach.Run{Launch: &p.launch, Host: p.host, Files: p.files, Warn: c.Warn}
 	if c.Warn == nil {

@@ -61,6 +61,7 @@ func Prepare(c Config) (*Plan, error) {
 	// Whatever a verifier may want to know of the host is asked now.
 	p.launch.Survey(p.host)
 	p.launch.Watched = p.host.Facts()
+	p.launch.Watched.Mounts = p.launch.Reach().NeededMounts(p.launch.Watched.Files)
 	return p, nil
 }
 

@@ -183,7 +183,7 @@ func (p *Plan) spec() *bwrap.Spec {
 		Path: p.config.Bwrap.Path(), Options: p.request.Options(p.launch.Masks), Command: p.inv.Command,
 		Dir: p.config.Dir, Files: p.shared.Files, Content: p.inv.Content,
 		StatusFD: descriptor("json-status-fd"), BlockFD: descriptor("block-fd"),
-		Signals: p.config.Signals, Spawned: p.config.Spawned, Held: p.attachments.Bind, Exec: p.shared.OnExec,
+		Signals: p.config.Signals, Spawned: p.config.Spawned, Held: p.attachments.Bind, Cloned: p.shared.OnClone, Exec: p.shared.OnExec,
 	}
 	if spec.Spawned == nil {
 		spec.Spawned = func() {}

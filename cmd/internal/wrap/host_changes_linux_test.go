@@ -10,9 +10,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
-	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 )
 
 // during runs script in a sandbox once the host has run before, and ends the sandbox
@@ -151,41 +148,33 @@ func TestSecretThatAppearsDuringTheRun(t *testing.T) {
 }
 
 func TestMountThatArrivesDuringTheRun(t *testing.T) {
-	sandboxtest.AsRoot(t, func(t *testing.T) {
-		if !runtest.OwnMounts(t) {
-			return
-		}
-		w := newWorld(t)
-		media := w.home + "/media"
-		w.must(os.Mkdir(media, 0o755))
-		w.must(unix.Mount("tmpfs", media, "tmpfs", 0, ""))
-		defer unix.Unmount(media, unix.MNT_DETACH) //nolint:errcheck // The namespace ends with the test.
-		w.must(unix.Mount("", media, "", unix.MS_SHARED, ""))
-		w.must(os.Mkdir(media+"/stick", 0o755))
+	withOwnMounts(t, func(w *world) {
+		w.mountScratch(w.home+"/media", unix.MS_SHARED)
+		w.must(os.Mkdir(w.home+"/media/stick", 0o755))
 		try := func(l launcher, options string) string {
 			defer w.shell("umount ~/media/stick")
-			return w.during(l, options, "mount -t tmpfs none ~/media/stick", "touch ~/media/stick/x && echo wrote", "")
+			return w.during(l, options, "mount -t tmpfs none ~/media/stick", "mountpoint -q ~/media/stick && touch ~/media/stick/x && echo wrote", "")
 		}
 		if got := try(w.bare(), sound); got != "wrote" {
-			t.Fatalf("bare bwrap gives %q", got)
+			w.Fatalf("bare bwrap gives %q", got)
 		}
-		for _, options := range []string{sound, mounts + "--unshare-pid --cap-drop ALL"} {
+		for _, options := range []string{sound, mounts + "--unshare-pid --cap-drop ALL", narrow + "--ro-bind @/media @/media"} {
 			if got := try(w.run(), options); got != "" {
-				t.Errorf("%s: the mount arrived writable", options)
+				w.Errorf("%s: the mount arrived writable", options)
 			}
 			w.expect(w.verifyLast(), 0, "")
 		}
 		if got := try(w.preset("agent"), ""); got != "" {
-			t.Error("the mount arrived writable under the preset")
+			w.Error("the mount arrived writable under the preset")
 		}
 		w.judge("preset:agent", 0, "")
-		if got := try(w.run(), sound+"--bind @/media @/media"); got != "wrote" {
-			t.Error("the mount did not arrive under a writable bind")
+		if got := try(w.run(), narrow+"--bind @/media @/media"); got != "wrote" {
+			w.Error("the mount did not arrive under a writable bind")
 		}
 		w.expect(w.verifyLast(), 0, "")
 		// Without CAP_SYS_CHROOT, root cannot enter the sandbox's mounts.
 		if got := try(append(launcher{"setpriv", "--bounding-set", "-sys_chroot"}, w.run()...), mounts+"--unshare-pid --cap-drop ALL"); got != "wrote" {
-			t.Fatal("the mount did not arrive")
+			w.Fatal("the mount did not arrive")
 		}
 		w.expect(w.verifyLast(), 1, "media/stick")
 	})

@@ -33,6 +33,12 @@ type Run struct {
 	Host *hostfs.Recorder
 	// Files maps each descriptor that bwrap inherits to one of this process.
 	Files map[int]int
+	// FollowsHost says that a file system which the host mounts during the run may
+	// arrive beneath a read-only mount.
+	FollowsHost bool
+	// OnClone, if set, is called with bwrap's child once that has its namespaces, and
+	// before it has mounted anything. It is not called if bwrap cannot be traced.
+	OnClone func(pid int)
 	// OnExec, if set, is called for each program that the command and its descendants
 	// execute. parent is the nearest ancestor that has executed one itself.
 	OnExec func(pid, parent int)

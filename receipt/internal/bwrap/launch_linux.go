@@ -44,6 +44,9 @@ type Spec struct {
 	Ready func() error
 	// Held is called after setup. If it fails, the command does not start.
 	Held func(attach.Sandbox) error
+	// Cloned, if set, is called with bwrap's child before that has mounted anything,
+	// provided that bwrap is traced.
+	Cloned func(pid int)
 	// Exec, if set, is called for each program that the command and its
 	// descendants execute, while that is stopped. parent is the nearest ancestor
 	// that has executed one itself.

@@ -235,8 +235,13 @@ func (t *tracer) ended(e event) {
 
 func (t *tracer) forked(e event) {
 	// The message is the child's pid, which may have come and gone by now.
-	if child, err := unix.PtraceGetEventMsg(e.pid); err == nil && t.tasks[int(child)] == nil && creator(int(child)) != 0 {
+	child, err := unix.PtraceGetEventMsg(e.pid)
+	if err == nil && t.tasks[int(child)] == nil && creator(int(child)) != 0 {
 		t.adopt(int(child), e.pid)
+	}
+	// The child waits for bwrap, which is stopped here.
+	if err == nil && e.pid == t.pid && !t.result.Started && t.spec.Cloned != nil && !sharesMounts(int(child)) {
+		t.spec.Cloned(int(child))
 	}
 	parent := t.tasks[e.pid]
 	if ptraceEvent(e.status) == unix.PTRACE_EVENT_FORK && parent.program == 0 && e.pid != t.pid {
@@ -307,10 +312,16 @@ func (t *tracer) executed(pid int) bool {
 // program started was a shim. Anything else counts as the command, sandboxed or
 // not, so that the observation shows what it really got.
 func (t *tracer) isLauncher(pid int) bool {
-	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
-	if ours, _ := os.Readlink("/proc/self/ns/mnt"); theirs != ours {
+	if !sharesMounts(pid) {
 		return false
 	}
 	argv, _ := procfs.ReadList(fmt.Sprintf("/proc/%d/cmdline", pid))
 	return len(argv) > max(1, len(t.spec.Command)) && strings.HasPrefix(argv[1], "--")
+}
+
+// sharesMounts reports whether pid is in the wrapper's own mount namespace.
+func sharesMounts(pid int) bool {
+	theirs, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+	ours, _ := os.Readlink("/proc/self/ns/mnt")
+	return theirs == ours
 }

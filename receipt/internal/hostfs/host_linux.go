@@ -26,8 +26,11 @@ type Recorder struct {
 }
 
 // New returns a Recorder that has read the mount table and nothing else.
-func New() (*Recorder, error) {
-	table, err := ReadMounts("/proc/self/mountinfo")
+func New() (*Recorder, error) { return Of("/proc/self") }
+
+// Of is like [New], with the mount table of the process at procDir.
+func Of(procDir string) (*Recorder, error) {
+	table, err := ReadMounts(procDir + "/mountinfo")
 	if err != nil {
 		return nil, err
 	}

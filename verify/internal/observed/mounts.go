@@ -76,6 +76,9 @@ func (c *checker) onHost(device string) bool {
 	return slices.ContainsFunc(c.Watched.Mounts, func(m canon.Mount) bool { return m.Device == device })
 }
 
+// deleted ends the root of a mount whose source has been removed.
+const deleted = "//deleted"
+
 // shows reports whether seen has the files that want should have.
 func (c *checker) shows(want reach.Mount, seen canon.Mount) bool {
 	switch {
@@ -88,7 +91,7 @@ func (c *checker) shows(want reach.Mount, seen canon.Mount) bool {
 	case want.Device == "": // in a chroot, the host's table lacks its root
 		return strings.HasSuffix(seen.Root, want.Root)
 	}
-	return seen.Device == want.Device && strings.TrimSuffix(seen.Root, "//deleted") == want.Root
+	return seen.Device == want.Device && strings.TrimSuffix(seen.Root, deleted) == strings.TrimSuffix(want.Root, deleted)
 }
 
 func (c *checker) compare(want reach.Mount, seen canon.Mount) {

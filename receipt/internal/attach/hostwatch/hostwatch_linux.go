@@ -28,6 +28,7 @@ const (
 // A Watcher is the attachment.
 type Watcher struct {
 	attach.Base
+	run    *attach.Run
 	launch *receipt.Launch
 	model  *reach.Model
 	host   *hostfs.Recorder
@@ -46,7 +47,7 @@ type Watcher struct {
 // Start implements [attach.Attachment].
 func (w *Watcher) Start(r *attach.Run, _ *receipt.Execution) error {
 	l := r.Launch
-	w.launch, w.model, w.host, w.warn, w.following = l, l.Reach().AsMounted(), r.Host, r.Warn, r.Host.Propagates("")
+	w.launch, w.model, w.host, w.warn, w.run = l, l.Reach().AsMounted(), r.Host, r.Warn, r
 	w.watched, w.lost, w.appeared = map[string]canon.File{}, map[string]bool{}, map[string]bool{}
 	for _, p := range w.model.Covered() {
 		w.points = append(w.points, holdPoint(p))
@@ -61,13 +62,13 @@ func (w *Watcher) Start(r *attach.Run, _ *receipt.Execution) error {
 }
 
 // Bind implements [attach.Attachment].
-func (w *Watcher) Bind(s attach.Sandbox) error {
+func (w *Watcher) Bind(attach.Sandbox) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, p := range w.points {
 		p.adopt()
 	}
-	w.following = w.following && (s.PID == 0 || stopFollowing(s.PID) != nil)
+	w.following = w.run.FollowsHost
 	return nil
 }
 
