@@ -83,18 +83,21 @@ $A log checkpoint -o $OUT/early.checkpoint
 plain $A --no-log
 $A profile learn $OUT/plain.json --require-log -o $OUT/exact.yaml
 $A profile learn $OUT/plain.json --rules -o $OUT/rules.yaml
-for profile in exact rules; do
-	$B verify $OUT/plain.json --profile $OUT/$profile.yaml --label team=a --subject README.md
-done
+# Rules may use a key that came after the release, which must then refuse them and say so.
+with_rules() {
+	status=0; "$@" 2>$OUT/refusal || status=$?
+	test $status = 0 || { test "$B" = "$RELEASED" && test $status = 2 && grep 'unknown key\|is not a clean absolute path' $OUT/refusal; }
+}
+$B verify $OUT/plain.json --profile $OUT/exact.yaml --label team=a --subject README.md
+with_rules $B verify $OUT/plain.json --profile $OUT/rules.yaml --label team=a --subject README.md
 for preset in strict agent; do
 	run=$OUT/$preset.json
 	$A run --close-fds --preset $preset -o $run -- true
 	$A profile show preset:$preset >$OUT/$preset.yaml
 	$A profile learn $run -o $OUT/$preset-exact.yaml
 	$A profile learn $run --rules -o $OUT/$preset-rules.yaml
-	for profile in preset:$preset $OUT/$preset.yaml $OUT/$preset-exact.yaml $OUT/$preset-rules.yaml; do
-		$B verify $run --profile $profile --key $KEY
-	done
+	for profile in preset:$preset $OUT/$preset-exact.yaml; do $B verify $run --profile $profile --key $KEY; done
+	for profile in $OUT/$preset.yaml $OUT/$preset-rules.yaml; do with_rules $B verify $run --profile $profile --key $KEY; done
 	$B show $run
 done
 $A probe --close-fds --preset strict -o $OUT/probe.json
@@ -106,7 +109,7 @@ $B verify $OUT/first.zip --no-profile --key $KEY --since $OUT/early.checkpoint -
 
 a=$(hashof $A); b=$(hashof $B)
 test "$a" = "$b"
-plain $B -o $OUT/later.json --label team=a --profile $OUT/rules.yaml
+plain $B -o $OUT/later.json --label team=a --profile $OUT/exact.yaml
 for profile in exact rules; do $A verify $OUT/later.json --profile $OUT/$profile.yaml; done
 $B export -o $OUT/second.zip
 plain $A
@@ -122,8 +125,8 @@ done
 func TestReleasedBuildReadsAndIsRead(t *testing.T) {
 	buildReleased(t)
 	sandboxtest.EachUser(t, func(t *testing.T) {
-		t.Run("old to new", func(t *testing.T) { newAccount(t).run(exchange, "A="+releasedProgram, "B="+currentProgram) })
-		t.Run("new to old", func(t *testing.T) { newAccount(t).run(exchange, "A="+currentProgram, "B="+releasedProgram) })
+		t.Run("old to new", func(t *testing.T) { newAccount(t).run(exchange, "A="+releasedProgram, "B="+currentProgram, "RELEASED="+releasedProgram) })
+		t.Run("new to old", func(t *testing.T) { newAccount(t).run(exchange, "A="+currentProgram, "B="+releasedProgram, "RELEASED="+releasedProgram) })
 	})
 }
 

@@ -34,7 +34,7 @@ var mayImport = map[string][]string{
 var onTop = []string{"cmd", "examples", "tools", "testvectors", "internal/testkit"}
 
 // confined gives the one tree that may import each heavy library.
-var confined = map[string]string{"github.com/sigstore/rekor": "transparency/rekor", "github.com/spf13/cobra": "cmd/receipt"}
+var confined = map[string]string{"github.com/sigstore/rekor": "transparency/rekor", "github.com/spf13": "cmd/receipt"}
 
 func under(pkg, tree string) bool { return pkg == tree || strings.HasPrefix(pkg, tree+"/") }
 
