@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // An actor makes system calls, inside the sandbox or outside it. So a trial and
@@ -41,7 +41,7 @@ func callHere(number uintptr, args ...bwrap.Arg) (int, error) {
 
 func number(n int) bwrap.Arg     { return bwrap.Arg{Number: n} }
 func buffer(b []byte) bwrap.Arg  { return bwrap.Arg{Data: b} }
-func pathArg(p string) bwrap.Arg { return buffer(append([]byte(canon.Unescape(p)), 0)) }
+func pathArg(p string) bwrap.Arg { return buffer(append([]byte(hostpath.Escaped(p).Raw()), 0)) }
 func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
 func (a actor) closeFD(fd int)   { _, _ = a.call(unix.SYS_CLOSE, number(fd)) }
 func isDenial(err error) bool    { return errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) }

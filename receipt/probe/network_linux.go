@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 const (
@@ -178,7 +179,7 @@ func (a actor) dialTCP(to netip.AddrPort) outcome {
 }
 
 func (a actor) dialUnix(path string) (o outcome) {
-	sockaddr := append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), canon.Unescape(path)...)
+	sockaddr := append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), hostpath.Escaped(path).Raw()...)
 	for _, kind := range []int{unix.SOCK_STREAM, unix.SOCK_SEQPACKET, unix.SOCK_DGRAM} {
 		if o = a.dial(unix.AF_UNIX, kind, sockaddr); !errors.Is(o.err, unix.EPROTOTYPE) {
 			break

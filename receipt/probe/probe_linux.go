@@ -3,17 +3,15 @@ package probe
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 )
 
@@ -65,7 +63,7 @@ func Run(plan *run.Plan, targets Targets) (*Result, error) {
 	if p.made, err = p.mountPoints(); err != nil {
 		return nil, err
 	}
-	defer removeEmpty(p.made)
+	defer removeEmpty(hostpath.List[hostpath.Escaped](p.made))
 	results, name, err := plan.Probe(p.test)
 	if err != nil {
 		return nil, err
@@ -118,11 +116,7 @@ func newProber(l *receipt.Launch, t Targets) (*prober, error) {
 }
 
 func (p *prober) resolveName(name string) canon.File {
-	if !path.IsAbs(name) {
-		dir, _ := unix.Getwd()
-		name = dir + "/" + name
-	}
-	return canon.Resolve(p.host, canon.Escape(name))
+	return hostpath.Raw(name).Absolute().Escape().Resolve(p.host)
 }
 
 func (p *prober) requires(namespace string) bool {

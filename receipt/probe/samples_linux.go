@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // maxSamples bounds the entries of a directory tree that stand for the whole.
@@ -61,14 +61,14 @@ func (p *prober) samples(t target) []string {
 func walk(root string, holes []string) (files, dirs []string) {
 	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
-		info, err := os.Lstat(canon.Unescape(name))
-		switch {
+		info, err := hostpath.Escaped(name).Raw().Lstat()
+		switch format := info.Mode & unix.S_IFMT; {
 		case err != nil && name != root:
-		case err != nil, !info.IsDir() && (name == root || info.Mode()&os.ModeSymlink == 0):
+		case err != nil, format != unix.S_IFDIR && (name == root || format != unix.S_IFLNK):
 			files = append(files, name)
-		case info.IsDir():
+		case format == unix.S_IFDIR:
 			dirs = append(dirs, name)
-			for _, entry := range list(name, maxSamples+1-len(files)-len(dirs)-len(queue[1:])) {
+			for _, entry := range list(hostpath.Escaped(name).Raw(), maxSamples+1-len(files)-len(dirs)-len(queue[1:])) {
 				if child := path.Join(name, canon.Escape(entry)); !withinAny(child, holes) {
 					queue = append(queue, child)
 				}
@@ -79,11 +79,11 @@ func walk(root string, holes []string) (files, dirs []string) {
 }
 
 // list returns up to n names in dir, sorted.
-func list(dir string, n int) []string {
+func list(dir hostpath.Raw, n int) []string {
 	if n <= 0 {
 		return nil
 	}
-	f, err := os.OpenFile(canon.Unescape(dir), os.O_RDONLY|unix.O_DIRECTORY, 0)
+	f, err := dir.OpenFile(unix.O_RDONLY | unix.O_DIRECTORY)
 	if err != nil {
 		return nil
 	}

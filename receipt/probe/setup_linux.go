@@ -2,13 +2,15 @@ package probe
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // mountPoints returns the host paths that bwrap will create, as it does for a
@@ -58,11 +60,11 @@ func (p *prober) mayTouchHost(earlier []canon.Op, op canon.Op) bool {
 
 // removeEmpty removes mount points, the deepest first, unless something has been
 // put there since.
-func removeEmpty(made []string) {
-	for _, name := range slices.Backward(made) {
-		name = canon.Unescape(name)
-		if info, err := os.Lstat(name); err == nil && (!info.Mode().IsRegular() || info.Size() == 0) {
-			_ = os.Remove(name) // It fails for a directory that is in use.
+func removeEmpty(made []hostpath.Escaped) {
+	for _, point := range slices.Backward(made) {
+		name := point.Raw()
+		if st, err := name.Lstat(); err == nil && (st.Mode&unix.S_IFMT != unix.S_IFREG || st.Size == 0) {
+			_ = name.Remove() // It fails for a directory that is in use.
 		}
 	}
 }

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A target is a trial of a resolved host path, yet to be made.
@@ -134,9 +134,9 @@ func glob(patterns []string) (paths []string) {
 			paths = append(paths, unquote.Replace(pattern))
 			continue
 		}
-		matches, _ := filepath.Glob(canon.Unescape(pattern))
+		matches, _ := hostpath.Escaped(pattern).Raw().Glob()
 		for _, match := range matches {
-			paths = append(paths, canon.Escape(match))
+			paths = append(paths, string(match.Escape()))
 		}
 	}
 	return paths

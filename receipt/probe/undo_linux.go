@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // tryUndoing makes read-only binds writable, and takes masks away.
@@ -124,7 +124,7 @@ func (a actor) unmount(point string) error {
 func (p *prober) undoControls() (remount, unmount error) {
 	const point = "/control"
 	spec := bwrap.Spec{
-		Path: canon.Unescape(p.launch.Bwrap.Path), StatusFD: -1, BlockFD: -1, Spawned: func() {},
+		Path: hostpath.Escaped(p.launch.Bwrap.Path).Raw(), StatusFD: -1, BlockFD: -1, Spawned: func() {},
 		Options: []string{"--cap-add", "CAP_SYS_ADMIN", "--tmpfs", point, "--remount-ro", point},
 	}
 	_, err := bwrap.WithRemote(spec, func(remote *bwrap.Remote) error {

@@ -1,15 +1,15 @@
 package run
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/internal/account"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // homesOf returns $HOME from env and then the account's home, as far as they are
 // known and absolute.
-func homesOf(env []string) []string {
-	homes := []string{lookup(env, "HOME"), account.Home()}
-	return slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) })
+func homesOf(env []string) []hostpath.Raw {
+	homes := []hostpath.Raw{hostpath.Raw(lookup(env, "HOME")), hostpath.Raw(account.Home())}
+	return slices.DeleteFunc(homes, func(home hostpath.Raw) bool { return !home.IsAbs() })
 }

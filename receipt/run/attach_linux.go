@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach/streams"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach/trace"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // attach chooses what the run has beside its mounts, and lets each plan. This is
@@ -22,8 +23,9 @@ func (p *Plan) attach() error {
 	if err != nil {
 		return err
 	}
+	keys := hostpath.List[hostpath.Raw](slices.Concat([]string{c.Store.KeyPath()}, c.KeyFiles, otherKeys))
 	p.attachments = attach.List{
-		masks.Keys{StateDir: c.Store.Dir(), Files: slices.Concat([]string{c.Store.KeyPath()}, c.KeyFiles, otherKeys), RefuseNested: c.RefuseNested},
+		masks.Keys{StateDir: hostpath.Raw(c.Store.Dir()), Files: keys, RefuseNested: c.RefuseNested},
 		new(streams.Shields),
 		limits.Inherited{},
 		&bwrap.Observer{Env: p.request.Env},
@@ -45,4 +47,4 @@ func (p *Plan) attach() error {
 // Nested reports whether stateDir is the wrapper's own mask, so that this process
 // is inside a sandbox that has a receipt, and whether that wrapper was told to
 // refuse nested runs.
-func Nested(stateDir string) (nested, refused bool) { return masks.Nested(stateDir) }
+func Nested(stateDir string) (nested, refused bool) { return masks.Nested(hostpath.Raw(stateDir)) }

@@ -1,9 +1,9 @@
 package run
 
 import (
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // ErrNoBwrap reports that bubblewrap is not installed.
@@ -13,7 +13,9 @@ var ErrNoBwrap = bwrap.ErrNotInstalled
 type Bwrap struct{ identity receipt.Bwrap }
 
 // Path returns the program's absolute path.
-func (b *Bwrap) Path() string { return canon.Unescape(b.identity.Path) }
+func (b *Bwrap) Path() string { return string(b.program()) }
+
+func (b *Bwrap) program() hostpath.Raw { return hostpath.Escaped(b.identity.Path).Raw() }
 
 // Version returns the version that the program names itself by, or "".
 func (b *Bwrap) Version() string { return b.identity.Version }
@@ -31,4 +33,4 @@ func FindBwrap(name, searchPath string) (*Bwrap, error) {
 
 // UserNamespaceBlock reports a setting of this machine that keeps b from making
 // a user namespace for this user, with its fix.
-func UserNamespaceBlock(b *Bwrap) error { return bwrap.UserNamespaceBlock(b.Path()) }
+func UserNamespaceBlock(b *Bwrap) error { return bwrap.UserNamespaceBlock(b.program()) }

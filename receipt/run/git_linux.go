@@ -7,13 +7,14 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // locateGit finds what git, editors and agents obey in the directories that the
 // command may write, and the credentials of git's configuration.
 func (p *Plan) locateGit() error {
 	l := &p.launch
-	in := autorun.Input{Env: p.config.Env, Dir: canon.Unescape(p.dir), Homes: homesOf(p.config.Env), Workspace: canon.Unescape(l.Workspace)}
+	in := autorun.Input{Env: p.config.Env, Dir: p.dir.Raw(), Homes: homesOf(p.config.Env), Workspace: hostpath.Escaped(l.Workspace).Raw()}
 	writes := false
 	for _, op := range l.Sandbox.Filesystem {
 		if op.Kind != canon.Bind && op.Kind != canon.DevBind && op.Kind != canon.Overlay {
@@ -21,7 +22,7 @@ func (p *Plan) locateGit() error {
 		}
 		switch p.host.Lstat(op.Source).Type {
 		case canon.Directory:
-			in.Writable, writes = append(in.Writable, canon.Unescape(op.Source)), true
+			in.Writable, writes = append(in.Writable, hostpath.Escaped(op.Source).Raw()), true
 		case canon.Regular:
 			writes = true
 		}
@@ -31,7 +32,7 @@ func (p *Plan) locateGit() error {
 		return err
 	}
 	if writes {
-		l.Repositories = slices.DeleteFunc(found.Repositories, func(name string) bool { return name == l.Workspace+"/.git" })
+		l.Repositories = slices.DeleteFunc(hostpath.Strings(found.Repositories), func(name string) bool { return name == l.Workspace+"/.git" })
 	}
 	known := map[reach.SensitivePath]bool{}
 	for _, s := range l.Edition.Sensitive(l.User.Homes(), l.Workspace, l.User.UID) {
@@ -51,23 +52,23 @@ func (p *Plan) locateGit() error {
 // presetGit tells a preset what git, editors and agents obey in the directories
 // that it makes writable. Call it once c.Located holds all else.
 func presetGit(c *preset.Config) error {
-	resolve := func(name string) canon.File { return canon.Resolve(c.Host, canon.Escape(fromDir(c.Dir, name))) }
-	in := autorun.Input{Env: c.Environ, Dir: c.Dir, Homes: c.Homes, Workspace: canon.Unescape(resolve(c.Workspace).Path)}
+	resolve := presetResolver(c)
+	in := autorun.Input{Env: c.Environ, Dir: hostpath.Raw(c.Dir), Homes: hostpath.List[hostpath.Raw](c.Homes), Workspace: resolve(c.Workspace).Raw()}
 	for _, name := range c.Writable {
-		if f := resolve(name); f.Type == canon.Directory {
-			in.Writable = append(in.Writable, canon.Unescape(f.Path))
+		if dir := resolve(name); dir.Resolve(c.Host).Type == canon.Directory {
+			in.Writable = append(in.Writable, dir.Raw())
 		}
 	}
 	for _, name := range slices.Concat(c.ReadOnly, c.Writable, c.Hidden) {
-		in.Mounted = append(in.Mounted, canon.Unescape(resolve(name).Path))
+		in.Mounted = append(in.Mounted, resolve(name).Raw())
 	}
 	for _, found := range c.Located {
-		in.Mounted = append(in.Mounted, canon.Unescape(found.Path))
+		in.Mounted = append(in.Mounted, hostpath.Escaped(found.Path).Raw())
 	}
 	found, err := autorun.Search(in)
 	for _, repository := range found.Repositories {
-		c.Repositories = append(c.Repositories, canon.Unescape(repository))
+		c.Repositories = append(c.Repositories, string(repository.Raw()))
 	}
-	c.Located, c.LocatedDirs = slices.Concat(c.Located, found.Located), slices.Concat(c.LocatedDirs, found.Dirs)
+	c.Located, c.LocatedDirs = slices.Concat(c.Located, found.Located), slices.Concat(c.LocatedDirs, hostpath.Strings(found.Dirs))
 	return err
 }

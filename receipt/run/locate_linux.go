@@ -3,9 +3,9 @@ package run
 import (
 	"slices"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
@@ -14,26 +14,27 @@ func (p *Plan) locateSecrets() {
 	l := &p.launch
 	model := l.ReachOn(p.host)
 	found, unsearched := locate.Find(locate.Query{
-		UID: l.User.UID, Homes: l.User.Homes(), Workspace: l.Workspace, Dir: p.dir, Mounts: p.host.MountTable(),
+		UID: l.User.UID, Homes: hostpath.List[hostpath.Escaped](l.User.Homes()), Workspace: hostpath.Escaped(l.Workspace),
+		Dir: p.dir, Mounts: p.host.MountTable(),
 		Env:           slices.Concat(p.config.Env, p.request.Env),
 		WalkWorkspace: len(model.Places(l.Workspace)) > 0,
-		Shows:         func(dir string) bool { return model.Path(dir).Read.Verdict != reach.No },
+		Shows:         func(dir hostpath.Escaped) bool { return model.Path(string(dir)).Read.Verdict != reach.No },
 	})
 	l.Located = append(l.Located, found...)
-	l.Unsearched = append(l.Unsearched, unsearched...)
+	l.Unsearched = append(l.Unsearched, hostpath.Strings(unsearched)...)
 	slices.Sort(l.Unsearched)
 	l.Unsearched = slices.Compact(l.Unsearched)
 }
 
 // presetSecrets tells a preset what [Plan.locateSecrets] will find.
 func presetSecrets(name string, c *preset.Config) {
-	resolve := func(raw string) string { return canon.Resolve(c.Host, canon.Escape(raw)).Path }
+	resolve := presetResolver(c)
 	q := locate.Query{
-		UID: c.UID, Workspace: resolve(c.Workspace), Dir: canon.Escape(c.Dir), Mounts: c.Host.MountTable(),
+		UID: c.UID, Workspace: resolve(c.Workspace), Dir: hostpath.Raw(c.Dir).Escape(), Mounts: c.Host.MountTable(),
 		Env: slices.Concat(c.Environ, c.Env), WalkWorkspace: true,
-		Shows: func(dir string) bool {
+		Shows: func(dir hostpath.Escaped) bool {
 			shown := slices.Concat(preset.SystemDirs(), c.ReadOnly, c.Writable)
-			return name == preset.Agent || slices.ContainsFunc(shown, func(raw string) bool { return canon.Within(dir, resolve(fromDir(c.Dir, raw))) })
+			return name == preset.Agent || slices.ContainsFunc(shown, func(raw string) bool { return dir.Raw().Within(resolve(raw).Raw()) })
 		},
 	}
 	for _, home := range c.Homes {

@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A Plan is a sandbox that has been worked out and not yet started.
@@ -28,8 +29,8 @@ type Plan struct {
 	signer  signer.Source
 	files   map[int]int
 	host    *hostfs.Recorder
-	// dir is where bwrap starts, escaped.
-	dir    string
+	// dir is where bwrap starts.
+	dir    hostpath.Escaped
 	launch receipt.Launch
 	// attachments work on shared.
 	attachments attach.List
@@ -96,12 +97,12 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 	if ctx, p.host, err = hostfs.Context(); err != nil {
 		return ctx, err
 	}
-	p.dir = canon.Escape(ctx.Dir)
+	p.dir = hostpath.Raw(ctx.Dir).Escape()
 	if c.Dir != "" {
-		if p.dir, err = p.resolveDir(c.Dir); err != nil {
+		if p.dir, err = p.resolveDir(hostpath.Raw(c.Dir)); err != nil {
 			return ctx, err
 		}
-		ctx.Dir = canon.Unescape(p.dir)
+		ctx.Dir = string(p.dir.Raw())
 	}
 	if c.Files, err = withStdio(c.Files); err != nil {
 		return ctx, err
@@ -125,12 +126,12 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 	return ctx, err
 }
 
-func (p *Plan) resolveDir(name string) (string, error) {
-	dir := canon.Resolve(p.host, hostfs.Absolute(name))
+func (p *Plan) resolveDir(name hostpath.Raw) (hostpath.Escaped, error) {
+	dir := name.Absolute().Escape().Resolve(p.host)
 	if dir.Type != canon.Directory {
 		return "", fmt.Errorf("%s is not a directory", name)
 	}
-	return dir.Path, nil
+	return hostpath.Escaped(dir.Path), nil
 }
 
 func (p *Plan) describeCaller() error {
@@ -145,7 +146,7 @@ func (p *Plan) describeCaller() error {
 	}
 	homes := homesOf(p.config.Env)
 	for i, field := range []*string{&u.Home, &u.AccountHome}[:len(homes)] {
-		if home := canon.Resolve(p.host, canon.Escape(homes[i])).Path; home != u.Home {
+		if home := string(homes[i].Resolved(p.host)); home != u.Home {
 			*field = home
 		}
 	}
@@ -172,7 +173,7 @@ func lookup(env []string, name string) string {
 func (p *Plan) watch() error {
 	l := &p.launch
 	for _, name := range p.config.Watch {
-		l.Watch = append(l.Watch, hostfs.Absolute(name))
+		l.Watch = append(l.Watch, string(hostpath.Raw(name).Absolute().Escape()))
 	}
 	if p.config.WatchFor != nil {
 		l.Watch = append(l.Watch, p.config.WatchFor(l)...)

@@ -5,9 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // Preset returns bwrap's options for a ready-made sandbox on this host. It sets
@@ -49,7 +49,7 @@ func PresetWithStandIns(name string, c preset.Config) (options []string, made []
 
 func makeStandIn(s preset.StandIn) error {
 	// Another command may be at work there, and must not lead this elsewhere.
-	root, err := os.OpenRoot(s.Within)
+	root, err := hostpath.Raw(s.Within).OpenRoot()
 	if err != nil {
 		return err
 	}
@@ -80,19 +80,18 @@ func completePreset(name string, c preset.Config) (preset.Config, error) {
 		c.Environ = os.Environ()
 	}
 	if c.Dir != "" {
-		ctx.Dir = canon.Unescape(hostfs.Absolute(c.Dir))
+		ctx.Dir = string(hostpath.Raw(c.Dir).Absolute())
 	}
-	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), homesOf(c.Environ), ctx.Dir
-	c.Workspace = fromDir(c.Dir, cmp.Or(c.Workspace, c.Dir))
+	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), hostpath.Strings(homesOf(c.Environ)), ctx.Dir
+	c.Workspace = string(hostpath.Raw(cmp.Or(c.Workspace, c.Dir)).From(hostpath.Raw(c.Dir)))
 	presetSecrets(name, &c)
 	err = presetGit(&c)
 	return c, err
 }
 
-// fromDir does not clean the result: what ".." means depends on symlinks.
-func fromDir(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
+// presetResolver returns a function that gives where one of c's raw paths leads.
+func presetResolver(c *preset.Config) func(string) hostpath.Escaped {
+	return func(name string) hostpath.Escaped {
+		return hostpath.Raw(name).From(hostpath.Raw(c.Dir)).Resolved(c.Host)
 	}
-	return dir + "/" + name
 }

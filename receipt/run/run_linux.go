@@ -18,6 +18,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A Result is a run that has ended.
@@ -110,7 +111,7 @@ func (p *Plan) admit(e *receipt.Execution) (record.Subjects, *record.Recorder, e
 			return nil, nil, err
 		}
 	}
-	subjects, err := record.PlanSubjects(p.config.Subjects)
+	subjects, err := record.PlanSubjects(hostpath.List[hostpath.Raw](p.config.Subjects))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,7 +121,10 @@ func (p *Plan) admit(e *receipt.Execution) (record.Subjects, *record.Recorder, e
 
 func (p *Plan) recorder() (*record.Recorder, error) {
 	c := &p.config
-	return record.Open(record.Config{Store: c.Store, Signer: p.signer, Output: c.Output, NoLog: c.NoLog, Protected: p.launch.Protected})
+	return record.Open(record.Config{
+		Store: c.Store, Signer: p.signer, Output: hostpath.Raw(c.Output), NoLog: c.NoLog,
+		Protected: hostpath.List[hostpath.Escaped](p.launch.Protected),
+	})
 }
 
 func (p *Plan) begin(rec *record.Recorder, e *receipt.Execution) (canon.Digest, error) {
@@ -180,7 +184,7 @@ func (p *Plan) spec() *bwrap.Spec {
 		return -1
 	}
 	spec := &bwrap.Spec{
-		Path: p.config.Bwrap.Path(), Options: p.request.Options(p.launch.Masks), Command: p.inv.Command,
+		Path: p.config.Bwrap.program(), Options: p.request.Options(p.launch.Masks), Command: p.inv.Command,
 		Dir: p.config.Dir, Files: p.shared.Files, Content: p.inv.Content,
 		StatusFD: descriptor("json-status-fd"), BlockFD: descriptor("block-fd"),
 		Signals: p.config.Signals, Spawned: p.config.Spawned, Held: p.attachments.Bind, Cloned: p.shared.OnClone, Exec: p.shared.OnExec,

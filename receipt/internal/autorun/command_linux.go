@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // interpreters run the file that follows them.
@@ -16,19 +17,19 @@ func isInterpreter(word string) bool {
 }
 
 // systemDirs hold programs that are no project's.
-var systemDirs = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/nix/store", "/sys"}
+var systemDirs = []hostpath.Raw{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/nix/store", "/sys"}
 
 // command locates the files that a setting's command names, run in tree.
 //
 // A command can hold a secret. So a word counts only if it names a file, or stands
 // where the program does.
-func (s *search) command(command, tree string) {
+func (s *search) command(command string, tree hostpath.Raw) {
 	words := shellWords(command)
 	// Some settings are run with no shell, so the whole may be one name.
 	if whole := s.pathValue(tree, command); strings.Contains(command, "/") && isRegular(whole) {
 		words = []string{command}
 	}
-	if name := s.pathValue(tree, programOf(words)); name != "" && !exists(name) && !withinAny(name, systemDirs) {
+	if name := s.pathValue(tree, programOf(words)); name != "" && !exists(name) && !name.Within(systemDirs...) {
 		s.locate(name, reach.Git)
 	}
 	for i, word := range withInnerWords(words) {
@@ -64,7 +65,7 @@ var installedDirs = []string{"node_modules", ".venv", "venv"}
 
 // scripts locates the existing programs that a hook or an alias runs by their path.
 // The files that it merely works on stay the command's to edit.
-func (s *search) scripts(script, tree, own string) {
+func (s *search) scripts(script string, tree, own hostpath.Raw) {
 	words := withInnerWords(shellWords(script))
 	for i, word := range words {
 		interpreted := i > 0 && isInterpreter(words[i-1]) || i > 1 && strings.HasPrefix(words[i-1], "-") && isInterpreter(words[i-2])
@@ -72,7 +73,7 @@ func (s *search) scripts(script, tree, own string) {
 			continue
 		}
 		for _, name := range s.filesNamed(word, tree, own) {
-			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(name, tree), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
+			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
 			if !installed && (interpreted || modeOf(name)&0o111 != 0) {
 				s.locate(name, reach.Git)
 			}
@@ -82,17 +83,17 @@ func (s *search) scripts(script, tree, own string) {
 
 // filesNamed returns the regular files that word may name. An expansion in it is
 // taken for the top of the tree, the script's own directory, or the home.
-func (s *search) filesNamed(word, tree, own string) []string {
+func (s *search) filesNamed(word string, tree, own hostpath.Raw) []hostpath.Raw {
 	if word == "" || !s.step(tree) {
 		return nil
 	}
-	names := []string{s.pathValue(tree, word)}
+	names := []hostpath.Raw{s.pathValue(tree, word)}
 	if i := strings.LastIndexAny(word, "$`)"); i >= 0 {
 		if _, rest, ok := strings.Cut(word[i:], "/"); ok {
 			names = append(names, from(tree, rest), from(own, rest), s.pathValue(tree, "~/"+rest))
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return withinAny(name, systemDirs) || !isRegular(name) })
+	return slices.DeleteFunc(names, func(name hostpath.Raw) bool { return name.Within(systemDirs...) || !isRegular(name) })
 }
 
 // withInnerWords adds the words within words, as of sh -c '...' and $(...).

@@ -3,12 +3,12 @@ package autorun
 import (
 	"cmp"
 	"os/user"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // maxIncludeDepth is git's own limit. Past it, git gives up.
@@ -38,11 +38,11 @@ var overrides = map[string]string{
 // sharedSettings returns what holds for every repository. It reads the usual files
 // even if a variable takes their place, since the next git may run without it.
 func (s *search) sharedSettings() (settings []setting) {
-	usual := []string{"/etc/gitconfig", "/usr/local/etc/gitconfig"}
+	usual := []hostpath.Raw{"/etc/gitconfig", "/usr/local/etc/gitconfig"}
 	if len(s.Homes) > 0 {
-		usual = append(usual, from("/", s.Homes[0]+"/.gitconfig"), from("/", s.Homes[0]+"/.config/git/config"))
+		usual = append(usual, inHome(s.Homes[0], ".gitconfig"), inHome(s.Homes[0], ".config/git/config"))
 	}
-	var named []string
+	var named []hostpath.Raw
 	for _, variable := range []string{"GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL"} {
 		if name := s.getenv(variable); name != "" {
 			named = append(named, from(s.Dir, name))
@@ -80,9 +80,9 @@ func (s *search) environmentSettings() (settings []setting) {
 }
 
 // config returns the settings of a file, and of those that it includes.
-func (s *search) config(name string, depth int) []setting {
-	dir := s.resolve(path.Dir(name))
-	key := dir + "/" + path.Base(name)
+func (s *search) config(name hostpath.Raw, depth int) []setting {
+	dir := s.resolve(name.Dir())
+	key := dir.Child(name.Base())
 	settings, known := s.configs[key]
 	if !known && depth <= maxIncludeDepth {
 		s.configs[key] = nil // An include may lead back here.
@@ -97,7 +97,7 @@ func (s *search) config(name string, depth int) []setting {
 }
 
 // withIncludes takes every condition for true: the branch or a remote may change.
-func (s *search) withIncludes(settings []setting, dir string, depth int) (all []setting) {
+func (s *search) withIncludes(settings []setting, dir hostpath.Raw, depth int) (all []setting) {
 	for _, set := range settings {
 		if !s.step(dir) {
 			return nil
@@ -115,7 +115,7 @@ func (s *search) withIncludes(settings []setting, dir string, depth int) (all []
 }
 
 // pathValue returns the path that a setting names from dir, or "".
-func (s *search) pathValue(dir, value string) string {
+func (s *search) pathValue(dir hostpath.Raw, value string) hostpath.Raw {
 	value = strings.TrimPrefix(value, ":(optional)")
 	if rest, ok := strings.CutPrefix(value, "%(prefix)/"); ok {
 		return from("/usr", rest)
@@ -173,7 +173,7 @@ func (s *search) remote(url string, r *repository) {
 		return
 	}
 	name := cmp.Or(s.pathValue(r.tree, strings.TrimPrefix(url, "file://")), r.tree)
-	for _, dir := range []string{name, name + ".git"} {
+	for _, dir := range []hostpath.Raw{name, name + ".git"} {
 		if isDir(dir) && s.isWritable(s.resolve(dir)) && !s.visitTree(s.resolve(dir)) {
 			s.visit(s.openRepository(dir, ""))
 		}

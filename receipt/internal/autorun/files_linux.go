@@ -7,52 +7,52 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-func isPossible(name string) bool {
-	for part := range strings.SplitSeq(name, "/") {
+func isPossible(name hostpath.Raw) bool {
+	for part := range strings.SplitSeq(string(name), "/") {
 		if len(part) > unix.NAME_MAX {
 			return false
 		}
 	}
-	return len(name) < unix.PathMax && !strings.Contains(name, "\x00")
+	return len(name) < unix.PathMax && !strings.Contains(string(name), "\x00")
 }
 
-func exists(name string) bool {
-	var st unix.Stat_t
-	return unix.Lstat(name, &st) == nil
+func exists(name hostpath.Raw) bool {
+	_, err := name.Lstat()
+	return err == nil
 }
 
 // modeOf follows symlinks, and returns 0 if it finds nothing.
-func modeOf(name string) uint32 {
-	var st unix.Stat_t
-	if unix.Stat(name, &st) != nil {
+func modeOf(name hostpath.Raw) uint32 {
+	st, err := name.Stat()
+	if err != nil {
 		return 0
 	}
 	return st.Mode
 }
 
-func isDir(name string) bool     { return modeOf(name)&unix.S_IFMT == unix.S_IFDIR }
-func isRegular(name string) bool { return modeOf(name)&unix.S_IFMT == unix.S_IFREG }
+func isDir(name hostpath.Raw) bool     { return modeOf(name)&unix.S_IFMT == unix.S_IFDIR }
+func isRegular(name hostpath.Raw) bool { return modeOf(name)&unix.S_IFMT == unix.S_IFREG }
 
 // resolve follows the symlinks of as much of name as exists.
-func (s *search) resolve(name string) string {
-	dir, base := path.Split(strings.TrimRight(name, "/"))
+func (s *search) resolve(name hostpath.Raw) hostpath.Raw {
+	dir, base := path.Split(strings.TrimRight(string(name), "/"))
 	if dir == "" {
 		return "/"
 	}
 	resolved, known := s.resolved[name]
 	if !known {
-		resolved = path.Join(s.resolve(path.Dir(dir+"x")), base)
-		if _, err := os.Readlink(resolved); err == nil || strings.Contains(dir, "/../") {
-			if target, err := filepath.EvalSymlinks(name); err == nil {
+		resolved = s.resolve(hostpath.Raw(dir + "x").Dir()).Join(base)
+		if _, err := resolved.Readlink(); err == nil || strings.Contains(dir, "/../") {
+			if target, err := name.EvalSymlinks(); err == nil {
 				resolved = target
 			}
 		}
@@ -63,7 +63,7 @@ func (s *search) resolve(name string) string {
 
 // from returns name as seen from the resolved directory dir. It keeps a ".." that
 // follows another name, since what that means depends on symlinks.
-func from(dir, name string) string {
+func from(dir hostpath.Raw, name string) hostpath.Raw {
 	if path.IsAbs(name) {
 		dir = "/"
 	}
@@ -72,25 +72,26 @@ func from(dir, name string) string {
 		switch {
 		case part == "", part == ".":
 		case part == ".." && leading:
-			dir = path.Dir(dir)
+			dir = dir.Dir()
 		case len(dir) < unix.PathMax:
-			dir, leading = strings.TrimSuffix(dir, "/")+"/"+part, false
+			dir, leading = dir.Child(part), false
 		}
 	}
 	return dir
 }
 
+func inHome(home hostpath.Raw, name string) hostpath.Raw { return from("/", string(home.Child(name))) }
+
 // open returns a regular file of at most limit bytes and its size, or nil.
-func (s *search) open(name string, limit int64) (*os.File, int64) {
+func (s *search) open(name hostpath.Raw, limit int64) (*os.File, int64) {
 	// Opening a device can have an effect, and opening a FIFO can wait.
 	if s.err != nil || !isRegular(name) {
 		return nil, 0
 	}
-	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	f, err := name.OpenFile(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
 	if err != nil {
 		return nil, 0
 	}
-	f := os.NewFile(uintptr(fd), name)
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		switch s.bytes += info.Size(); {
 		case info.Size() > limit:
@@ -106,7 +107,7 @@ func (s *search) open(name string, limit int64) (*os.File, int64) {
 }
 
 // read returns a regular file's content, or "".
-func (s *search) read(name string) string {
+func (s *search) read(name hostpath.Raw) string {
 	f, size := s.open(name, maxFileBytes)
 	if f == nil {
 		return ""
@@ -118,18 +119,17 @@ func (s *search) read(name string) string {
 }
 
 // readPath returns the content of a file that names a directory.
-func (s *search) readPath(name string) string {
+func (s *search) readPath(name hostpath.Raw) string {
 	content, _, _ := strings.Cut(strings.TrimRight(s.read(name), "\r\n"), "\x00")
 	return content
 }
 
 // list returns a directory's entries, sorted.
-func (s *search) list(dir string) (entries []fs.DirEntry) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+func (s *search) list(dir hostpath.Raw) (entries []fs.DirEntry) {
+	f, err := dir.OpenFile(unix.O_RDONLY | unix.O_DIRECTORY)
 	if err != nil {
 		return nil
 	}
-	f := os.NewFile(uintptr(fd), dir)
 	defer f.Close()
 	for s.step(dir) {
 		batch, err := f.ReadDir(1024)
@@ -142,9 +142,9 @@ func (s *search) list(dir string) (entries []fs.DirEntry) {
 	return entries
 }
 
-func isDenied(name string) bool {
-	var st unix.Stat_t
-	return errors.Is(unix.Lstat(name, &st), unix.EACCES)
+func isDenied(name hostpath.Raw) bool {
+	_, err := name.Lstat()
+	return errors.Is(err, unix.EACCES)
 }
 
 type inode struct{ device, number uint64 }
@@ -152,14 +152,14 @@ type inode struct{ device, number uint64 }
 // A linkedFile is one that is obeyed, and has other hard links.
 type linkedFile struct {
 	kind reach.Kind
-	name string
+	name hostpath.Raw
 }
 
 func identify(st *unix.Stat_t) inode { return inode{uint64(st.Dev), st.Ino} } //nolint:unconvert // Its width depends on the architecture.
 
-func (s *search) noteLinks(name string, kind reach.Kind) {
-	var st unix.Stat_t
-	if unix.Stat(name, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink > 1 {
+func (s *search) noteLinks(name hostpath.Raw, kind reach.Kind) {
+	st, err := name.Stat()
+	if err == nil && st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink > 1 {
 		s.linked[identify(&st)] = linkedFile{kind, s.resolve(name)}
 	}
 }
@@ -174,10 +174,10 @@ func (s *search) findHardLinks() {
 	for id := range s.linked {
 		devices[id.device] = true
 	}
-	var walk func(name string)
-	walk = func(name string) {
-		var st unix.Stat_t
-		if unix.Lstat(name, &st) != nil {
+	var walk func(name hostpath.Raw)
+	walk = func(name hostpath.Raw) {
+		st, err := name.Lstat()
+		if err != nil {
 			return
 		}
 		if file, ok := s.linked[identify(&st)]; ok && file.name != name {
@@ -185,13 +185,13 @@ func (s *search) findHardLinks() {
 		}
 		if st.Mode&unix.S_IFMT == unix.S_IFDIR && devices[identify(&st).device] {
 			for _, entry := range s.list(name) {
-				walk(path.Join(name, entry.Name()))
+				walk(name.Join(entry.Name()))
 			}
 		}
 	}
 	for _, dir := range s.Writable {
 		// A sandbox that can write a whole home has a graver finding.
-		if !slices.ContainsFunc(s.Homes, func(home string) bool { return withinAny(s.resolve(home), []string{dir}) }) {
+		if !slices.ContainsFunc(s.Homes, func(home hostpath.Raw) bool { return s.resolve(home).Within(dir) }) {
 			walk(dir)
 		}
 	}

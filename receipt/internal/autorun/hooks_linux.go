@@ -3,45 +3,45 @@ package autorun
 import (
 	"io"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // hooks locates what the hooks in dir lead to.
-func (s *search) hooks(dir string, r *repository) {
+func (s *search) hooks(dir hostpath.Raw, r *repository) {
 	resolved := s.resolve(dir)
 	// Where that is the whole project, there is nothing more to learn.
 	if s.holdsWritable(resolved) || !s.first(task{"hooks", resolved, r.tree}) {
 		return
 	}
-	if path.Base(dir) == "_" {
+	if dir.Base() == "_" {
 		// Each of husky's stubs runs the script of its name in the directory above.
-		s.locateDir(path.Dir(dir))
-		s.hooks(path.Dir(dir), r)
+		s.locateDir(dir.Dir())
+		s.hooks(dir.Dir(), r)
 	}
 	for _, entry := range s.list(dir) {
-		name := dir + "/" + entry.Name()
+		name := dir.Child(entry.Name())
 		if entry.Type() == fs.ModeSymlink && s.resolve(name) != "/dev/null" {
 			s.locate(name, reach.Git)
 		}
 		switch {
-		case path.Ext(name) == ".sample":
+		case name.Ext() == ".sample":
 		case isDir(name):
 			s.hooks(name, r)
 		default:
 			s.noteLinks(name, reach.Git)
 			script := s.readScript(name)
-			s.scripts(script, r.tree, path.Dir(s.resolve(name)))
+			s.scripts(script, r.tree, s.resolve(name).Dir())
 			s.managers(script, r.tree)
 		}
 	}
 }
 
 // readScript returns the text of a hook, or "" for a compiled one.
-func (s *search) readScript(name string) string {
+func (s *search) readScript(name hostpath.Raw) string {
 	f, _ := s.open(name, maxIndexBytes)
 	if f == nil {
 		return ""
@@ -84,7 +84,7 @@ func variants(stems []string, endings ...string) (names []string) {
 }
 
 // managers locates the files of the hook managers that script calls.
-func (s *search) managers(script, tree string) {
+func (s *search) managers(script string, tree hostpath.Raw) {
 	inTree := func(name string) bool { return exists(from(tree, name)) }
 	for _, m := range hookManagers {
 		if !slices.ContainsFunc(m.marks, func(mark string) bool { return strings.Contains(script, mark) }) {

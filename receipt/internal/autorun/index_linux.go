@@ -9,6 +9,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // The layout of an index is in gitformat-index(5).
@@ -30,7 +32,7 @@ type index struct {
 }
 
 // gitlinks returns the paths of the submodules in the index of the git directory dir.
-func (s *search) gitlinks(dir, objectFormat string) []string {
+func (s *search) gitlinks(dir hostpath.Raw, objectFormat string) []string {
 	hashSize := 20
 	if objectFormat == "sha256" {
 		hashSize = 32
@@ -45,7 +47,7 @@ func (s *search) gitlinks(dir, objectFormat string) []string {
 		for i, position := range replaced {
 			_, retyped[position] = own.gitlinks[i]
 		}
-		shared := s.readIndex(dir+"/sharedindex."+hex.EncodeToString(own.split[:hashSize]), hashSize, retyped)
+		shared := s.readIndex(dir.Child("sharedindex."+hex.EncodeToString(own.split[:hashSize])), hashSize, retyped)
 		for _, position := range deleted {
 			delete(shared.gitlinks, position)
 		}
@@ -57,7 +59,7 @@ func (s *search) gitlinks(dir, objectFormat string) []string {
 
 // readIndex reads as far as the file is sound: git uses none that is not. For the
 // positions in retyped, that says whether the entry is a gitlink.
-func (s *search) readIndex(name string, hashSize int, retyped map[int]bool) index {
+func (s *search) readIndex(name hostpath.Raw, hashSize int, retyped map[int]bool) index {
 	x := index{gitlinks: map[int]string{}}
 	f, size := s.open(name, maxIndexBytes)
 	if f == nil {
@@ -163,7 +165,7 @@ func offsetVarint(data []byte) (value, size int) {
 }
 
 // bitmap returns the positions that are set in an EWAH bitmap, and what follows it.
-func (s *search) bitmap(dir string, data []byte) (set []int, rest []byte) {
+func (s *search) bitmap(dir hostpath.Raw, data []byte) (set []int, rest []byte) {
 	if len(data) < 12 || uint64(binary.BigEndian.Uint32(data[4:])) > uint64(len(data)-12)/8 {
 		return nil, nil
 	}

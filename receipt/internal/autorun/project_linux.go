@@ -2,9 +2,9 @@ package autorun
 
 import (
 	"io/fs"
-	"path"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // projectFiles can name programs that start when someone enters a project that
@@ -18,14 +18,14 @@ var projectFiles = map[reach.Kind][]string{
 }
 
 func (s *search) projectSettings() {
-	for _, listed := range reach.LatestEdition.Sensitive(nil, s.Workspace, 0) {
+	for _, listed := range reach.LatestEdition.Sensitive(nil, string(s.Workspace.Escape()), 0) {
 		if listed.Kind == reach.Agent {
-			s.linksOut(listed.Path, listed.Kind)
+			s.linksOut(hostpath.Escaped(listed.Path).Raw(), listed.Kind)
 		}
 	}
 	for _, kind := range []reach.Kind{reach.Agent, reach.Startup} {
 		for _, name := range projectFiles[kind] {
-			if name = path.Join(s.Workspace, name); exists(name) {
+			if name := s.Workspace.Join(name); exists(name) {
 				s.locate(name, kind)
 				s.linksOut(name, kind)
 			}
@@ -34,7 +34,7 @@ func (s *search) projectSettings() {
 }
 
 // linksOut locates the symlinks at or beneath name, and notes hard links.
-func (s *search) linksOut(name string, kind reach.Kind) {
+func (s *search) linksOut(name hostpath.Raw, kind reach.Kind) {
 	if !isDir(name) {
 		s.noteLinks(name, kind)
 		return
@@ -47,7 +47,7 @@ func (s *search) linksOut(name string, kind reach.Kind) {
 		if entry.Name() == "worktrees" || entry.Name() == "node_modules" {
 			continue
 		}
-		sub := name + "/" + entry.Name()
+		sub := name.Child(entry.Name())
 		if entry.Type() == fs.ModeSymlink && s.resolve(sub) != "/dev/null" {
 			s.locate(sub, kind)
 		}

@@ -2,26 +2,26 @@ package autorun
 
 import (
 	"cmp"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A repository is a git directory with one work tree. Its paths are resolved.
 type repository struct {
 	// dir holds HEAD and the index, and common all that worktrees share.
-	dir, common string
+	dir, common hostpath.Raw
 	// tree is where git runs programs: the top of the work tree, or else dir.
-	tree string
+	tree hostpath.Raw
 }
 
 // climb visits every repository at or above dir. Git stops at the first, but one
 // further up may keep its hooks in a submodule.
-func (s *search) climb(dir string) {
-	for ; s.first(task{verb: "climb", path: dir}); dir = path.Dir(dir) {
+func (s *search) climb(dir hostpath.Raw) {
+	for ; s.first(task{verb: "climb", path: dir}); dir = dir.Dir() {
 		if !s.visitTree(dir) && !s.repositories[dir] && exists(dir+"/HEAD") {
 			s.visit(s.openRepository(dir, ""))
 		}
@@ -29,8 +29,8 @@ func (s *search) climb(dir string) {
 }
 
 // visitTree visits the repository of tree/.git, and reports whether there is one.
-func (s *search) visitTree(tree string) bool {
-	dir := path.Join(tree, ".git")
+func (s *search) visitTree(tree hostpath.Raw) bool {
+	dir := tree.Join(".git")
 	if !exists(dir) {
 		return false
 	}
@@ -51,13 +51,14 @@ func (s *search) visitTree(tree string) bool {
 
 // namedRepository visits the repository that the environment names.
 func (s *search) namedRepository() {
-	dir, tree := s.getenv("GIT_DIR"), s.getenv("GIT_WORK_TREE")
-	if dir != "" || tree != "" {
-		if dir = from(s.Dir, cmp.Or(dir, ".git")); isRegular(dir) {
+	named, tree := s.getenv("GIT_DIR"), s.getenv("GIT_WORK_TREE")
+	if named != "" || tree != "" {
+		dir := from(s.Dir, cmp.Or(named, ".git"))
+		if isRegular(dir) {
 			s.locate(dir, reach.Git)
-			dir = from(s.resolve(path.Dir(dir)), strings.TrimPrefix(s.readPath(dir), "gitdir: "))
+			dir = from(s.resolve(dir.Dir()), strings.TrimPrefix(s.readPath(dir), "gitdir: "))
 		}
-		if !s.visit(s.openRepository(dir, s.resolve(from(s.Dir, tree)))) && s.getenv("GIT_DIR") != "" {
+		if !s.visit(s.openRepository(dir, s.resolve(from(s.Dir, tree)))) && named != "" {
 			s.locateDir(dir)
 		}
 	}
@@ -67,7 +68,7 @@ func (s *search) namedRepository() {
 }
 
 // openRepository notes the git directory that dir spells. It returns nil if that is none.
-func (s *search) openRepository(dir, tree string) *repository {
+func (s *search) openRepository(dir, tree hostpath.Raw) *repository {
 	r := &repository{dir: s.resolve(dir)}
 	r.tree = cmp.Or(tree, r.dir)
 	common := dir
@@ -124,13 +125,15 @@ func (s *search) visit(r *repository) bool {
 	return true
 }
 
-func (s *search) overlapsWritable(dir string) bool { return s.isWritable(dir) || s.holdsWritable(dir) }
+func (s *search) overlapsWritable(dir hostpath.Raw) bool {
+	return s.isWritable(dir) || s.holdsWritable(dir)
+}
 
 // submodules visits each submodule of r: git status enters them, and obeys the
 // configuration that it finds there.
 func (s *search) submodules(r *repository, objectFormat string) {
 	for _, name := range s.gitlinks(r.dir, objectFormat) {
-		tree := path.Join(r.tree, name)
+		tree := r.tree.Join(name)
 		if !filepath.IsLocal(name) || tree == r.tree || !s.overlapsWritable(tree) {
 			continue
 		}
@@ -141,23 +144,23 @@ func (s *search) submodules(r *repository, objectFormat string) {
 	// One that the index lacks may be there on another branch.
 	for _, set := range parseConfig(s.read(r.tree + "/.gitmodules")) {
 		if set.pattern() == "submodule.*.path" && filepath.IsLocal(set.value) && s.step(r.tree+"/.gitmodules") {
-			s.visitTree(s.resolve(path.Join(r.tree, set.value)))
+			s.visitTree(s.resolve(r.tree.Join(set.value)))
 		}
 	}
 }
 
 // worktrees visits the work trees that share common, as far as the command may write them.
-func (s *search) worktrees(common string) {
+func (s *search) worktrees(common hostpath.Raw) {
 	if !s.first(task{verb: "worktrees", path: common}) {
 		return
 	}
-	if tree := path.Dir(common); path.Base(common) == ".git" && s.overlapsWritable(tree) {
+	if tree := common.Dir(); common.Base() == ".git" && s.overlapsWritable(tree) {
 		s.visitTree(tree)
 	}
 	for _, entry := range s.list(common + "/worktrees") {
-		dir := common + "/worktrees/" + entry.Name()
+		dir := common.Child("worktrees/" + entry.Name())
 		dotGit := from(dir, s.readPath(dir+"/gitdir"))
-		if tree := s.resolve(path.Dir(dotGit)); path.Base(dotGit) == ".git" && s.overlapsWritable(tree) {
+		if tree := s.resolve(dotGit.Dir()); dotGit.Base() == ".git" && s.overlapsWritable(tree) {
 			if !s.visitTree(tree) && isDenied(dotGit) {
 				s.locate(dotGit, reach.Git)
 			}
@@ -170,13 +173,13 @@ func (s *search) worktrees(common string) {
 
 // storedModules visits the git directories of submodules that are not checked
 // out. Git takes them up again as they are.
-func (s *search) storedModules(dir string) {
+func (s *search) storedModules(dir hostpath.Raw) {
 	if !s.isWritable(dir) || !s.first(task{verb: "modules", path: dir}) {
 		return
 	}
 	for _, entry := range s.list(dir) {
 		// A submodule's name can hold slashes.
-		sub := dir + "/" + entry.Name()
+		sub := dir.Child(entry.Name())
 		if entry.IsDir() && !s.repositories[sub] && (!exists(sub+"/HEAD") || !s.visit(s.openRepository(sub, ""))) {
 			s.storedModules(sub)
 		}

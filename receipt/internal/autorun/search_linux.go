@@ -4,13 +4,12 @@ import (
 	"bufio"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // Past any of these limits the search fails. It never stops short in silence.
@@ -22,42 +21,42 @@ const (
 	maxTotalBytes = 4 << 30
 )
 
-// Input says where to search. Its paths are raw and absolute.
+// Input says where to search. Its paths are absolute.
 type Input struct {
 	// Env and Dir are the caller's environment and working directory.
 	Env []string
-	Dir string
+	Dir hostpath.Raw
 	// Homes holds the caller's home directories, $HOME first.
-	Homes []string
+	Homes []hostpath.Raw
 	// Workspace and Writable are resolved directories.
-	Workspace string
-	Writable  []string
+	Workspace hostpath.Raw
+	Writable  []hostpath.Raw
 	// Mounted holds resolved paths whose parent directories will be bound writable.
-	Mounted []string
+	Mounted []hostpath.Raw
 }
 
-// Found is what the host obeys. Each list is sorted, and escaped by [canon.Escape].
+// Found is what the host obeys. Each list is sorted.
 type Found struct {
 	// Repositories holds git directories, and the .git files that point to them.
-	Repositories []string
+	Repositories []hostpath.Escaped
 	// Located holds the rest, spelled with the symlinks that lead there. Some may be absent.
 	// It also holds the credentials that git's configuration has or names.
 	Located []reach.Located
 	// Dirs holds the paths of Located that git expects to be directories.
-	Dirs []string
+	Dirs []hostpath.Escaped
 }
 
 type search struct {
 	Input
-	repositories, dirs, secrets map[string]bool
-	located                     map[string]reach.Kind
+	repositories, dirs, secrets map[hostpath.Raw]bool
+	located                     map[hostpath.Raw]reach.Kind
 	// unclimbed holds located paths that may lie in a repository not yet seen.
-	unclimbed []string
+	unclimbed []hostpath.Raw
 	done      map[task]bool
-	configs   map[string][]setting
+	configs   map[hostpath.Raw][]setting
 	shared    []setting
 	linked    map[inode]linkedFile
-	resolved  map[string]string
+	resolved  map[hostpath.Raw]hostpath.Raw
 	index     *bufio.Reader
 
 	steps, bytes int64
@@ -65,19 +64,22 @@ type search struct {
 }
 
 // A task is something that the search does only once.
-type task struct{ verb, path, tree string }
+type task struct {
+	verb       string
+	path, tree hostpath.Raw
+}
 
 // Search returns what the host obeys in and around the directories of in.
 func Search(in Input) (Found, error) {
 	s := &search{
-		Input: in, repositories: map[string]bool{}, dirs: map[string]bool{}, secrets: map[string]bool{},
-		located: map[string]reach.Kind{}, done: map[task]bool{}, configs: map[string][]setting{}, linked: map[inode]linkedFile{}, resolved: map[string]string{},
+		Input: in, repositories: map[hostpath.Raw]bool{}, dirs: map[hostpath.Raw]bool{}, secrets: map[hostpath.Raw]bool{},
+		located: map[hostpath.Raw]reach.Kind{}, done: map[task]bool{}, configs: map[hostpath.Raw][]setting{}, linked: map[inode]linkedFile{}, resolved: map[hostpath.Raw]hostpath.Raw{},
 	}
-	s.Writable = outermost(append([]string{in.Workspace}, in.Writable...))
+	s.Writable = outermost(append([]hostpath.Raw{in.Workspace}, in.Writable...))
 	s.shared = s.sharedSettings()
 	s.namedSecrets(s.shared, s.Dir)
 	s.namedRepository()
-	for _, dir := range append([]string{in.Workspace}, in.Writable...) {
+	for _, dir := range append([]hostpath.Raw{in.Workspace}, in.Writable...) {
 		s.climb(dir)
 	}
 	s.projectSettings()
@@ -90,10 +92,10 @@ func Search(in Input) (Found, error) {
 	}
 	found := Found{Repositories: escaped(s.repositories), Dirs: escaped(s.dirs)}
 	for name, kind := range s.located {
-		found.Located = append(found.Located, reach.Located{Path: canon.Escape(name), Kind: kind})
+		found.Located = append(found.Located, reach.Located{Path: string(name.Escape()), Kind: kind})
 	}
 	for _, name := range escaped(s.secrets) {
-		found.Located = append(found.Located, reach.Located{Path: name, Kind: reach.Credential})
+		found.Located = append(found.Located, reach.Located{Path: string(name), Kind: reach.Credential})
 	}
 	slices.SortFunc(found.Located, reach.Located.Compare)
 	return found, nil
@@ -105,38 +107,34 @@ func (s *search) climbFromLocated() {
 	for len(s.unclimbed) > 0 {
 		name := s.unclimbed[0]
 		s.unclimbed = s.unclimbed[1:]
-		if dir := path.Dir(s.resolve(name)); s.isWritable(dir) {
+		if dir := s.resolve(name).Dir(); s.isWritable(dir) {
 			s.climb(dir)
 		}
 	}
 }
 
-func escaped(set map[string]bool) (names []string) {
+func escaped(set map[hostpath.Raw]bool) (names []hostpath.Escaped) {
 	for name := range maps.Keys(set) {
-		names = append(names, canon.Escape(name))
+		names = append(names, name.Escape())
 	}
 	slices.Sort(names)
 	return names
 }
 
-func outermost(dirs []string) (outer []string) {
+func outermost(dirs []hostpath.Raw) (outer []hostpath.Raw) {
 	for _, dir := range slices.Sorted(slices.Values(dirs)) {
-		if !withinAny(dir, outer) {
+		if !dir.Within(outer...) {
 			outer = append(outer, dir)
 		}
 	}
 	return outer
 }
 
-func withinAny(name string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return canon.Within(name, dir) })
-}
-
-func (s *search) isWritable(name string) bool { return withinAny(name, s.Writable) }
+func (s *search) isWritable(name hostpath.Raw) bool { return name.Within(s.Writable...) }
 
 // holdsWritable reports whether the command may write all of dir, or a whole tree in it.
-func (s *search) holdsWritable(dir string) bool {
-	return canon.Within(s.Workspace, dir) || slices.ContainsFunc(s.Writable, func(w string) bool { return canon.Within(w, dir) })
+func (s *search) holdsWritable(dir hostpath.Raw) bool {
+	return s.Workspace.Within(dir) || slices.ContainsFunc(s.Writable, func(w hostpath.Raw) bool { return w.Within(dir) })
 }
 
 // first reports whether t is still to be done, and counts it as done.
@@ -149,7 +147,7 @@ func (s *search) first(t task) bool {
 }
 
 // step counts a unit of work on name, and reports whether the search goes on.
-func (s *search) step(name string) bool {
+func (s *search) step(name hostpath.Raw) bool {
 	if s.steps++; s.steps > maxSteps {
 		s.exceed(name, fmt.Sprint(maxSteps, " settings, words and directory entries"))
 	}
@@ -159,16 +157,16 @@ func (s *search) step(name string) bool {
 	return s.err == nil
 }
 
-func (s *search) exceed(name, limit string) {
+func (s *search) exceed(name hostpath.Raw, limit string) {
 	if s.err == nil {
-		s.err = fmt.Errorf("the search passed its limit of %s at %s: see whether that is as you left it", limit, text.Quote(canon.Escape(name)))
+		s.err = fmt.Errorf("the search passed its limit of %s at %s: see whether that is as you left it", limit, text.Quote(string(name.Escape())))
 	}
 }
 
 // locate notes a path, whether or not it exists.
-func (s *search) locate(name string, kind reach.Kind) {
+func (s *search) locate(name hostpath.Raw, kind reach.Kind) {
 	// A setting is switched off by naming /dev/null. The kernel takes no longer path.
-	if name == "" || name == "/dev/null" || canon.Within(name, "/proc") || !isPossible(name) || s.located[name] != "" || !s.step(name) {
+	if name == "" || name == "/dev/null" || name.Within("/proc") || !isPossible(name) || s.located[name] != "" || !s.step(name) {
 		return
 	}
 	s.located[name] = kind
@@ -176,7 +174,7 @@ func (s *search) locate(name string, kind reach.Kind) {
 	s.noteLinks(name, kind)
 }
 
-func (s *search) locateDir(name string) {
+func (s *search) locateDir(name hostpath.Raw) {
 	if s.locate(name, reach.Git); s.located[name] != "" {
 		s.dirs[name] = true
 	}

@@ -15,10 +15,11 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 func search(w *runtest.World) (autorun.Found, error) {
-	return autorun.Search(autorun.Input{Env: w.Config.Env, Dir: w.Work, Homes: []string{w.Home}, Workspace: w.Work})
+	return autorun.Search(autorun.Input{Env: w.Config.Env, Dir: hostpath.Raw(w.Work), Homes: []hostpath.Raw{hostpath.Raw(w.Home)}, Workspace: hostpath.Raw(w.Work)})
 }
 
 // inProject returns the located paths that lie in the project, relative to it.
@@ -101,9 +102,9 @@ func FuzzSearch(f *testing.F) {
 		if unix.Mkfifo(dir+"/fifo/.git", 0o600) != nil || os.Symlink("..", dir+"/sub/loop") != nil {
 			t.Fatal("cannot make a FIFO and a symlink")
 		}
-		found, _ := autorun.Search(autorun.Input{Dir: dir, Workspace: dir})
+		found, _ := autorun.Search(autorun.Input{Dir: hostpath.Raw(dir), Workspace: hostpath.Raw(dir)})
 		for _, name := range found.Repositories {
-			if _, err := os.Stat(canon.Unescape(name)); err != nil || !path.IsAbs(name) || path.Clean(name) != name {
+			if _, err := name.Raw().Stat(); err != nil || !name.Raw().IsAbs() || name.Raw().Clean() != name.Raw() {
 				t.Errorf("found %q: %v", name, err)
 			}
 		}

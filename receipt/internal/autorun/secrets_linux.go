@@ -1,11 +1,11 @@
 package autorun
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/internal/secret"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // keySettings name a file of secrets.
@@ -32,7 +32,7 @@ func holdsSecret(content string, settings []setting) bool {
 }
 
 // namedSecrets notes the keys, cookies and passwords that settings name from dir.
-func (s *search) namedSecrets(settings []setting, dir string) {
+func (s *search) namedSecrets(settings []setting, dir hostpath.Raw) {
 	for _, set := range settings {
 		var names []string
 		switch key := set.pattern(); {
@@ -43,12 +43,12 @@ func (s *search) namedSecrets(settings []setting, dir string) {
 		case set.section == "credential" && strings.Contains(set.value, "store"):
 			names = optionValues(set.value, "--file")
 		}
-		for _, name := range names {
+		for _, value := range names {
 			// Given a public key, ssh finds the private one beside it.
-			name = strings.NewReplacer("$HOME/", "~/", "${HOME}/", "~/").Replace(strings.TrimSuffix(name, ".pub"))
-			name = s.pathValue(dir, name)
-			inStore := slices.ContainsFunc(s.Homes, func(home string) bool { return path.Dir(name) == from("/", home+"/.ssh") })
-			if !inStore && isRegular(name) && !withinAny(name, []string{"/proc", "/dev/fd", "/dev/stdin"}) && s.step(name) {
+			value = strings.NewReplacer("$HOME/", "~/", "${HOME}/", "~/").Replace(strings.TrimSuffix(value, ".pub"))
+			name := s.pathValue(dir, value)
+			inStore := slices.ContainsFunc(s.Homes, func(home hostpath.Raw) bool { return name.Dir() == inHome(home, ".ssh") })
+			if !inStore && isRegular(name) && !name.Within("/proc", "/dev/fd", "/dev/stdin") && s.step(name) {
 				s.noteSecret(name)
 			}
 		}
@@ -68,7 +68,7 @@ func optionValues(command, option string) (values []string) {
 	return values
 }
 
-func (s *search) noteSecret(name string) {
+func (s *search) noteSecret(name hostpath.Raw) {
 	s.secrets[name] = true
 	s.unclimbed = append(s.unclimbed, name)
 }

@@ -8,13 +8,14 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // The reaper of a pid namespace cannot end until its traced processes have been
 // waited for. Whether that comes up depends on the order of their deaths.
 func TestTracedRunEndsThoughProcessesAreLeft(t *testing.T) {
 	spec := &Spec{
-		Path:     sandboxtest.Program(t, "bwrap"),
+		Path:     hostpath.Raw(sandboxtest.Program(t, "bwrap")),
 		Options:  strings.Fields("--ro-bind / / --dev /dev --unshare-pid --die-with-parent"),
 		Command:  []string{"/bin/sh", "-c", "for i in 1 2 3 4; do /bin/sleep 600 & done; exit 3"},
 		StatusFD: -1, BlockFD: -1,

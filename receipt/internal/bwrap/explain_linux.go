@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // ExplainSetup looks for the usual reasons why bwrap fails before the command.
@@ -29,7 +30,7 @@ func ExplainSetup(l *receipt.Launch, host canon.Host, info Info) error {
 		}
 	}
 	if l.Sandbox.Namespaces.User != canon.Shared {
-		if err := UserNamespaceBlock(canon.Unescape(l.Bwrap.Path)); err != nil {
+		if err := UserNamespaceBlock(hostpath.Escaped(l.Bwrap.Path).Raw()); err != nil {
 			return err
 		}
 	}
@@ -63,8 +64,8 @@ func destinationUnderReadOnly(l *receipt.Launch, host canon.Host) error {
 
 // UserNamespaceBlock reports a setting of this machine that keeps program from making
 // a user namespace for this user, with its fix.
-func UserNamespaceBlock(program string) error {
-	return userNamespaceBlock("/", program, os.Getuid() == 0)
+func UserNamespaceBlock(program hostpath.Raw) error {
+	return userNamespaceBlock("/", string(program), os.Getuid() == 0)
 }
 
 func userNamespaceBlock(root, bwrap string, isRoot bool) error {

@@ -2,6 +2,7 @@ package bwrap
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // maxProgramBytes bounds a program that might be bwrap. The real one has 80 KB.
@@ -33,7 +35,7 @@ var errDropIn = errors.New("it is the drop-in")
 // Find finds the real bubblewrap, given a name as for a shell and the value of PATH.
 func Find(name, searchPath string) (*receipt.Bwrap, error) {
 	if strings.Contains(name, "/") {
-		b, err := identify(name)
+		b, err := identify(hostpath.Raw(name))
 		if errors.Is(err, errDropIn) {
 			return search("bwrap", searchPath+":"+systemPath)
 		}
@@ -57,9 +59,9 @@ func Find(name, searchPath string) (*receipt.Bwrap, error) {
 func search(name, searchPath string) (*receipt.Bwrap, error) {
 	dirs := filepath.SplitList(searchPath)
 	for i := 0; i < len(dirs); i++ {
-		candidate := filepath.Join(dirs[i], name)
+		candidate := hostpath.Raw(dirs[i]).Join(name)
 		// A relative entry would let the workspace choose its own sandbox.
-		if !filepath.IsAbs(candidate) || unix.Access(candidate, unix.X_OK) != nil {
+		if !candidate.IsAbs() || candidate.Access(unix.X_OK) != nil {
 			continue
 		}
 		b, err := identify(candidate)
@@ -73,12 +75,13 @@ func search(name, searchPath string) (*receipt.Bwrap, error) {
 	return nil, ErrNotInstalled
 }
 
-func identify(name string) (*receipt.Bwrap, error) {
+func identify(file hostpath.Raw) (*receipt.Bwrap, error) {
+	name := string(file)
 	abs, err := filepath.Abs(name)
 	if err != nil {
 		return nil, err
 	}
-	program, err := readProgram(abs)
+	program, err := readProgram(hostpath.Raw(abs))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
@@ -94,10 +97,10 @@ func identify(name string) (*receipt.Bwrap, error) {
 	return &receipt.Bwrap{Path: canon.Escape(abs), Digest: canon.DigestOf(program), Version: version}, nil
 }
 
-func readProgram(name string) ([]byte, error) {
-	info, err := os.Stat(name)
+func readProgram(name hostpath.Raw) ([]byte, error) {
+	info, err := name.Info()
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, cmp.Or(errors.Unwrap(err), err)
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxProgramBytes {
 		return nil, nil
@@ -106,9 +109,9 @@ func readProgram(name string) ([]byte, error) {
 	if self, err := os.Stat("/proc/self/exe"); err == nil && os.SameFile(self, info) {
 		return dropInMark, nil
 	}
-	f, err := os.Open(name)
+	f, err := name.OpenFile(unix.O_RDONLY)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, err
 	}
 	defer f.Close()
 	program := make([]byte, info.Size())

@@ -17,12 +17,14 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A Spec says what to start.
 type Spec struct {
 	// Path is bwrap's. Options go in a sealed memfd, and Command on the command line.
-	Path             string
+	Path             hostpath.Raw
 	Options, Command []string
 	// Dir is the working directory, or "" for this process's.
 	Dir string
@@ -123,7 +125,7 @@ func spawn(spec *Spec, t *table, traced bool) (*process, error) {
 	}
 	// If the wrapper is killed, so is bwrap: the caller takes them for one process.
 	sys := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Ptrace: traced}
-	pid, err := syscall.ForkExec(spec.Path, append([]string{spec.Path}, argv...), &syscall.ProcAttr{Dir: spec.Dir, Files: files, Sys: sys})
+	pid, err := syscall.ForkExec(string(spec.Path), append([]string{string(spec.Path)}, argv...), &syscall.ProcAttr{Dir: spec.Dir, Files: files, Sys: sys})
 	if err != nil {
 		t.close()
 		status.finish()

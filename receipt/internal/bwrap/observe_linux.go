@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // maxInterfaces bounds the list of interfaces. A container host has thousands.
@@ -131,16 +132,17 @@ func (o *Observer) paths(procDir string) ([]receipt.ObservedPath, error) {
 	}
 	for _, p := range watched {
 		if file := canon.Resolve(&l.Watched, p); !slices.Contains([]canon.FileType{canon.Absent, canon.Denied, canon.Unknown}, file.Type) {
-			paths = append(paths, receipt.ObservedPath{Path: file.Path, Inside: lookInside(root, canon.Unescape(file.Path))})
+			paths = append(paths, receipt.ObservedPath{Path: file.Path, Inside: lookInside(root, hostpath.Escaped(file.Path).Raw())})
 		}
 	}
 	slices.SortFunc(paths, func(a, b receipt.ObservedPath) int { return cmp.Compare(a.Path, b.Path) })
 	return slices.Compact(paths), nil
 }
 
-func lookInside(root int, name string) receipt.Sight {
+func lookInside(root int, name hostpath.Raw) receipt.Sight {
+	host, hostErr := name.Stat()
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
-	fd, err := unix.Openat2(root, name, how)
+	fd, err := unix.Openat2(root, string(name), how)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return receipt.SeenAbsent
 	}
@@ -148,10 +150,10 @@ func lookInside(root int, name string) receipt.Sight {
 		return receipt.SeenUnknown
 	}
 	defer unix.Close(fd)
-	var inside, host unix.Stat_t
+	var inside unix.Stat_t
 	var mount unix.Statfs_t
 	switch {
-	case unix.Fstat(fd, &inside) != nil || unix.Stat(name, &host) != nil || unix.Fstatfs(fd, &mount) != nil:
+	case unix.Fstat(fd, &inside) != nil || hostErr != nil || unix.Fstatfs(fd, &mount) != nil:
 		return receipt.SeenUnknown
 	case inside.Dev != host.Dev || inside.Ino != host.Ino:
 		return receipt.SeenOther

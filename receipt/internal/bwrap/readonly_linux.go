@@ -8,12 +8,14 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // OpenReadOnly opens the host file name on a read-only mount of its own, so that
 // whoever gets the descriptor cannot write the file by opening it anew. It has
 // bwrap make the mount, since only that may be allowed a user namespace.
-func OpenReadOnly(program, name string) (f *os.File, err error) {
+func OpenReadOnly(program, name hostpath.Raw) (f *os.File, err error) {
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -21,7 +23,7 @@ func OpenReadOnly(program, name string) (f *os.File, err error) {
 	defer unix.Close(null)
 	opened := errors.New("bwrap could not mount it")
 	spec := &Spec{
-		Path: program, Options: []string{"--ro-bind", name, "/file"}, Command: []string{"/nothing"}, Dir: "/",
+		Path: program, Options: []string{"--ro-bind", string(name), "/file"}, Command: []string{"/nothing"}, Dir: "/",
 		Files: map[int]int{0: null, 1: null, 2: null}, StatusFD: -1, BlockFD: -1,
 		Spawned: func() {}, Ready: func() error { return nil },
 		Held: func(s attach.Sandbox) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 func TestRefusalWhileHeldStartsNothing(t *testing.T) {
@@ -18,7 +19,7 @@ func TestRefusalWhileHeldStartsNothing(t *testing.T) {
 		for _, want := range []error{nil, refusal} {
 			ran := t.TempDir() + "/ran"
 			_, err := run(&Spec{
-				Path: sandboxtest.Program(t, "bwrap"), Options: []string{"--bind", "/", "/", "--unshare-pid"}, Command: []string{"/usr/bin/touch", ran},
+				Path: hostpath.Raw(sandboxtest.Program(t, "bwrap")), Options: []string{"--bind", "/", "/", "--unshare-pid"}, Command: []string{"/usr/bin/touch", ran},
 				StatusFD: -1, BlockFD: -1, Spawned: func() {}, Ready: func() error { return nil }, Held: func(attach.Sandbox) error { return want },
 			})
 			if _, missing := os.Stat(ran); !errors.Is(err, want) || (missing == nil) != (want == nil) {

@@ -54,7 +54,7 @@ func startSetup(spec Spec) (*steppedSetup, error) {
 	if elfMachine == 0 {
 		return nil, errors.New("the probe works only on amd64 and arm64")
 	}
-	if info, err := os.Stat(spec.Path); err == nil && info.Mode()&os.ModeSetuid != 0 {
+	if info, err := spec.Path.Info(); err == nil && info.Mode()&os.ModeSetuid != 0 {
 		return nil, needsPtrace("bwrap is setuid")
 	}
 	spec.Command = []string{noProgram}

@@ -46,7 +46,7 @@ type task struct {
 }
 
 func runTraced(spec *Spec) (*Result, error) {
-	if info, err := os.Stat(spec.Path); err == nil && info.Mode()&os.ModeSetuid != 0 {
+	if info, err := spec.Path.Info(); err == nil && info.Mode()&os.ModeSetuid != 0 {
 		return nil, &untraceableError{"bwrap is setuid, and would lose its privileges if traced"}
 	}
 	table, err := newTable(spec)

@@ -5,14 +5,13 @@ package hostfs
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A Recorder is this machine as a [canon.Host]. It looks at each path once and
@@ -54,12 +53,12 @@ func (r *Recorder) Afresh() *Recorder {
 
 // Propagates reports whether a mount that the host makes at p would arrive in a
 // sandbox that was built before. With an empty p, it answers for any place.
-func (r *Recorder) Propagates(p string) bool {
+func (r *Recorder) Propagates(p hostpath.Escaped) bool {
 	if p == "" {
 		return len(r.propagating) > 0
 	}
 	for _, m := range slices.Backward(r.mounts) {
-		if canon.Within(p, m.Point) {
+		if canon.Within(string(p), m.Point) {
 			return r.propagating[m.Point]
 		}
 	}
@@ -91,13 +90,13 @@ func (r *Recorder) look(p string) canon.File {
 			return canon.File{Path: p, Type: canon.Absent}
 		}
 	}
-	return lstat(p)
+	return lstat(hostpath.Escaped(p))
 }
 
-func lstat(p string) canon.File {
-	file, raw := canon.File{Path: p, Type: canon.Unknown}, canon.Unescape(p)
-	var st unix.Stat_t
-	switch err := unix.Lstat(raw, &st); {
+func lstat(p hostpath.Escaped) canon.File {
+	file, raw := canon.File{Path: string(p), Type: canon.Unknown}, p.Raw()
+	st, err := raw.Lstat()
+	switch {
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR):
 		file.Type = canon.Absent
 	case errors.Is(err, unix.EACCES):
@@ -112,13 +111,13 @@ func lstat(p string) canon.File {
 		return file
 	case canon.Regular:
 		// Files in /proc report no size whatever they hold.
-		file.Empty = st.Size == 0 && !canon.Within(p, "/proc")
+		file.Empty = st.Size == 0 && !raw.Within("/proc")
 	case canon.Link:
-		target, err := os.Readlink(raw)
+		target, err := raw.Readlink()
 		if err != nil {
-			return canon.File{Path: p, Type: canon.Unknown}
+			return canon.File{Path: file.Path, Type: canon.Unknown}
 		}
-		file.Target = canon.Escape(target)
+		file.Target = string(target.Escape())
 	}
 	if st.Nlink > 1 {
 		file.Links = uint32(st.Nlink) //nolint:unconvert // Its width depends on the architecture.
@@ -126,8 +125,8 @@ func lstat(p string) canon.File {
 	return file
 }
 
-func isEmptyDir(dir string) bool {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+func isEmptyDir(dir hostpath.Raw) bool {
+	fd, err := dir.Open(unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW)
 	if err != nil {
 		return false
 	}
@@ -186,14 +185,4 @@ func (r *Recorder) Facts() canon.Facts {
 		facts.Files[i].Absent = names
 	}
 	return facts
-}
-
-// Absolute returns a path of this process's as an escaped absolute one. It does
-// not clean it: what ".." means depends on symlinks.
-func Absolute(name string) string {
-	if !filepath.IsAbs(name) {
-		dir, _ := unix.Getwd()
-		name = dir + "/" + name
-	}
-	return canon.Escape(name)
 }

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // An entry is a name in a directory, with its DT_ type.
@@ -20,8 +22,8 @@ type entry struct {
 // list calls visit for up to limit entries of dir, with a name that lasts for
 // that call alone. It reports whether it saw all that a command could find there.
 // os.ReadDir would allocate for every file of a project.
-func (f *finder) list(dir string, limit int, visit func(name []byte, kind byte)) (whole bool) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+func (f *finder) list(dir hostpath.Raw, limit int, visit func(name []byte, kind byte)) (whole bool) {
+	fd, err := dir.Open(unix.O_RDONLY | unix.O_DIRECTORY)
 	if err != nil {
 		return f.isOutOfReach(dir, err)
 	}
@@ -47,7 +49,7 @@ func (f *finder) list(dir string, limit int, visit func(name []byte, kind byte))
 				return false
 			}
 			if kind == unix.DT_UNKNOWN {
-				kind = kindByStat(fd, string(name))
+				kind = kindByStat(dir.Child(string(name)))
 			}
 			visit(name, kind)
 		}
@@ -55,9 +57,9 @@ func (f *finder) list(dir string, limit int, visit func(name []byte, kind byte))
 }
 
 // kindByStat is for the file systems whose directories give no types.
-func kindByStat(dir int, name string) byte {
-	var st unix.Stat_t
-	if unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil {
+func kindByStat(name hostpath.Raw) byte {
+	st, err := name.Lstat()
+	if err != nil {
 		return unix.DT_UNKNOWN
 	}
 	return byte(st.Mode & unix.S_IFMT >> 12)
@@ -65,16 +67,16 @@ func kindByStat(dir int, name string) byte {
 
 // isOutOfReach reports whether a directory that did not open is closed to a
 // command too. Its owner can change its mode, and a name in it can be guessed.
-func (f *finder) isOutOfReach(dir string, err error) bool {
+func (f *finder) isOutOfReach(dir hostpath.Raw, err error) bool {
 	if !errors.Is(err, unix.EACCES) {
 		return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)
 	}
-	var st unix.Stat_t
-	return unix.Stat(dir, &st) == nil && st.Uid != f.uid && unix.Access(dir, unix.X_OK) != nil
+	st, err := dir.Stat()
+	return err == nil && st.Uid != f.uid && dir.Access(unix.X_OK) != nil
 }
 
 // entries is [finder.list] as a sorted slice.
-func (f *finder) entries(dir string, limit int) (list []entry, whole bool) {
+func (f *finder) entries(dir hostpath.Raw, limit int) (list []entry, whole bool) {
 	whole = f.list(dir, limit, func(name []byte, kind byte) { list = append(list, entry{string(name), kind}) })
 	slices.SortFunc(list, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	return list, whole

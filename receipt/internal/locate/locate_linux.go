@@ -7,8 +7,6 @@
 package locate
 
 import (
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,34 +14,35 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-// A Query says where to look. Its paths are resolved and escaped.
+// A Query says where to look. Its paths are resolved.
 type Query struct {
 	UID       uint32
-	Homes     []string
-	Workspace string
+	Homes     []hostpath.Escaped
+	Workspace hostpath.Escaped
 	// Dir is where a relative value starts.
-	Dir    string
+	Dir    hostpath.Escaped
 	Mounts []canon.Mount
 	// Env holds raw NAME=VALUE entries. Every value of a name counts.
 	Env []string
 	// WalkWorkspace says that the sandbox shows the workspace, or a part of it.
 	WalkWorkspace bool
 	// Shows reports whether it shows all of a directory outside the workspace. It may be nil.
-	Shows func(dir string) bool
+	Shows func(dir hostpath.Escaped) bool
 }
 
 // Find returns what the built-in list lacks, and the directories in which the
-// search stopped short. Both are escaped and sorted. It opens no FIFO or device.
-func Find(q Query) (found []reach.Located, unsearched []string) {
+// search stopped short. Both are sorted. It opens no FIFO or device.
+func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	f := newFinder(q)
-	builtin := reach.LatestEdition.Sensitive(f.homes, f.workspace, q.UID)
+	builtin := reach.LatestEdition.Sensitive(hostpath.Strings(q.Homes), string(q.Workspace), q.UID)
 	for _, s := range builtin {
 		f.known[s] = true
 	}
 	for _, s := range builtin {
-		f.followLinks(s.Path, s.Kind, "")
+		f.followLinks(hostpath.Escaped(s.Path).Raw(), s.Kind, "")
 	}
 	for _, home := range f.homes {
 		f.inHome(home)
@@ -55,7 +54,7 @@ func Find(q Query) (found []reach.Located, unsearched []string) {
 		f.walk(f.workspace)
 	}
 	for _, tree := range f.otherTrees() {
-		if q.Shows != nil && q.Shows(canon.Escape(tree)) {
+		if q.Shows != nil && q.Shows(tree.Escape()) {
 			f.walk(tree)
 		}
 	}
@@ -64,16 +63,16 @@ func Find(q Query) (found []reach.Located, unsearched []string) {
 	return f.found, slices.Compact(f.unsearched)
 }
 
-// A finder holds raw paths, but for its results.
 type finder struct {
 	uid            uint32
-	homes, env     []string
-	workspace, dir string
-	mountPoints    map[string]bool
+	env            []string
+	homes          []hostpath.Raw
+	workspace, dir hostpath.Raw
+	mountPoints    map[hostpath.Raw]bool
 
 	known      map[reach.SensitivePath]bool
 	found      []reach.Located
-	unsearched []string
+	unsearched []hostpath.Escaped
 	// dirents is the buffer of [finder.list].
 	dirents []byte
 }
@@ -81,32 +80,32 @@ type finder struct {
 func newFinder(q Query) *finder {
 	f := &finder{
 		uid: q.UID, env: slices.Compact(slices.Sorted(slices.Values(q.Env))),
-		workspace: canon.Unescape(q.Workspace), dir: canon.Unescape(q.Dir),
-		mountPoints: map[string]bool{}, known: make(map[reach.SensitivePath]bool, 192), dirents: make([]byte, 16<<10),
+		workspace: q.Workspace.Raw(), dir: q.Dir.Raw(),
+		mountPoints: map[hostpath.Raw]bool{}, known: make(map[reach.SensitivePath]bool, 192), dirents: make([]byte, 16<<10),
 	}
 	for _, home := range q.Homes {
-		if home = canon.Unescape(home); !slices.Contains(f.homes, home) {
+		if home := home.Raw(); !slices.Contains(f.homes, home) {
 			f.homes = append(f.homes, home)
 		}
 	}
 	for _, m := range q.Mounts {
-		f.mountPoints[canon.Unescape(m.Point)] = true
+		f.mountPoints[hostpath.Escaped(m.Point).Raw()] = true
 	}
 	return f
 }
 
 // record reports whether name is new.
-func (f *finder) record(name string, kind reach.Kind, variable string) bool {
-	key := reach.SensitivePath{Path: name, Kind: kind}
+func (f *finder) record(name hostpath.Raw, kind reach.Kind, variable string) bool {
+	key := reach.SensitivePath{Path: string(name.Escape()), Kind: kind}
 	if f.known[key] {
 		return false
 	}
 	f.known[key] = true
-	f.found = append(f.found, reach.Located{Path: canon.Escape(name), Kind: kind, Variable: canon.Escape(variable)})
+	f.found = append(f.found, reach.Located{Path: key.Path, Kind: kind, Variable: canon.Escape(variable)})
 	return true
 }
 
-func (f *finder) stoppedShort(dir string) { f.unsearched = append(f.unsearched, canon.Escape(dir)) }
+func (f *finder) stoppedShort(dir hostpath.Raw) { f.unsearched = append(f.unsearched, dir.Escape()) }
 
 // A role says what a path is for, and so what must be there for it to count.
 type role int
@@ -137,13 +136,13 @@ func (r role) kind() reach.Kind {
 }
 
 // add records name if it exists and fits its role.
-func (f *finder) add(name string, r role, variable string) {
+func (f *finder) add(name hostpath.Raw, r role, variable string) {
 	if f.fits(name, r) && f.record(name, r.kind(), variable) {
 		f.followLinks(name, r.kind(), variable)
 	}
 }
 
-func (f *finder) followLinks(name string, kind reach.Kind, variable string) {
+func (f *finder) followLinks(name hostpath.Raw, kind reach.Kind, variable string) {
 	switch kind {
 	case reach.Credential:
 		f.follow(name, variable)
@@ -152,7 +151,7 @@ func (f *finder) followLinks(name string, kind reach.Kind, variable string) {
 	}
 }
 
-func (f *finder) fits(name string, r role) bool {
+func (f *finder) fits(name hostpath.Raw, r role) bool {
 	switch typeOf(name) {
 	case unix.S_IFSOCK:
 		return r == socket || r == store || r == storeFile
@@ -168,9 +167,12 @@ func (f *finder) fits(name string, r role) bool {
 
 // typeOf returns the type of what name leads to, or 0. A name such as /dev/stdout
 // has none: it means something else to each process.
-func typeOf(name string) uint32 {
-	var st unix.Stat_t
-	if canon.Within(name, "/proc") || canon.Within(name, "/dev") && !canon.Within(name, "/dev/shm") || unix.Stat(name, &st) != nil {
+func typeOf(name hostpath.Raw) uint32 {
+	if name.Within("/proc") || name.Within("/dev") && !name.Within("/dev/shm") {
+		return 0
+	}
+	st, err := name.Stat()
+	if err != nil {
 		return 0
 	}
 	return st.Mode & unix.S_IFMT
@@ -178,33 +180,34 @@ func typeOf(name string) uint32 {
 
 // isNeeded reports whether hiding dir would take away a directory that is no
 // store, whatever a variable or a link says.
-func (f *finder) isNeeded(dir string) bool {
-	dir, err := filepath.EvalSymlinks(dir)
+func (f *finder) isNeeded(dir hostpath.Raw) bool {
+	dir, err := dir.EvalSymlinks()
 	if err != nil {
 		return true
 	}
-	needed := []string{f.workspace, "/tmp", "/var/tmp", "/dev/shm", "/etc", "/opt", "/run", "/usr/bin", "/usr/lib", "/usr/local"}
+	needed := []hostpath.Raw{f.workspace, "/tmp", "/var/tmp", "/dev/shm", "/etc", "/opt", "/run", "/usr/bin", "/usr/lib", "/usr/local"}
 	for _, home := range f.homes {
-		needed = append(needed, path.Join(home, ".config"), path.Join(home, ".cache"), path.Join(home, ".local/share"))
+		needed = append(needed, home.Join(".config"), home.Join(".cache"), home.Join(".local/share"))
 	}
-	return slices.ContainsFunc(needed, func(p string) bool { return canon.Within(p, dir) })
+	return slices.ContainsFunc(needed, func(p hostpath.Raw) bool { return p.Within(dir) })
 }
 
-// absolute returns the clean path that name means from dir, or "".
-func (f *finder) absolute(dir, name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok && len(f.homes) > 0 {
-		dir, name = f.homes[0], rest
+// absolute returns the clean path that value means from dir, or "".
+func (f *finder) absolute(dir hostpath.Raw, value string) hostpath.Raw {
+	name := hostpath.Raw(value)
+	if rest, ok := strings.CutPrefix(value, "~/"); ok && len(f.homes) > 0 {
+		dir, name = f.homes[0], hostpath.Raw(rest)
 	}
-	if !path.IsAbs(name) {
+	if !name.IsAbs() {
 		if name == "" || dir == "" {
 			return ""
 		}
-		name = dir + "/" + name
+		name = name.From(dir)
 	}
-	if strings.Contains(name, "/..") {
+	if strings.Contains(string(name), "/..") {
 		// What ".." means depends on symlinks.
-		resolved, _ := filepath.EvalSymlinks(name)
+		resolved, _ := name.EvalSymlinks()
 		return resolved
 	}
-	return path.Clean(name)
+	return name.Clean()
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 func newQuery(t testing.TB) Query {
 	home := sandboxtest.Dir(t)
 	sandboxtest.WriteFile(t, home+"/project/.env.prod", "x")
-	return Query{UID: uint32(os.Getuid()), Homes: []string{home}, Workspace: home + "/project", WalkWorkspace: true}
+	return Query{UID: uint32(os.Getuid()), Homes: []hostpath.Escaped{hostpath.Escaped(home)}, Workspace: hostpath.Escaped(home) + "/project", WalkWorkspace: true}
 }
 
 func TestHoldsSecret(t *testing.T) {
@@ -34,7 +35,7 @@ func TestHoldsSecret(t *testing.T) {
 		},
 	} {
 		for _, content := range contents {
-			if sandboxtest.WriteFile(t, name, content); holdsSecret(name) != want {
+			if sandboxtest.WriteFile(t, name, content); holdsSecret(hostpath.Raw(name)) != want {
 				t.Errorf("%q: want %v", content, want)
 			}
 		}
@@ -43,15 +44,15 @@ func TestHoldsSecret(t *testing.T) {
 
 func TestFIFOIsFoundAndNotOpened(t *testing.T) {
 	q := newQuery(t)
-	sandboxtest.WriteFile(t, q.Homes[0]+"/.ssh/id", "x")
-	for _, name := range []string{q.Workspace + "/.npmrc", q.Workspace + "/a.env", q.Homes[0] + "/.ssh/config", q.Homes[0] + "/.gitconfig"} {
+	sandboxtest.WriteFile(t, string(q.Homes[0])+"/.ssh/id", "x")
+	for _, name := range []string{string(q.Workspace) + "/.npmrc", string(q.Workspace) + "/a.env", string(q.Homes[0]) + "/.ssh/config", string(q.Homes[0]) + "/.gitconfig"} {
 		if err := unix.Mkfifo(name, 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	found, _ := Find(q)
 	for _, name := range []string{"/.npmrc", "/a.env"} {
-		if !slices.Contains(found, reach.Located{Path: q.Workspace + name, Kind: reach.Credential}) {
+		if !slices.Contains(found, reach.Located{Path: string(q.Workspace) + name, Kind: reach.Credential}) {
 			t.Errorf("%s is not among %v", name, found)
 		}
 	}
@@ -68,29 +69,29 @@ func TestDisplayNamesASocket(t *testing.T) {
 func TestSearchSaysWhereItStopped(t *testing.T) {
 	many := func(q *Query, format string, n int) {
 		for i := range n {
-			sandboxtest.WriteFile(t, q.Workspace+fmt.Sprintf(format, i), "x")
+			sandboxtest.WriteFile(t, string(q.Workspace)+fmt.Sprintf(format, i), "x")
 		}
 	}
 	sandboxtest.AsUser(t, func(t *testing.T) {
 		for name, change := range map[string]func(*Query){
 			"nothing":    nil,
 			"many files": func(q *Query) { many(q, "/a/%d.env", maxFiles+1) },
-			"a home":     func(q *Query) { q.Homes = []string{q.Workspace}; many(q, "/%d/x", maxDirsOfNoProject) },
-			"a mount":    func(q *Query) { many(q, "/%d/x", 1); q.Mounts = []canon.Mount{{Point: q.Workspace + "/0"}} },
+			"a home":     func(q *Query) { q.Homes = []hostpath.Escaped{q.Workspace}; many(q, "/%d/x", maxDirsOfNoProject) },
+			"a mount":    func(q *Query) { many(q, "/%d/x", 1); q.Mounts = []canon.Mount{{Point: string(q.Workspace) + "/0"}} },
 			"a mode": func(q *Query) {
-				if err := os.Mkdir(q.Workspace+"/closed", 0); err != nil {
+				if err := os.Mkdir(string(q.Workspace)+"/closed", 0); err != nil {
 					t.Fatal(err)
 				}
 			},
 		} {
 			q := newQuery(t)
-			var want []string
+			var want []hostpath.Escaped
 			if change != nil {
 				change(&q)
-				want = []string{q.Workspace}
+				want = []hostpath.Escaped{q.Workspace}
 			}
 			found, unsearched := Find(q)
-			if !slices.Equal(unsearched, want) || !slices.Contains(found, reach.Located{Path: q.Workspace + "/.env.prod", Kind: reach.Credential}) {
+			if !slices.Equal(unsearched, want) || !slices.Contains(found, reach.Located{Path: string(q.Workspace) + "/.env.prod", Kind: reach.Credential}) {
 				t.Errorf("%s: unsearched %q, and %d found", name, unsearched, len(found))
 			}
 		}
@@ -102,9 +103,9 @@ func BenchmarkFind(b *testing.B) {
 	for _, files := range []int{0, 500, 50_000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			q := newQuery(b)
-			q.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=" + q.Homes[0], "SHELL=/bin/sh"}
+			q.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=" + string(q.Homes[0]), "SHELL=/bin/sh"}
 			for _, name := range []string{".ssh/id", ".ssh/id.pub", ".ssh/config", ".aws/credentials", ".gitconfig", ".bash_history", ".config/gh/hosts.yml"} {
-				sandboxtest.WriteFile(b, q.Homes[0]+"/"+name, "x")
+				sandboxtest.WriteFile(b, string(q.Homes[0])+"/"+name, "x")
 			}
 			for i := range files {
 				sandboxtest.WriteFile(b, fmt.Sprintf("%s/%d/%d/file%d.go", q.Workspace, i/500, i/10, i), "")

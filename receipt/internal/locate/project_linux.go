@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // The bounds of the search in and above a workspace.
@@ -71,7 +70,7 @@ type listing struct {
 	tagged      bool
 }
 
-func (f *finder) listProject(dir string, limit int) (l listing, whole bool) {
+func (f *finder) listProject(dir hostpath.Raw, limit int) (l listing, whole bool) {
 	whole = f.list(dir, limit, func(name []byte, kind byte) {
 		l.size++
 		for _, tag := range tags {
@@ -94,7 +93,7 @@ func (f *finder) listProject(dir string, limit int) (l listing, whole bool) {
 func (f *finder) aboveWorkspace() {
 	dirs := slices.Clone(f.homes)
 	for dir := f.workspace; len(dir) > 1; {
-		if dir = path.Dir(dir); !slices.Contains(dirs, dir) {
+		if dir = dir.Dir(); !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -104,45 +103,45 @@ func (f *finder) aboveWorkspace() {
 			l.files = append(l.files, ".env", ".env.local")
 		}
 		for _, name := range l.files {
-			f.add(path.Join(dir, name), roleInProject(name), "")
+			f.add(dir.Join(name), roleInProject(name), "")
 		}
 	}
 }
 
 // otherTrees returns where the rest of the workspace's project is: the top of the
 // repository that it is a part of, and the checkout that it is a worktree of.
-func (f *finder) otherTrees() (trees []string) {
+func (f *finder) otherTrees() (trees []hostpath.Raw) {
 	top := f.workspace
-	for dir := f.workspace; dir != "" && !f.holdsHome(dir); dir = path.Dir(dir) {
+	for dir := f.workspace; dir != "" && !f.holdsHome(dir); dir = dir.Dir() {
 		if typeOf(dir+"/.git") == 0 {
 			continue
 		}
 		top = dir
 		pointer, _ := readSettings(dir + "/.git")
 		if main, _, ok := strings.Cut(strings.TrimPrefix(pointer, "gitdir: "), "/.git/worktrees/"); ok {
-			if main, err := filepath.EvalSymlinks(f.absolute(dir, main)); err == nil && path.IsAbs(main) && !f.holdsHome(main) {
+			if main, err := f.absolute(dir, main).EvalSymlinks(); err == nil && main.IsAbs() && !f.holdsHome(main) {
 				trees = append(trees, main)
 			}
 		}
 	}
-	trees = slices.DeleteFunc(trees, func(tree string) bool { return canon.Within(tree, top) })
+	trees = slices.DeleteFunc(trees, func(tree hostpath.Raw) bool { return tree.Within(top) })
 	if top != f.workspace {
 		trees = append(trees, top)
 	}
 	return trees
 }
 
-func (f *finder) holdsHome(dir string) bool {
-	return dir == "/" || slices.ContainsFunc(f.homes, func(home string) bool { return canon.Within(home, dir) })
+func (f *finder) holdsHome(dir hostpath.Raw) bool {
+	return dir == "/" || slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return home.Within(dir) })
 }
 
 // walk goes breadth first, so that a bound costs only the deepest files.
-func (f *finder) walk(root string) {
+func (f *finder) walk(root hostpath.Raw) {
 	dirsLeft, entriesLeft, before := maxDirs, maxEntries, len(f.found)
 	if f.holdsHome(root) {
 		dirsLeft = maxDirsOfNoProject
 	}
-	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+	for queue := []hostpath.Raw{root}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
 		if dirsLeft--; dirsLeft < 0 || entriesLeft == 0 {
 			f.stoppedShort(root)
@@ -157,13 +156,13 @@ func (f *finder) walk(root string) {
 				f.stoppedShort(root)
 				return
 			}
-			f.add(path.Join(dir, name), roleInProject(name), "")
+			f.add(dir.Join(name), roleInProject(name), "")
 		}
-		if dir != root && l.tagged && isNamedLikeCache(path.Base(dir)) {
+		if dir != root && l.tagged && isNamedLikeCache(dir.Base()) {
 			continue
 		}
 		for _, name := range l.dirs {
-			switch child := strings.TrimSuffix(dir, "/") + "/" + name; {
+			switch child := dir.Child(name); {
 			case slices.Contains(notOwn, name), child == f.workspace:
 			case f.mountPoints[child]:
 				f.stoppedShort(root)

@@ -4,15 +4,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 const (
@@ -24,11 +21,11 @@ const (
 var errTooLarge = errors.New("too large")
 
 // readSettings reads a regular file, and never waits for a FIFO put in its place.
-func readSettings(name string) (string, error) {
+func readSettings(name hostpath.Raw) (string, error) {
 	if typeOf(name) != unix.S_IFREG {
 		return "", fs.ErrNotExist
 	}
-	file, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	file, err := name.OpenFile(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
 	if err != nil {
 		return "", err
 	}
@@ -45,7 +42,7 @@ func readSettings(name string) (string, error) {
 
 // holdsSecret reports whether a file of settings spells out a secret. One that
 // cannot be read might: a command may have changed its mode, and can change it back.
-func holdsSecret(name string) bool {
+func holdsSecret(name hostpath.Raw) bool {
 	content, err := readSettings(name)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
@@ -105,7 +102,7 @@ func isLiteral(value string) bool {
 }
 
 // namedBySSH adds the keys and sockets that an ssh_config names.
-func (f *finder) namedBySSH(home, config string, depth int) {
+func (f *finder) namedBySSH(home, config hostpath.Raw, depth int) {
 	content, _ := readSettings(config)
 	for line := range strings.Lines(content) {
 		line = strings.TrimSpace(line)
@@ -121,47 +118,47 @@ func (f *finder) namedBySSH(home, config string, depth int) {
 			for _, name := range f.expandSSH(home, word, keyword == "include") {
 				switch {
 				case keyword == "include" && depth < maxIncludeDepth:
-					if !canon.Within(name, path.Join(home, ".ssh")) {
+					if !name.Within(home.Join(".ssh")) {
 						f.add(name, startup, "")
 					}
 					f.namedBySSH(home, name, depth+1)
 				case keyword == "include":
-					f.stoppedShort(path.Join(home, ".ssh"))
+					f.stoppedShort(home.Join(".ssh"))
 				case keyword != "identityfile":
 					f.addOutsideSSH(home, name, socket)
 				default:
 					// Given a public key, ssh finds the private one beside it.
-					f.addOutsideSSH(home, strings.TrimSuffix(name, ".pub"), storeFile)
+					f.addOutsideSSH(home, hostpath.Raw(strings.TrimSuffix(string(name), ".pub")), storeFile)
 				}
 			}
 		}
 	}
 }
 
-func (f *finder) addOutsideSSH(home, name string, r role) {
-	if path.Dir(name) != path.Join(home, ".ssh") {
+func (f *finder) addOutsideSSH(home, name hostpath.Raw, r role) {
+	if name.Dir() != home.Join(".ssh") {
 		f.add(name, r, "")
 	}
 }
 
 // expandSSH returns the files that a word of ssh_config can mean. A token that
 // depends on the connection stands for any text.
-func (f *finder) expandSSH(home, word string, included bool) []string {
-	word = strings.NewReplacer("%d", home, "${HOME}", home).Replace(word)
+func (f *finder) expandSSH(home hostpath.Raw, word string, included bool) []hostpath.Raw {
+	word = strings.NewReplacer("%d", string(home), "${HOME}", string(home)).Replace(word)
 	if rest, ok := strings.CutPrefix(word, "~/"); ok {
-		word = home + "/" + rest
+		word = string(home.Child(rest))
 	}
-	dir := ""
+	var dir hostpath.Raw
 	if included {
-		dir = path.Join(home, ".ssh")
+		dir = home.Join(".ssh")
 	}
-	if name := f.absolute(dir, word); !strings.ContainsAny(name, "%*?") {
-		return []string{name}
+	if name := f.absolute(dir, word); !strings.ContainsAny(string(name), "%*?") {
+		return []hostpath.Raw{name}
 	}
 	for _, token := range "CLhijklnpru" {
 		word = strings.ReplaceAll(word, "%"+string(token), "*")
 	}
-	names, _ := filepath.Glob(f.absolute(dir, word))
+	names, _ := f.absolute(dir, word).Glob()
 	return names
 }
 
@@ -181,11 +178,11 @@ func words(s string) (list []string) {
 }
 
 // namedByKube adds the keys and tokens that a kubeconfig keeps in other files.
-func (f *finder) namedByKube(config, variable string) {
+func (f *finder) namedByKube(config hostpath.Raw, variable string) {
 	content, _ := readSettings(config)
 	for line := range strings.Lines(content) {
 		if key, name, _ := strings.Cut(strings.TrimSpace(line), ": "); key == "client-key" || key == "tokenFile" {
-			f.add(f.absolute(path.Dir(config), strings.Trim(name, `"' `)), storeFile, variable)
+			f.add(f.absolute(config.Dir(), strings.Trim(name, `"' `)), storeFile, variable)
 		}
 	}
 }

@@ -1,16 +1,14 @@
 package locate
 
 import (
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // maxStoreEntries bounds the search of one store.
@@ -24,38 +22,37 @@ var (
 	// bulkInStores are the directories in which a tool keeps no secret, but much else.
 	bulkInStores = []string{".git", "cache", "http-cache", "logs", "commands", "telemetry", "cliextensions", "virtenv", "bin"}
 	// programDirs are readable by all, so a link into one leads to no secret.
-	programDirs = []string{"/usr/bin", "/usr/lib", "/usr/share", "/nix/store", "/gnu/store"}
+	programDirs = []hostpath.Raw{"/usr/bin", "/usr/lib", "/usr/share", "/nix/store", "/gnu/store"}
 )
 
 // follow adds the secrets of a store that also lie outside it, where its mask
 // does not reach: behind a symlink, or under another hard link.
-func (f *finder) follow(name, variable string) {
-	if typeOf(name) != unix.S_IFDIR || path.Base(name) == ".env" ||
-		slices.ContainsFunc(largeStores, func(large string) bool { return strings.HasSuffix(name, large) }) {
+func (f *finder) follow(name hostpath.Raw, variable string) {
+	if typeOf(name) != unix.S_IFDIR || name.Base() == ".env" ||
+		slices.ContainsFunc(largeStores, func(large string) bool { return strings.HasSuffix(string(name), large) }) {
 		return
 	}
-	root, err := filepath.EvalSymlinks(name)
+	root, err := name.EvalSymlinks()
 	if err != nil {
 		return
 	}
-	linked := map[uint64][]string{}
+	linked := map[uint64][]hostpath.Raw{}
 	files, whole := f.filesBeneath(name)
 	if !whole {
 		f.stoppedShort(name)
 	}
 	for _, file := range files {
-		var st unix.Stat_t
-		switch {
-		case unix.Lstat(file, &st) != nil:
+		switch st, err := file.Lstat(); {
+		case err != nil:
 		case st.Mode&unix.S_IFMT == unix.S_IFLNK:
 			switch {
 			case !leadsOut(file, root):
 			case !isPublic(file):
 				f.add(file, store, variable)
-			case !isKeyList(path.Base(file)):
+			case !isKeyList(file.Base()):
 				// It can name a program, as ssh's ProxyCommand does, or let someone log in.
 				// The link's own name would count as a part of the store that must be hidden.
-				target, _ := filepath.EvalSymlinks(file)
+				target, _ := file.EvalSymlinks()
 				f.add(target, startup, variable)
 			}
 		case st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink > 1:
@@ -71,47 +68,47 @@ func (f *finder) follow(name, variable string) {
 			f.record(files[0], reach.Credential, variable)
 		}
 	}
-	if path.Base(name) == ".kube" {
+	if name.Base() == ".kube" {
 		f.namedByKube(name+"/config", variable)
 	}
 }
 
 // followStartup adds the files of the workspace that a directory of start-up files
 // links to, as stow leaves it. Not so for programs: those are often built there.
-func (f *finder) followStartup(dir, variable string) {
-	if f.workspace == "" || typeOf(dir) != unix.S_IFDIR || path.Base(dir) == "bin" {
+func (f *finder) followStartup(dir hostpath.Raw, variable string) {
+	if f.workspace == "" || typeOf(dir) != unix.S_IFDIR || dir.Base() == "bin" {
 		return
 	}
-	if path.Base(dir) == ".oh-my-zsh" {
+	if dir.Base() == ".oh-my-zsh" {
 		dir += "/custom" // The rest is large, and not the user's.
 	}
-	root, err := filepath.EvalSymlinks(dir)
+	root, err := dir.EvalSymlinks()
 	if err != nil {
 		return
 	}
 	// Plugins can fill it. The user's own files come first, being the shallowest.
 	files, _ := f.filesBeneath(dir)
 	for _, file := range files {
-		if _, err := os.Readlink(file); err != nil || !leadsOut(file, root) {
+		if _, err := file.Readlink(); err != nil || !leadsOut(file, root) {
 			continue
 		}
-		if target, _ := filepath.EvalSymlinks(file); canon.Within(target, f.workspace) {
+		if target, _ := file.EvalSymlinks(); target.Within(f.workspace) {
 			f.add(file, startup, variable)
 		}
 	}
 }
 
 // filesBeneath returns all beneath root that is no directory.
-func (f *finder) filesBeneath(root string) (files []string, whole bool) {
+func (f *finder) filesBeneath(root hostpath.Raw) (files []hostpath.Raw, whole bool) {
 	left, whole := maxStoreEntries, true
-	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+	for queue := []hostpath.Raw{root}; len(queue) > 0; queue = queue[1:] {
 		entries, all := f.entries(queue[0], left)
 		left, whole = left-len(entries), whole && all
 		for _, e := range entries {
 			if e.kind != unix.DT_DIR {
-				files = append(files, queue[0]+"/"+e.name)
+				files = append(files, queue[0].Child(e.name))
 			} else if !slices.Contains(bulkInStores, e.name) {
-				queue = append(queue, queue[0]+"/"+e.name)
+				queue = append(queue, queue[0].Child(e.name))
 			}
 		}
 	}
@@ -119,16 +116,15 @@ func (f *finder) filesBeneath(root string) (files []string, whole bool) {
 }
 
 // leadsOut is false for a link to a directory above root, so no search goes in circles.
-func leadsOut(link, root string) bool {
-	target, err := filepath.EvalSymlinks(link)
-	return err == nil && !canon.Within(target, root) && !canon.Within(root, target) &&
-		!slices.ContainsFunc(programDirs, func(dir string) bool { return canon.Within(target, dir) })
+func leadsOut(link, root hostpath.Raw) bool {
+	target, err := link.EvalSymlinks()
+	return err == nil && !target.Within(root) && !root.Within(target) && !target.Within(programDirs...)
 }
 
 // isPublic reports whether an entry of a store is one that people publish with
 // their dotfiles.
-func isPublic(file string) bool {
-	dir, name := path.Split(file)
+func isPublic(file hostpath.Raw) bool {
+	dir, name := path.Split(string(file))
 	switch {
 	case isKeyList(name), strings.HasPrefix(name, "authorized_keys"), name == "config.d", name == "conf.d":
 		return true

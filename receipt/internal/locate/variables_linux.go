@@ -10,26 +10,29 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-func (f *finder) addAll(dir string, groups []group, variable string) {
+func (f *finder) addAll(dir hostpath.Raw, groups []group, variable string) {
 	for _, g := range groups {
 		for _, name := range g.names {
-			f.add(path.Join(dir, name), g.role, variable)
+			f.add(dir.Join(name), g.role, variable)
 		}
 	}
 }
 
-func (f *finder) inHome(home string) {
+func (f *finder) inHome(home hostpath.Raw) {
 	f.addAll(home, inHome, "")
-	f.namedBySSH(home, path.Join(home, ".ssh/config"), 0)
+	f.namedBySSH(home, home.Join(".ssh/config"), 0)
 }
 
-func (f *finder) runtimeDir() string { return "/run/user/" + strconv.Itoa(int(f.uid)) }
+func (f *finder) runtimeDir() hostpath.Raw {
+	return hostpath.Raw("/run/user/" + strconv.Itoa(int(f.uid)))
+}
 
 func (f *finder) inRuntimeDir() {
 	f.addAll(f.runtimeDir(), inRuntimeDir, "")
-	uid := strconv.Itoa(int(f.uid))
+	uid := hostpath.Raw(strconv.Itoa(int(f.uid)))
 	f.add("/tmp/tmux-"+uid+"/default", socket, "")
 	f.add("/tmp/krb5cc_"+uid, storeFile, "")
 }
@@ -74,10 +77,10 @@ func (f *finder) namedBy(name, value string) {
 
 // namesSecretFile knows variables such as SOPS_AGE_KEY_FILE and HF_TOKEN_PATH.
 // A program, such as a credential helper, is no secret.
-func namesSecretFile(name, file string) bool {
+func namesSecretFile(name string, file hostpath.Raw) bool {
 	stem := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(name, "FILE"), "PATH"), "_")
-	return reach.SecretName(stem) && !strings.Contains(name, "PUB") && path.Ext(file) != ".pub" &&
-		(stem != name || unix.Access(file, unix.X_OK) != nil)
+	return reach.SecretName(stem) && !strings.Contains(name, "PUB") && file.Ext() != ".pub" &&
+		(stem != name || file.Access(unix.X_OK) != nil)
 }
 
 // movedBy adds what lies in the directory that a variable names.
@@ -92,8 +95,8 @@ func (f *finder) movedBy(name, value string) {
 	}
 	for _, g := range beneathVariable[name] {
 		for _, file := range g.names {
-			if f.add(path.Join(dir, file), g.role, name); g.role == startup {
-				f.expect(path.Join(dir, file), reach.Startup, name)
+			if f.add(dir.Join(file), g.role, name); g.role == startup {
+				f.expect(dir.Join(file), reach.Startup, name)
 			}
 		}
 	}
@@ -107,26 +110,26 @@ func (f *finder) movedBy(name, value string) {
 }
 
 // moveFromHome adds all that is listed beneath usual, as it would lie in dir.
-func (f *finder) moveFromHome(usual, dir, variable string) {
-	if slices.ContainsFunc(f.homes, func(home string) bool { return path.Join(home, usual) == dir }) {
+func (f *finder) moveFromHome(usual string, dir hostpath.Raw, variable string) {
+	if slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return home.Join(usual) == dir }) {
 		return
 	}
 	for _, s := range reach.LatestEdition.Sensitive([]string{"~"}, "", f.uid) {
 		switch rest, moved := strings.CutPrefix(s.Path, "~/"+usual+"/"); {
 		case !moved:
 		case s.Kind == reach.Credential:
-			f.add(path.Join(dir, rest), store, variable)
-			f.expect(path.Join(dir, rest), s.Kind, variable)
+			f.add(dir.Join(rest), store, variable)
+			f.expect(dir.Join(rest), s.Kind, variable)
 		case s.Kind == reach.Startup:
-			f.add(path.Join(dir, rest), startup, variable)
+			f.add(dir.Join(rest), startup, variable)
 		case s.Kind == reach.Agent:
-			f.add(path.Join(dir, rest), agentSettings, variable)
+			f.add(dir.Join(rest), agentSettings, variable)
 		}
 	}
 	for _, g := range inHome {
 		for _, name := range g.names {
 			if rest, moved := strings.CutPrefix(name, usual+"/"); moved {
-				f.add(path.Join(dir, rest), g.role, variable)
+				f.add(dir.Join(rest), g.role, variable)
 			}
 		}
 	}
@@ -134,23 +137,23 @@ func (f *finder) moveFromHome(usual, dir, variable string) {
 
 // expect records name if it is absent, so that it is noticed if it appears. Only
 // the part of name that exists may come from a variable.
-func (f *finder) expect(name string, kind reach.Kind, variable string) {
+func (f *finder) expect(name hostpath.Raw, kind reach.Kind, variable string) {
 	if typeOf(name) == 0 {
 		f.record(name, kind, variable)
 	}
 }
 
 // addMovedSockets adds the sockets of a runtime directory that no mask on /run covers.
-func (f *finder) addMovedSockets(dir, variable string) {
+func (f *finder) addMovedSockets(dir hostpath.Raw, variable string) {
 	for _, s := range reach.LatestEdition.Sensitive(nil, "", f.uid) {
-		if rest, moved := strings.CutPrefix(s.Path, f.runtimeDir()+"/"); moved {
-			f.add(path.Join(dir, rest), socket, variable)
+		if rest, moved := strings.CutPrefix(s.Path, string(f.runtimeDir())+"/"); moved {
+			f.add(dir.Join(rest), socket, variable)
 		}
 	}
 	entries, _ := f.entries(dir, maxStoreEntries)
 	for _, e := range entries {
 		if e.kind == unix.DT_SOCK {
-			f.add(path.Join(dir, e.name), socket, variable)
+			f.add(dir.Join(e.name), socket, variable)
 		}
 	}
 }
@@ -168,9 +171,9 @@ func (f *finder) socketsIn(name, value string) (paths []string) {
 				paths = append(paths, dir+"/"+value)
 			}
 		}
-		return append(paths, f.runtimeDir()+"/"+value)
+		return append(paths, string(f.runtimeDir().Child(value)))
 	case name == "SSH_AUTH_SOCK":
-		return []string{f.absolute(f.dir, value)}
+		return []string{string(f.absolute(f.dir, value))}
 	case !strings.Contains(value, "/"):
 		return nil
 	}

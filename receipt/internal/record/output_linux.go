@@ -10,25 +10,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
-
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/durable"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // An output is where a copy of the receipt goes. The command may leave a symlink
 // anywhere it can write, so the directory is resolved before it starts.
 type output struct {
-	spelled string
+	spelled hostpath.Raw
 	// resolved is the directory's path before launch, with no symlinks.
-	resolved string
+	resolved hostpath.Raw
 	// name is "" if the output is the directory.
 	name string
 }
 
-func openOutput(name string, protected []string) (*output, error) {
+func openOutput(name hostpath.Raw, protected []hostpath.Escaped) (*output, error) {
 	o := &output{spelled: name}
 	if err := o.open(protected); err != nil {
 		return nil, o.wrap(err)
@@ -40,29 +38,30 @@ func (o *output) wrap(err error) error {
 	return fmt.Errorf("cannot write the receipt to %s: %w", o.spelled, durable.Cause(err))
 }
 
-func (o *output) open(protected []string) (err error) {
+func (o *output) open(protected []hostpath.Escaped) (err error) {
 	dir := o.spelled
-	switch info, err := os.Lstat(o.spelled); {
+	switch st, err := o.spelled.Lstat(); {
 	case o.spelled == "-":
 		return errors.New("standard output belongs to the command: name a file")
-	case err == nil && info.IsDir():
-	case err == nil && !info.Mode().IsRegular():
+	case err == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR:
+	case err == nil && st.Mode&unix.S_IFMT != unix.S_IFREG:
 		return errors.New("it is not a regular file, and would be replaced: name a file or a directory")
 	default:
-		dir, o.name = filepath.Split(o.spelled)
+		above, name := filepath.Split(string(o.spelled))
+		dir, o.name = hostpath.Raw(above), name
 	}
-	if o.resolved, err = filepath.EvalSymlinks(canon.Unescape(hostfs.Absolute(dir))); errors.Is(err, fs.ErrNotExist) {
+	if o.resolved, err = dir.Absolute().EvalSymlinks(); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("its directory does not exist: create it first")
 	} else if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(protected, func(p string) bool {
-		resolved, _ := filepath.EvalSymlinks(canon.Unescape(p))
-		return resolved != "" && canon.Within(filepath.Join(o.resolved, o.name), resolved)
+	if slices.ContainsFunc(protected, func(p hostpath.Escaped) bool {
+		resolved, _ := p.Raw().EvalSymlinks()
+		return resolved != "" && o.resolved.Join(o.name).Within(resolved)
 	}) {
 		return errors.New("it is a key or lies in the state directory: name another file")
 	}
-	if err := unix.Access(o.resolved, unix.W_OK|unix.X_OK); err != nil {
+	if err := o.resolved.Access(unix.W_OK | unix.X_OK); err != nil {
 		return err
 	}
 	root, err := o.openDir()
@@ -114,12 +113,12 @@ var errSymlink = errors.New("there is a symlink on its path that was not followe
 
 // openNoSymlinks opens an absolute path with O_PATH, which neither blocks on a
 // FIFO nor wakes a device.
-func openNoSymlinks(name string) (int, error) {
+func openNoSymlinks(name hostpath.Raw) (int, error) {
 	fd, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, err
 	}
-	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
+	for part := range strings.FieldsFuncSeq(string(name), func(r rune) bool { return r == '/' }) {
 		next, err := unix.Openat(fd, part, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		unix.Close(fd)
 		if err != nil {

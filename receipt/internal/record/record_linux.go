@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/signer"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/transparency/local"
@@ -24,10 +25,10 @@ type Config struct {
 	// Signer is nil if there is no key. Then nothing can be recorded.
 	Signer signer.Source
 	// Output is a file or a directory that gets a copy, or "".
-	Output string
+	Output hostpath.Raw
 	NoLog  bool
-	// Protected holds the state directory and the key files, escaped.
-	Protected []string
+	// Protected holds the state directory and the key files.
+	Protected []hostpath.Escaped
 }
 
 // A Recorder keeps the receipt of one run.
@@ -37,16 +38,16 @@ type Recorder struct {
 	run     *store.Run
 	openLog func() (*local.Log, error)
 	// before is what each of Protected was before launch.
-	before map[string]os.FileInfo
+	before map[hostpath.Raw]os.FileInfo
 }
 
 // Open checks c's output, and writes nothing.
 func Open(c Config) (r *Recorder, err error) {
-	r = &Recorder{Config: c, before: map[string]os.FileInfo{}}
+	r = &Recorder{Config: c, before: map[hostpath.Raw]os.FileInfo{}}
 	r.openLog = sync.OnceValues(func() (*local.Log, error) { return local.Open(c.Store.LogDir()) })
 	for _, name := range c.Protected {
-		if info, err := os.Stat(canon.Unescape(name)); err == nil {
-			r.before[canon.Unescape(name)] = info
+		if info, err := name.Raw().Info(); err == nil {
+			r.before[name.Raw()] = info
 		}
 	}
 	if c.Output != "" {
@@ -146,7 +147,7 @@ func (r *Recorder) KeepProbe(results receipt.Statement, started time.Time) (path
 // run wherever it goes, but the next would not know where to mask it.
 func (r *Recorder) checkUnmoved() error {
 	for name, before := range r.before {
-		if after, err := os.Stat(name); err != nil || !os.SameFile(before, after) {
+		if after, err := name.Info(); err != nil || !os.SameFile(before, after) {
 			return fmt.Errorf("%s was moved or replaced during the run, and later sandboxes could read the key where it is now: "+
 				"move it back, and keep it out of directories that a sandbox can write", name)
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -13,18 +12,19 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A subject is a file to hash after the run. The symlinks above it are resolved
 // before launch, and none is followed afterwards. Its directory need not exist
 // yet, and a build may remove it and make it anew.
-type subject struct{ spelled, resolved string }
+type subject struct{ spelled, resolved hostpath.Raw }
 
 // Subjects are the files that a run is to leave behind.
 type Subjects []subject
 
 // PlanSubjects is called before launch.
-func PlanSubjects(names []string) (Subjects, error) {
+func PlanSubjects(names []hostpath.Raw) (Subjects, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -34,12 +34,12 @@ func PlanSubjects(names []string) (Subjects, error) {
 	}
 	var subjects Subjects
 	for _, name := range names {
-		dir, base := path.Split(hostfs.Absolute(name))
+		dir, base := path.Split(string(name.Absolute().Escape()))
 		resolved := path.Join(canon.Resolve(host, dir).Path, base)
 		if base == "" || host.Lstat(resolved).Type == canon.Directory {
 			return nil, fmt.Errorf("the subject %s is a directory: name each file, or an archive of them", name)
 		}
-		subjects = append(subjects, subject{name, canon.Unescape(resolved)})
+		subjects = append(subjects, subject{name, hostpath.Escaped(resolved).Raw()})
 	}
 	return subjects, nil
 }
@@ -52,12 +52,12 @@ func (subjects Subjects) Hash() (hashed []receipt.Subject, failed error) {
 			failed = errors.Join(failed, fmt.Errorf("the receipt lacks the subject %s: %w", s.spelled, durable.Cause(err)))
 			continue
 		}
-		hashed = append(hashed, receipt.Subject{Name: canon.Escape(filepath.Clean(s.spelled)), Digest: digest})
+		hashed = append(hashed, receipt.Subject{Name: string(s.spelled.Clean().Escape()), Digest: digest})
 	}
 	return hashed, failed
 }
 
-func hashRegular(name string) (canon.Digest, error) {
+func hashRegular(name hostpath.Raw) (canon.Digest, error) {
 	fd, err := openNoSymlinks(name)
 	if err != nil {
 		return "", err

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/nsenter"
 )
 
@@ -21,17 +21,17 @@ func detachReadOnly(pid int) error {
 	if err != nil {
 		return err
 	}
-	var points []string
+	var points []hostpath.Raw
 	for _, m := range mounts {
 		if m.Follows && m.ReadOnly && !m.Covered {
-			points = append(points, m.Point)
+			points = append(points, hostpath.Escaped(m.Point).Raw())
 		}
 	}
 	// The command cannot get there either, or the host has unmounted it.
 	return makePrivate(pid, 0, [3]unix.Errno{unix.EACCES, unix.ENOENT, unix.EINVAL}, points...)
 }
 
-func makePrivate(pid int, flags uintptr, harmless [3]unix.Errno, points ...string) error {
+func makePrivate(pid int, flags uintptr, harmless [3]unix.Errno, points ...hostpath.Raw) error {
 	if len(points) == 0 {
 		return nil
 	}
@@ -39,7 +39,7 @@ func makePrivate(pid int, flags uintptr, harmless [3]unix.Errno, points ...strin
 	defer runtime.KeepAlive(names)
 	for i, point := range points {
 		var err error
-		if names[i], err = unix.BytePtrFromString(canon.Unescape(point)); err != nil {
+		if names[i], err = unix.BytePtrFromString(string(point)); err != nil {
 			return err
 		}
 		args := [6]uintptr{1: uintptr(unsafe.Pointer(names[i])), 3: unix.MS_PRIVATE | flags}

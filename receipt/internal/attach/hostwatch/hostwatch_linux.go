@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 const (
@@ -40,17 +41,18 @@ type Watcher struct {
 	// watched holds what each watched path resolved to at launch.
 	watched map[string]canon.File
 	// following says that the host's new mounts still reach the sandbox.
-	following      bool
-	lost, appeared map[string]bool
+	following bool
+	lost      map[hostpath.Escaped]bool
+	appeared  map[string]bool
 }
 
 // Start implements [attach.Attachment].
 func (w *Watcher) Start(r *attach.Run, _ *receipt.Execution) error {
 	l := r.Launch
 	w.launch, w.model, w.host, w.warn, w.run = l, l.Reach().AsMounted(), r.Host, r.Warn, r
-	w.watched, w.lost, w.appeared = map[string]canon.File{}, map[string]bool{}, map[string]bool{}
+	w.watched, w.lost, w.appeared = map[string]canon.File{}, map[hostpath.Escaped]bool{}, map[string]bool{}
 	for _, p := range w.model.Covered() {
-		w.points = append(w.points, holdPoint(p))
+		w.points = append(w.points, holdPoint(hostpath.Escaped(p)))
 	}
 	for _, p := range l.Monitored() {
 		w.watched[p] = canon.Resolve(&l.Watched, p)
@@ -90,7 +92,7 @@ func (w *Watcher) Finish(e *receipt.Execution) error {
 	w.timer = nil
 	if e.Outcome.Kind != receipt.NotStarted {
 		w.look()
-		e.LostMasks, e.Appeared = slices.Sorted(maps.Keys(w.lost)), slices.Sorted(maps.Keys(w.appeared))
+		e.LostMasks, e.Appeared = hostpath.Strings(slices.Sorted(maps.Keys(w.lost))), slices.Sorted(maps.Keys(w.appeared))
 	}
 	if e.LostMasks != nil {
 		e.Critical = append(e.Critical, "lost_masks")
@@ -113,10 +115,10 @@ func (w *Watcher) look() {
 	w.lookAtWatched()
 }
 
-func (w *Watcher) lose(hostPath string) {
+func (w *Watcher) lose(hostPath hostpath.Escaped) {
 	if len(w.lost) < receipt.MaxLostMasks && !w.lost[hostPath] {
 		w.lost[hostPath] = true
-		w.warn("the host changed " + text.Quote(hostPath) + ", and the sandbox no longer protects it: " +
+		w.warn("the host changed " + text.Quote(string(hostPath)) + ", and the sandbox no longer protects it: " +
 			"this run's receipt will fail, so start the command again")
 	}
 }

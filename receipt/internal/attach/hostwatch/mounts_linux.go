@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // lookAtMounts stands in where the sandbox could not be cut off from the host's new mounts.
@@ -14,11 +15,11 @@ func (w *Watcher) lookAtMounts() {
 		return
 	}
 	for _, m := range now.MountTable() {
-		if m.ReadOnly || slices.Contains(w.host.MountTable(), m) || !w.host.Propagates(m.Point) {
+		if m.ReadOnly || slices.Contains(w.host.MountTable(), m) || !w.host.Propagates(hostpath.Escaped(m.Point)) {
 			continue
 		}
 		if a := w.launch.ReachOn(now).AsMounted().Path(m.Point); a.Read.Verdict != reach.No && a.Write.Verdict != reach.Yes {
-			w.lose(m.Point)
+			w.lose(hostpath.Escaped(m.Point))
 		}
 	}
 }

@@ -1,12 +1,11 @@
 package hostwatch
 
 import (
-	"path"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // clockTick is how far apart the kernel may stamp two files in one operation.
@@ -15,7 +14,7 @@ const clockTick = 10 * time.Millisecond
 // A point is a host file that a mount of the sandbox sits on. The mount goes with
 // the file, and not with its name.
 type point struct {
-	path string
+	path hostpath.Escaped
 	// fd keeps the file's number from being used again. It is -1 if there is no file
 	// yet, or too many are open.
 	fd     int
@@ -24,7 +23,7 @@ type point struct {
 	file unix.Stat_t
 }
 
-func holdPoint(hostPath string) *point {
+func holdPoint(hostPath hostpath.Escaped) *point {
 	p := &point{path: hostPath, fd: -1}
 	p.adopt()
 	return p
@@ -35,11 +34,12 @@ func (p *point) adopt() {
 	if p.exists {
 		return
 	}
-	name := canon.Unescape(p.path)
-	if fd, err := unix.Open(name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err == nil {
+	name := p.path.Raw()
+	if fd, err := name.Open(unix.O_PATH | unix.O_NOFOLLOW); err == nil {
 		p.fd, p.exists = fd, unix.Fstat(fd, &p.file) == nil
 	} else {
-		p.exists = unix.Lstat(name, &p.file) == nil
+		p.file, err = name.Lstat()
+		p.exists = err == nil
 	}
 }
 
@@ -49,9 +49,9 @@ func (p *point) moved() bool {
 		p.adopt()
 		return false
 	}
-	name := canon.Unescape(p.path)
-	var file unix.Stat_t
-	if unix.Lstat(name, &file) != nil || file.Dev != p.file.Dev || file.Ino != p.file.Ino {
+	name := p.path.Raw()
+	file, err := name.Lstat()
+	if err != nil || file.Dev != p.file.Dev || file.Ino != p.file.Ino {
 		return true
 	}
 	before := p.file
@@ -61,8 +61,8 @@ func (p *point) moved() bool {
 	if file.Ctim == before.Ctim || file.Mtim != before.Mtim || file.Mode != before.Mode || file.Uid != before.Uid || file.Gid != before.Gid {
 		return false
 	}
-	var dir unix.Stat_t
-	return unix.Lstat(path.Dir(name), &dir) != nil || dir.Mtim.Nano() > file.Ctim.Nano()-clockTick.Nanoseconds()
+	dir, err := name.Dir().Lstat()
+	return err != nil || dir.Mtim.Nano() > file.Ctim.Nano()-clockTick.Nanoseconds()
 }
 
 func (p *point) release() {

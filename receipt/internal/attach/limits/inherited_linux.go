@@ -17,6 +17,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // Inherited is the attachment that records the limits that the command inherits.
@@ -88,7 +89,7 @@ func cgroupLimits(mounts []canon.Mount, controllers []string, group string) (lim
 		}
 		top := mounts[i].Point
 		for dir := path.Join(top, strings.TrimPrefix(group, mounts[i].Root)); canon.Within(dir, top) && dir != "/"; dir = path.Dir(dir) {
-			if value, finite := c.read(canon.Unescape(dir)); finite {
+			if value, finite := c.read(hostpath.Escaped(dir).Raw()); finite {
 				limits = append(limits, receipt.Limit{Name: c.limit, Value: value})
 			}
 		}
@@ -96,10 +97,10 @@ func cgroupLimits(mounts []canon.Mount, controllers []string, group string) (lim
 	return limits
 }
 
-func (c cgroupFile) read(dir string) (value uint64, finite bool) {
+func (c cgroupFile) read(dir hostpath.Raw) (value uint64, finite bool) {
 	var numbers []uint64
 	for _, name := range c.files {
-		content, _ := procfs.Read(dir + "/" + name)
+		content, _ := procfs.Read(string(dir.Child(name)))
 		for field := range strings.FieldsSeq(content) {
 			// No limit is "max", -1, or nearly the largest number.
 			n, err := strconv.ParseUint(field, 10, 64)

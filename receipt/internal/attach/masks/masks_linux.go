@@ -4,7 +4,6 @@ package masks
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +11,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
-	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // refusalMode on the mask over the state directory carries [Keys.RefuseNested] into
@@ -23,8 +22,8 @@ const refusalMode = 0o555
 type Keys struct {
 	attach.Base
 	// StateDir is absolute. Files may be relative, and need not exist.
-	StateDir string
-	Files    []string
+	StateDir hostpath.Raw
+	Files    []hostpath.Raw
 	// RefuseNested tells a wrapper inside the sandbox not to run. See [Nested].
 	RefuseNested bool
 }
@@ -32,11 +31,11 @@ type Keys struct {
 // Plan implements [attach.Attachment].
 func (k Keys) Plan(r *attach.Run) error {
 	l := r.Launch
-	l.Protected = []string{canon.Escape(k.StateDir)}
+	l.Protected = []string{string(k.StateDir.Escape())}
 	state := canon.Resolve(r.Host, l.Protected[0]).Path
 	for _, name := range k.Files {
 		// A key that came through a pipe leaves nothing to mask.
-		if file := canon.Resolve(r.Host, hostfs.Absolute(name)); file.Type == canon.Regular && !canon.Within(file.Path, state) &&
+		if file := name.Absolute().Escape().Resolve(r.Host); file.Type == canon.Regular && !canon.Within(file.Path, state) &&
 			!slices.Contains(l.Protected, file.Path) {
 			l.Protected = append(l.Protected, file.Path)
 		}
@@ -55,13 +54,17 @@ func (k Keys) Plan(r *attach.Run) error {
 }
 
 // Nested reports whether stateDir is such a mask, and whether it refuses nested runs.
-func Nested(stateDir string) (nested, refused bool) {
-	var mount unix.Statfs_t
-	if unix.Statfs(stateDir, &mount) != nil || mount.Type != unix.TMPFS_MAGIC || mount.Flags&unix.ST_RDONLY == 0 {
+func Nested(stateDir hostpath.Raw) (nested, refused bool) {
+	if mount, err := stateDir.Statfs(); err != nil || mount.Type != unix.TMPFS_MAGIC || mount.Flags&unix.ST_RDONLY == 0 {
 		return false, false
 	}
-	info, err := os.Stat(stateDir)
-	if entries, readErr := os.ReadDir(stateDir); err != nil || readErr != nil || len(entries) > 0 {
+	dir, err := stateDir.OpenFile(unix.O_RDONLY | unix.O_DIRECTORY)
+	if err != nil {
+		return false, false
+	}
+	defer dir.Close()
+	info, err := dir.Stat()
+	if names, readErr := dir.Readdirnames(0); err != nil || readErr != nil || len(names) > 0 {
 		return false, false
 	}
 	return true, info.Mode().Perm() == refusalMode

@@ -18,6 +18,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // Shields is the attachment. They stand between the command and the caller's files.
@@ -76,18 +77,18 @@ func sameFile(a, b int) bool {
 func (s *Shields) Start(r *attach.Run, e *receipt.Execution) error {
 	e.Shielded = nil
 	for _, fd := range r.Launch.Shielded {
-		if fd == 0 && s.shieldInput(canon.Unescape(e.Bwrap.Path), e.Spelling.Stdio[0], r.Files) || fd > 0 && s.shieldOutput(fd, r.Files) {
+		if fd == 0 && s.shieldInput(hostpath.Escaped(e.Bwrap.Path).Raw(), e.Spelling.Stdio[0], r.Files) || fd > 0 && s.shieldOutput(fd, r.Files) {
 			e.Shielded = append(e.Shielded, fd)
 		}
 	}
 	return nil
 }
 
-func (s *Shields) shieldInput(program string, d canon.Descriptor, files map[int]int) bool {
+func (s *Shields) shieldInput(program hostpath.Raw, d canon.Descriptor, files map[int]int) bool {
 	if d.Mode == canon.Read && isBeyondCaller(files[0]) {
 		return true
 	}
-	f, err := bwrap.OpenReadOnly(program, canon.Unescape(d.Path))
+	f, err := bwrap.OpenReadOnly(program, hostpath.Escaped(d.Path).Raw())
 	if err != nil {
 		return false
 	}
