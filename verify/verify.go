@@ -11,6 +11,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sandbox-receipt/receipt/canon/reach"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -95,7 +97,7 @@ func (v *Verifier) judge(verdict *Verdict) {
 	verdict.assessment = v.policy.Profile.Assess(&e.Launch)
 	result := verdict.assessment.Match(e)
 	verdict.Variant, verdict.profileCoverage = result.Variant, result.Coverage
-	verdict.Causes = slices.Concat(checkMasks(e), checkObservation(e), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
+	verdict.Causes = slices.Concat(checkMasks(e), checkObservation(e, verdict.assessment.Model()), result.Causes, v.checkLabels(e), v.checkSubjects(verdict.Files))
 }
 
 func checkMasks(e *receipt.Execution) (causes []Cause) {
@@ -107,8 +109,8 @@ func checkMasks(e *receipt.Execution) (causes []Cause) {
 	return causes
 }
 
-func checkObservation(e *receipt.Execution) (causes []Cause) {
-	for _, c := range observed.Check(e, e.Reach()) {
+func checkObservation(e *receipt.Execution, m *reach.Model) (causes []Cause) {
+	for _, c := range observed.Check(e, m) {
 		causes = append(causes, Cause{ID: Contradiction, Subject: c.Subject,
 			Text: "what was observed contradicts what was declared about " + c.Subject, Want: c.Declared, Got: c.Observed})
 	}

@@ -109,8 +109,11 @@ type Finding struct {
 }
 
 // Check returns the findings about a sandbox, the gravest first, each id at most once.
-func Check(l *receipt.Launch) []Finding {
-	c := newChecker(l)
+func Check(l *receipt.Launch) []Finding { return CheckModel(l, l.Reach()) }
+
+// CheckModel is [Check] for a caller that has l's model already.
+func CheckModel(l *receipt.Launch, m *reach.Model) []Finding {
+	c := newChecker(l, m)
 	var findings []Finding
 	for _, check := range []func() *Finding{
 		c.signingKeyExposed, c.capabilitiesKept, c.homeWritable, c.secretReadable, c.startupFileWritable, c.maskUndone,
@@ -180,8 +183,8 @@ type sensitive struct {
 	reach.Access
 }
 
-func newChecker(l *receipt.Launch) *checker {
-	c := &checker{Launch: l, model: l.Reach()}
+func newChecker(l *receipt.Launch, m *reach.Model) *checker {
+	c := &checker{Launch: l, model: m}
 	c.mounts = c.model.AsMounted()
 	c.table, c.writableHome = sync.OnceValue(c.mounts.Mounts), sync.OnceValues(c.findWritableHome)
 	dotGit := reach.SensitivePath{Path: l.Workspace + "/.git", Kind: reach.Git}

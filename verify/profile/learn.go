@@ -24,6 +24,8 @@ type LearnOptions struct {
 	AnyEnv bool
 	// Rules writes `rules`, which speak of outcomes, in place of `sandbox`.
 	Rules bool
+	// SampleOf is the number of receipts that the runs were chosen from, if they were.
+	SampleOf int
 }
 
 // Learned is a profile that [Learn] wrote.
@@ -60,7 +62,7 @@ func Learn(runs []*receipt.Execution, opts LearnOptions) (*Learned, error) {
 		return nil, err
 	}
 	learned, w := new(Learned), new(writer)
-	w.comment(fmt.Sprintf("Learned from %s. It approves all that the sandbox allowed: review it as you would code.", text.Count(len(runs), "receipt")))
+	w.comment(fmt.Sprintf("Learned from %s. It approves all that the sandbox allowed: review it as you would code.", text.Count(max(len(runs), opts.SampleOf), "receipt")))
 	if err := w.trust(opts); err != nil {
 		return nil, err
 	}

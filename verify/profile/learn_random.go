@@ -10,11 +10,11 @@ import (
 )
 
 // tokenPattern finds the parts of a name that a program may have drawn at random:
-// a UUID, what Python puts after "tmp", a number after a word, or any long run of
+// a UUID, what Python puts after "tmp", a number that could be a pid, or any long run of
 // letters and digits. The token is the first group that matches.
 var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|\btmp([a-z0-9_]{8})\b|` +
-		`\b[a-z_]*[g-z_][a-z]*([0-9]{5,})\b|([A-Za-z0-9]{6,}|[0-9]{5})`)
+		`\b[a-z_]*[g-z_][a-z]*([0-9]{3,})\b|([A-Za-z0-9]{6,}|[0-9]{3,5})`)
 })
 
 // A splitName is a pattern cut at its tokens. There is one more of between than
@@ -70,7 +70,8 @@ func looksRandom(token string) bool {
 }
 
 func looksLikeDate(digits string) bool {
-	return len(digits) == len("20060102") && strings.HasPrefix(digits, "20") && digits[4:6] <= "12" && digits[6:] <= "31"
+	isDay := len(digits) == len("20060102") && digits[4:6] <= "12" && digits[6:] <= "31"
+	return strings.HasPrefix(digits, "20") && (isDay || len(digits) == len("2006"))
 }
 
 // randomNames takes the paths that each run was given, as patterns with no

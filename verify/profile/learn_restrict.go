@@ -172,7 +172,7 @@ func (r restriction) standingIn(group []*example, pattern string) standing {
 	}
 	worst, needed := kept, pattern == sysctls
 	for _, x := range group {
-		if t.mentions(varWorkspace) && refuseWorkspace(x.Launch) != "" || t.mentions(varHome) && refuseHome(x.Launch) != "" {
+		if t.mentions(varWorkspace) && x.places.refuseWorkspace() != "" || t.mentions(varHome) && x.places.refuseHome() != "" {
 			return needless
 		}
 		for _, one := range r.selectPaths(x.Launch, []template{t}) {

@@ -45,20 +45,21 @@ type generalizer struct {
 	*receipt.Launch
 	// dirs holds the directories that a variable may stand for, innermost first.
 	dirs     []namedDir
+	places   places
 	warnings []string
 }
 
 type namedDir struct{ path, template string }
 
 func newGeneralizer(l *receipt.Launch) *generalizer {
-	g := &generalizer{Launch: l}
-	why := refuseWorkspace(l)
+	g := &generalizer{Launch: l, places: newPlaces(l)}
+	why := g.places.refuseWorkspace()
 	if why == "" {
 		g.dirs = append(g.dirs, namedDir{l.Workspace, "${workspace}"})
 	} else {
 		g.warnings = append(g.warnings, fmt.Sprintf("the workspace %s %s, so the profile pins that very path: learn from a run in a project's directory to accept any project", text.Quote(l.Workspace), why))
 	}
-	if refuseHome(l) == "" && l.User.Home != l.Workspace {
+	if g.places.refuseHome() == "" && l.User.Home != l.Workspace {
 		g.dirs = append(g.dirs, namedDir{l.User.Home, "${home}"})
 	}
 	if l.User.UID != 0 {

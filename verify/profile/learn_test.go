@@ -120,3 +120,26 @@ func TestLearnedRulesRefuseWritableSysctls(t *testing.T) {
 	wantCause(t, "root", matchText(t, text, run("", canon.Root)), profile.BrokeReadOnly)
 	wantCause(t, "root, with a read-only /proc", matchText(t, text, run(" --remount-ro /proc", canon.Root)), "")
 }
+
+func TestLearnGeneralizesPids(t *testing.T) {
+	run := func(name string) *receipt.Execution {
+		return receipttest.Run{Options: receipttest.Isolated + " --bind /srv/run/" + name + " /box"}.Execution(t)
+	}
+	for _, c := range []struct {
+		seen, next string
+		passes     bool
+	}{
+		{"box-4121 box-4188", "box-517", true}, {"box-412 box-31337 box-4194301", "box-9", true}, {"box.4121.d box.4188.d", "box.77.d", true},
+		{"box4121 box4188", "box990", true}, {"box-4121 box-4188", "other", false}, {"4121 4188", "4200", false},
+		{"node-20 node-22", "node-24", false}, {"report-2025 report-2026", "report-2027", false},
+	} {
+		var runs []*receipt.Execution
+		for name := range strings.FieldsSeq(c.seen) {
+			runs = append(runs, run(name))
+		}
+		text := learnText(t, profile.LearnOptions{Rules: true}, runs...)
+		if passes := len(matchText(t, text, run(c.next)).Causes) == 0; passes != c.passes {
+			t.Errorf("after %s, %s passing is %t\n%s", c.seen, c.next, passes, text)
+		}
+	}
+}

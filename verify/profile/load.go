@@ -44,7 +44,7 @@ func Load(data []byte, vars map[string]string) (*Profile, error) {
 		return nil, l.err
 	}
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		used := slices.ContainsFunc(l.profile.variants, func(v *variant) bool { return v.uses[name] })
+		used := slices.ContainsFunc(l.profile.variants, func(v *variant) bool { return v.uses[name] || v.cwdUses[name] })
 		if !used && !slices.Contains(builtins, name) {
 			return nil, fmt.Errorf("the profile has no variable %q: %s", name, suggest(name, builtins))
 		}

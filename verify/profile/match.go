@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sandbox-receipt/receipt/canon/reach"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/lint"
@@ -19,6 +21,7 @@ func Any() *Profile {
 // concurrent use, and serves every run that has an identical launch.
 type Assessment struct {
 	variants []func() *judgement
+	model    func() *reach.Model
 	findings func() []lint.Finding
 	summary  func() lint.Summary
 }
@@ -46,16 +49,20 @@ type Result struct {
 // Assess judges l, which must not change afterwards. The work is done when it
 // is first needed.
 func (p *Profile) Assess(l *receipt.Launch) *Assessment {
+	where := newPlaces(l)
 	a := &Assessment{
-		findings: sync.OnceValue(func() []lint.Finding { return lint.Check(l) }),
+		model:    where.model,
+		findings: sync.OnceValue(func() []lint.Finding { return lint.CheckModel(l, where.model()) }),
 		summary:  sync.OnceValue(func() lint.Summary { return lint.Summarize(l) }),
 	}
-	where := newPlaces(l)
 	for _, v := range p.variants {
 		a.variants = append(a.variants, sync.OnceValue(func() *judgement { return p.judge(v, l, where) }))
 	}
 	return a
 }
+
+// Model returns [receipt.Launch.Reach] of the launch.
+func (a *Assessment) Model() *reach.Model { return a.model() }
 
 // Findings returns [lint.Check] of the launch. They must not be changed.
 func (a *Assessment) Findings() []lint.Finding { return a.findings() }

@@ -47,8 +47,9 @@ func (s Signer) ValidAt(t time.Time) bool {
 type variant struct {
 	name  string
 	forms []form
-	// uses holds the variables that the variant mentions.
-	uses map[string]bool
+	// uses holds the variables that the variant mentions, but for those of cwdUses,
+	// which its launch directory does.
+	uses, cwdUses map[string]bool
 	conditions
 }
 

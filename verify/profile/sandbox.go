@@ -85,6 +85,9 @@ func (f *sandboxForm) complete(s *scope) (*canon.Sandbox, canon.Digest, error) {
 	if err != nil {
 		return nil, "", err
 	}
+	if want.Cwd != s.Sandbox.Cwd && !want.Chdir && s.lacks(want.Cwd) && s.lacks(s.Sandbox.Cwd) {
+		want.Cwd = s.Sandbox.Cwd
+	}
 	f.env.fill(want, s)
 	hash, err := want.Hash()
 	return want, hash, err

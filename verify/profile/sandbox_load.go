@@ -25,7 +25,7 @@ func (l *loader) sandbox(n *yaml.Node) form {
 		"seccomp":      func(n *yaml.Node) { s.Seccomp = listOf(r, n, l.digest) },
 		"filesystem":   func(n *yaml.Node) { f.ops = listOf(r, n, l.op) },
 		"descriptors":  func(n *yaml.Node) { f.descriptors = listOf(r, n, l.descriptor) },
-		"cwd":          func(n *yaml.Node) { f.cwd = l.template(n); directories++ },
+		"cwd":          func(n *yaml.Node) { f.cwd = l.launchDirectory(n); directories++ },
 		"chdir":        func(n *yaml.Node) { f.cwd, s.Chdir = l.template(n), true; directories++ },
 		"uid":          func(n *yaml.Node) { f.uid = l.compile(n, l.word(n), false) },
 		"gid":          func(n *yaml.Node) { f.gid = l.compile(n, l.word(n), false) },
@@ -216,4 +216,13 @@ func opWords(op canon.Op) []string {
 		words = append(words, markMissing)
 	}
 	return words
+}
+
+func (l *loader) launchDirectory(n *yaml.Node) template {
+	v := l.variant
+	others := v.uses
+	v.uses = map[string]bool{}
+	t := l.template(n)
+	v.uses, v.cwdUses = others, v.uses
+	return t
 }

@@ -46,17 +46,36 @@ func launchVars(l *receipt.Launch) map[string]string {
 // places holds what is costly to work out about a launch's home and workspace,
 // and the same for every variant.
 type places struct {
+	launch                      *receipt.Launch
+	model                       func() *reach.Model
 	refuseHome, refuseWorkspace func() string
 	// plain returns [withoutAliases] of the launch.
 	plain func() *receipt.Launch
 }
 
 func newPlaces(l *receipt.Launch) places {
+	stores := sync.OnceValue(func() []string { return credentialPaths(l) })
 	return places{
-		refuseHome:      sync.OnceValue(func() string { return refuseHome(l) }),
-		refuseWorkspace: sync.OnceValue(func() string { return refuseWorkspace(l) }),
+		launch:          l,
+		model:           sync.OnceValue(l.Reach),
+		refuseHome:      sync.OnceValue(func() string { return refuseHome(l, stores()) }),
+		refuseWorkspace: sync.OnceValue(func() string { return refuseWorkspace(l, stores()) }),
 		plain:           sync.OnceValue(func() *receipt.Launch { return withoutAliases(l) }),
 	}
+}
+
+// Reach returns the model of s's launch, which is built once.
+func (s *scope) Reach() *reach.Model {
+	if s.Launch != s.places.launch {
+		return s.Launch.Reach()
+	}
+	return s.places.model()
+}
+
+// lacks reports whether the command surely could not start in dir, since the
+// sandbox has nothing there. bwrap then falls back on $HOME or /.
+func (s *scope) lacks(dir string) bool {
+	return s.Edition >= reach.Edition2 && !s.Sandbox.Chdir && path.IsAbs(dir) && s.Reach().Follow(dir).Type == canon.Absent
 }
 
 // The next steps when a workspace or a home is refused.
@@ -83,10 +102,12 @@ func (p *Profile) bind(v *variant, l *receipt.Launch, where places) (s *scope, c
 	if _, pinned := p.pinned[varHome]; !pinned && !v.ignoreAccountHome {
 		s.otherHome = l.User.AccountHome
 	}
-	if v.uses[varHome] {
+	// A launch directory that the sandbox lacks gives it nothing, whatever it is.
+	uses := func(name string) bool { return v.uses[name] || v.cwdUses[name] && !s.lacks(l.Sandbox.Cwd) }
+	if uses(varHome) {
 		causes = append(causes, checkHome(l, where.refuseHome())...)
 	}
-	if v.uses[varWorkspace] {
+	if uses(varWorkspace) {
 		causes = append(causes, v.checkWorkspace(s, where.refuseWorkspace())...)
 	}
 	return s, causes
@@ -131,8 +152,8 @@ func (v *variant) checkWorkspace(s *scope, why string) []Cause {
 }
 
 // refuseWorkspace says why ${workspace} may not stand for l's, or returns "".
-func refuseWorkspace(l *receipt.Launch) string {
-	dir, stores := l.Workspace, credentialPaths(l)
+func refuseWorkspace(l *receipt.Launch, stores []string) string {
+	dir := l.Workspace
 	if why := refuseDirectory(l, dir, stores); why != "" {
 		return why
 	}
@@ -157,17 +178,16 @@ func refuseWorkspace(l *receipt.Launch) string {
 
 // refuseHome says why ${home} may not stand for l's, or returns "". Whoever
 // starts a run chooses $HOME.
-func refuseHome(l *receipt.Launch) string {
+func refuseHome(l *receipt.Launch, stores []string) string {
 	if l.User.AccountHome != "" && canon.Within(l.User.AccountHome, l.User.Home) {
 		return "holds the account's home"
 	}
-	return refuseDirectory(l, l.User.Home, credentialPaths(l))
+	return refuseDirectory(l, l.User.Home, stores)
 }
 
 func refuseDirectory(l *receipt.Launch, dir string, stores []string) string {
-	within := func(p string) bool {
-		return canon.Within(dir, p) || canon.Within(dir, canon.Resolve(&l.Watched, p).Path)
-	}
+	within := func(p string) bool { return canon.Within(dir, p) }
+	withinResolved := func(p string) bool { return within(p) || within(canon.Resolve(&l.Watched, p).Path) }
 	switch {
 	case !path.IsAbs(dir) || path.Clean(dir) != dir:
 		return "is not a clean absolute path"
@@ -177,7 +197,7 @@ func refuseDirectory(l *receipt.Launch, dir string, stores []string) string {
 		return "is a system directory"
 	case slices.ContainsFunc(strings.Split(dir, "/"), isKeyDirectory), slices.ContainsFunc(stores, within):
 		return "is a credential store"
-	case slices.ContainsFunc(l.Protected, within):
+	case slices.ContainsFunc(l.Protected, withinResolved):
 		return "is in the signer's state directory"
 	}
 	return ""

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,17 +46,17 @@ func (r LearnRequest) Learn() (learned *profile.Learned, receipts int, err error
 	if err != nil {
 		return nil, 0, err
 	}
-	runs, err := r.readRuns(opts)
+	runs, err := r.runs(opts)
 	if err != nil {
 		return nil, 0, err
 	}
-	if learned, err = profile.Learn(runs, opts); err != nil {
+	if learned, receipts, err = learnFromSample(runs, opts); err != nil {
 		return nil, 0, err
 	}
 	if r.Output != "-" {
 		err = r.write(learned.Text)
 	}
-	return learned, len(runs), err
+	return learned, receipts, err
 }
 
 func (r LearnRequest) options() (opts profile.LearnOptions, err error) {
@@ -88,16 +89,43 @@ func keyName(source string) string {
 	return strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 }
 
-// readRuns authenticates receipts as the profile will, and leaves out those whose
-// command did not exit.
-func (r LearnRequest) readRuns(opts profile.LearnOptions) (runs []*receipt.Execution, err error) {
+// runs returns the request's receipts as a source.
+func (r LearnRequest) runs(opts profile.LearnOptions) (source, error) {
 	asked := verify.Policy{Profile: profile.Any(), Signers: opts.Signers}
 	asked.Profile.Logs = opts.Logs
 	verifier, err := verify.New(asked)
 	if err != nil {
 		return nil, err
 	}
-	err = inputs.Loose(r.Receipts, r.Stdin, func(name string, data []byte) error {
+	// Standard input can be read only once.
+	var piped *os.File
+	if slices.Contains(r.Receipts, "-") {
+		if piped, err = spool(r.Stdin); err != nil {
+			return nil, err
+		}
+	}
+	return func(each func(*receipt.Execution) error) error {
+		err := r.eachRun(verifier, io.NewSectionReader(piped, 0, math.MaxInt64), each)
+		r.Warn = func(string) {} // Once is enough.
+		return err
+	}, nil
+}
+
+// spool copies in to a file that has no name.
+func spool(in io.Reader) (*os.File, error) {
+	f, err := os.CreateTemp("", "receipt-")
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(f.Name()) // Windows refuses, and clears the directory itself.
+	_, err = io.Copy(f, in)
+	return f, err
+}
+
+// eachRun authenticates receipts as the profile will, and leaves out those whose
+// command did not exit.
+func (r LearnRequest) eachRun(verifier *verify.Verifier, stdin io.Reader, each func(*receipt.Execution) error) error {
+	return inputs.Loose(r.Receipts, stdin, func(name string, data []byte) error {
 		v := verifier.Verify(data)
 		contradiction := slices.IndexFunc(v.Causes, func(c verify.Cause) bool { return c.ID == verify.Contradiction || c.ID == verify.MaskLost })
 		switch {
@@ -112,11 +140,10 @@ func (r LearnRequest) readRuns(opts profile.LearnOptions) (runs []*receipt.Execu
 		case v.Execution.Outcome.Kind != receipt.Exited:
 			r.Warn(fmt.Sprintf("leaving out %s, whose outcome is %s", name, v.Execution.Outcome))
 		default:
-			runs = append(runs, v.Execution)
+			return each(v.Execution)
 		}
 		return nil
 	})
-	return runs, err
 }
 
 // holdsProbe reports whether data claims to be the results of a probe.
