@@ -1,5 +1,6 @@
 // Package sandboxtest runs tests against the real bwrap and the real binaries,
-// as root and as an ordinary user.
+// as root and as an ordinary user. Under root, importing it gives the tests a
+// scratch home for root, a scratch /run and fake secrets in /etc.
 package sandboxtest
 
 import (
@@ -52,7 +53,7 @@ func EachUser(t *testing.T, test func(*testing.T)) {
 func AsRoot(t *testing.T, test func(*testing.T)) {
 	t.Helper()
 	Program(t, "bwrap")
-	Need(t, os.Getuid() == 0, "root")
+	Need(t, os.Getuid() == 0 && os.Getenv(hostVariable) != "", "root, with the right to mount")
 	test(t)
 }
 
