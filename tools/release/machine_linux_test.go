@@ -31,6 +31,8 @@ type machine struct {
 const boot = `
 layers=$1 exchange=$2 root=$1/root n=0
 shift 2
+# A whiteout keeps this machine's /root out of it.
+[ -e "$layers/upper1" ] || { mkdir "$layers/upper1"; mknod "$layers/upper1/root" c 0 0; }
 while [ "$1" != -- ]; do
 	n=$((n + 1))
 	mkdir -p "$root$1" "$layers/upper$n" "$layers/work$n"
@@ -39,7 +41,7 @@ while [ "$1" != -- ]; do
 done
 shift
 cd "$root"
-mkdir -p exchange old
+mkdir -p exchange old root
 mount --bind "$exchange" exchange
 mount -t proc proc proc
 mount -t tmpfs -o mode=755 dev dev
@@ -79,6 +81,8 @@ done
 echo 'deb [trusted=yes] file:/srv/apt ./' >/etc/apt/sources.list
 apt-get update
 
+rm -rf /etc/shadow* /etc/gshadow* /etc/ssl/private/* /etc/ssh/ssh_host_*
+pwconv
 for user in owner runner; do id $user || useradd --create-home --gid 100 $user; done
 printf 'Defaults !fqdn\nDefaults secure_path=%s\nowner,runner ALL=NOPASSWD: ALL\n' "$PATH" >/etc/sudoers
 `
