@@ -66,7 +66,7 @@ func (p *plan) searchPath() string {
 		if !path.IsAbs(dir) || slices.Contains(dirs, dir) {
 			continue
 		}
-		if u := p.useOf(p.resolve(dir).Path); u == readOnly || u == writable {
+		if p.shows(p.resolve(dir).Path) {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -26,6 +26,14 @@ func (p *plan) operations() []canon.Op {
 	for _, hostPath := range paths {
 		ops = p.mount(ops, hostPath)
 	}
+	// The bind of such a home may have covered the masks in it.
+	for _, dir := range p.reboundHomes {
+		for _, hostPath := range paths {
+			if u := p.uses[hostPath]; u == hidden || u == blank {
+				ops = p.hide(ops, hostPath, dir)
+			}
+		}
+	}
 	for _, link := range p.links {
 		model := reach.New(p.input(ops))
 		if _, onHost := model.Behind(link.Dest); !onHost && model.Follow(link.Dest).Type == canon.Absent {
@@ -49,18 +57,18 @@ func (p *plan) mount(ops []canon.Op, hostPath string) []canon.Op {
 	case writable:
 		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.Bind, Source: hostPath, Dest: hostPath})
 	case scratch:
-		return append(ops, canon.Op{Kind: canon.Tmpfs, Dest: hostPath, Perms: "0755"})
+		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.Tmpfs, Dest: hostPath, Perms: "0755"})
 	case emptyFile:
 		// Under --ro-bind a device cannot be opened, and git gives up on a file that it cannot read.
 		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.DevBind, Source: "/dev/null", Dest: hostPath})
 	case emptyDir:
 		return append(p.pin(ops, hostPath), canon.Op{Kind: canon.Tmpfs, Dest: hostPath, Perms: "0755"}, canon.Op{Kind: canon.RemountRO, Dest: hostPath})
 	}
-	return p.hide(p.pin(ops, hostPath), hostPath)
+	return p.hide(p.pin(ops, hostPath), hostPath, "/")
 }
 
-// hide masks hostPath wherever ops show it.
-func (p *plan) hide(ops []canon.Op, hostPath string) []canon.Op {
+// hide masks hostPath wherever ops show it within dir.
+func (p *plan) hide(ops []canon.Op, hostPath, dir string) []canon.Op {
 	// The model finds it also where another host mount shows it. One for each of many
 	// paths would be slow, so it gets only the operations that can bear on this one.
 	aliases := p.aliases(hostPath)
@@ -72,10 +80,12 @@ func (p *plan) hide(ops []canon.Op, hostPath string) []canon.Op {
 	}
 	last := ""
 	for _, place := range reach.New(p.input(near)).Places(hostPath) {
-		if last == "" || !canon.Within(place.Inside, last) {
+		if canon.Within(place.Inside, dir) && (last == "" || !canon.Within(place.Inside, last)) {
 			mask := place.Mask()
 			if p.uses[hostPath] == blank {
 				mask.Kind = canon.DevBind
+			} else if source, tracked := p.copies[hostPath]; tracked {
+				mask.Source = source
 			}
 			ops, last = append(ops, mask), place.Inside
 		}

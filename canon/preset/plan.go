@@ -37,10 +37,14 @@ type plan struct {
 	uses      map[string]use
 	links     []canon.Op
 	standIns  []StandIn
+	// copies gives the file that is shown in the place of a hidden one.
+	copies map[string]string
+	// reboundHomes are mounts of a home in a writable directory.
+	reboundHomes []string
 }
 
 func newPlan(name string, c Config) (*plan, error) {
-	p := &plan{Config: c, name: name, uses: map[string]use{}}
+	p := &plan{Config: c, name: name, uses: map[string]use{}, copies: map[string]string{}}
 	for _, home := range c.Homes {
 		p.homes = append(p.homes, c.resolve(home).Path)
 	}
@@ -60,7 +64,10 @@ func newPlan(name string, c Config) (*plan, error) {
 	}
 	p.uses["/tmp"], p.uses[p.workspace] = scratch, writable
 	maps.Copy(p.uses, extra)
+	p.coverRebinds()
 	p.protect()
+	p.useCopies(extra)
+	p.linkToPackages()
 	return p, nil
 }
 
@@ -108,6 +115,7 @@ func (p *plan) showSystem() {
 		}
 	}
 	p.links = append(links, p.links...)
+	p.showSystemStore()
 	for _, home := range p.homes {
 		if p.useOf(home) == readOnly && p.uses[home] == 0 && p.Host.Lstat(home).Type == canon.Directory {
 			p.uses[home] = hidden
@@ -117,12 +125,13 @@ func (p *plan) showSystem() {
 
 func (p *plan) showHost() {
 	p.uses["/"] = readOnly
-	if p.Host.Lstat("/run").Type != canon.Directory {
-		return
+	// Hiding all of each also covers the daemons that no list knows.
+	for _, dir := range socketDirs {
+		if p.Host.Lstat(dir).Type == canon.Directory {
+			p.uses[dir] = scratch
+		}
 	}
-	// Hiding all of /run also covers the daemons that no list knows.
-	p.uses["/run"] = scratch
-	if f := p.resolve("/etc/resolv.conf"); !p.NoNetwork && f.Type == canon.Regular && canon.Within(f.Path, "/run") {
+	if f := p.resolve("/etc/resolv.conf"); !p.NoNetwork && f.Type == canon.Regular && !p.shows(f.Path) {
 		p.uses[f.Path] = readOnly
 		p.keepSpelling(canon.Unescape(p.resolverLink()), f.Path)
 	}
@@ -149,6 +158,8 @@ func (p *plan) protect() {
 		f := canon.Resolve(p.Host, s.Path)
 		if f.Empty = false; p.uses[f.Path] == 0 && reach.LatestEdition.ShouldHide(s, f) {
 			p.uses[f.Path] = hidden
+		} else if f.Type == canon.Denied && s.Kind == reach.Credential {
+			p.hideClosed(f.Path)
 		}
 	}
 	for _, s := range paths {

@@ -52,6 +52,8 @@ type Config struct {
 	// LocatedDirs holds the paths of Located for which, if absent, an empty
 	// directory stands in and not an empty file.
 	LocatedDirs []string
+	// Tracked holds the files of secrets for which a copy from git can stand in.
+	Tracked []Tracked
 
 	// ReadOnly, Writable and Hidden hold further host paths, which must exist.
 	// Where they nest, the inner one wins.
@@ -130,8 +132,10 @@ func (p *plan) checkWorkspace(f canon.File) error {
 		what = "the whole host"
 	case slices.Contains(p.homes, f.Path):
 		what = "your home directory"
-	case slices.ContainsFunc(p.homes, func(home string) bool { return canon.Within(home, f.Path) }):
+	case p.holdsHome(f.Path):
 		what = "which holds your home directory"
+	case isWindowsHome(f.Path) && p.Host.Lstat(f.Path[:len("/mnt/c")]+"/Users").Type == canon.Directory:
+		what = "which is or holds a Windows home"
 	case slices.Contains(SystemDirs(), f.Path), slices.Contains(sharedDirs, f.Path),
 		within("/boot", "/dev", "/proc", "/sys", "/usr/bin", "/usr/sbin", "/usr/lib"):
 		what = "a system directory"

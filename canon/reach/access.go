@@ -27,6 +27,9 @@ func (m *Model) Path(p string) Access {
 			unknown = Answer{Reason: "the caller may not look at " + text.Quote(l.file.Path) + ": name a directory above it"}
 		}
 		a.Read, a.Write, a.Create, a.Replace = unknown, unknown, unknown, unknown
+		if read, decided := m.readBeyondClosed(l); decided {
+			a.Read = read
+		}
 		return a
 	}
 	a.Replace = m.replace(l)

@@ -11,12 +11,15 @@ import (
 )
 
 // Preset returns bwrap's options for a ready-made sandbox on this host. It sets
-// c's Host, UID, Homes and Repositories, and adds to Located. Dir and Environ are
+// c's Host, UID, Homes and Repositories, and adds to Located and Tracked. Dir and Environ are
 // this process's unless given, and Workspace may be relative to Dir, or empty for Dir itself.
 //
 // The options are for the host as it is now, so call it for each run.
 func Preset(name string, c preset.Config) ([]string, error) {
 	c, err := completePreset(name, c)
+	if err == nil {
+		err = presetTracked(name, &c, false)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -25,9 +28,12 @@ func Preset(name string, c preset.Config) ([]string, error) {
 
 // PresetWithStandIns is [Preset] for a run that is about to start. It first makes
 // each [preset.StandIn] and returns those too, so that the first run in a project
-// has the same sandbox as the next.
+// has the same sandbox as the next. It also makes the copies of [preset.Tracked].
 func PresetWithStandIns(name string, c preset.Config) (options []string, made []preset.StandIn, err error) {
 	complete, err := completePreset(name, c)
+	if err == nil {
+		err = presetTracked(name, &complete, true)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -33,10 +33,7 @@ type index struct {
 
 // gitlinks returns the paths of the submodules in the index of the git directory dir.
 func (s *search) gitlinks(dir hostpath.Raw, objectFormat string) []string {
-	hashSize := 20
-	if objectFormat == "sha256" {
-		hashSize = 32
-	}
+	hashSize := hashSizeOf(objectFormat)
 	own := s.readIndex(dir+"/index", hashSize, nil)
 	names := slices.Collect(maps.Values(own.gitlinks))
 	if len(own.split) >= hashSize {
@@ -93,6 +90,9 @@ func (s *search) readIndex(name hostpath.Raw, hashSize int, retyped map[int]bool
 				}
 				return x
 			}
+		}
+		if s.eachEntry != nil {
+			s.eachEntry(i, &e, window)
 		}
 		window = window[n:]
 		if isGitlink, ok := retyped[i]; isGitlink || !ok && e.isGitlink {

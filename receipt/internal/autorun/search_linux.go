@@ -58,6 +58,8 @@ type search struct {
 	linked    map[inode]linkedFile
 	resolved  map[hostpath.Raw]hostpath.Raw
 	index     *bufio.Reader
+	// eachEntry, if set, gets each entry of an index that is read, with its bytes.
+	eachEntry func(position int, e *entry, data []byte)
 
 	steps, bytes int64
 	err          error
@@ -69,12 +71,16 @@ type task struct {
 	path, tree hostpath.Raw
 }
 
-// Search returns what the host obeys in and around the directories of in.
-func Search(in Input) (Found, error) {
-	s := &search{
+func newSearch(in Input) *search {
+	return &search{
 		Input: in, repositories: map[hostpath.Raw]bool{}, dirs: map[hostpath.Raw]bool{}, secrets: map[hostpath.Raw]bool{},
 		located: map[hostpath.Raw]reach.Kind{}, done: map[task]bool{}, configs: map[hostpath.Raw][]setting{}, linked: map[inode]linkedFile{}, resolved: map[hostpath.Raw]hostpath.Raw{},
 	}
+}
+
+// Search returns what the host obeys in and around the directories of in.
+func Search(in Input) (Found, error) {
+	s := newSearch(in)
 	s.Writable = outermost(append([]hostpath.Raw{in.Workspace}, in.Writable...))
 	s.shared = s.sharedSettings()
 	s.namedSecrets(s.shared, s.Dir)

@@ -49,6 +49,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	}
 	f.inRuntimeDir()
 	f.byVariables()
+	f.onUnusualHosts()
 	f.aboveWorkspace()
 	if q.WalkWorkspace {
 		f.walk(f.workspace)

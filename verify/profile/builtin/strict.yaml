@@ -14,6 +14,7 @@ rules:
   env:
     allow: [HOME, LANG, LC_ALL, PATH, TERM, TZ]  # and what you give with --env
   from_edition_2:  # older receipts lack the facts
+    readable: [/gnu/store, /nix/store]  # the system, on Guix System and NixOS
     masked: ["${home}"]  # which may lie in /opt or /usr
     hidden: [stores]
     pinned: [stores]

@@ -1,0 +1,124 @@
+package autorun
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+const (
+	sizeOffset  = 36
+	regularType = 0o10
+	stageMask   = 0x3000
+	intentToAdd = 0x2000
+)
+
+// A Blob is the version of a regular file that git's index names. Its paths are resolved.
+type Blob struct {
+	// Path is the file, in the work tree Tree.
+	Path, Tree hostpath.Raw
+	// GitDir holds the index, and Common the objects.
+	GitDir, Common hostpath.Raw
+	// ID is in hexadecimal: SHA-1 or, if it is longer, SHA-256.
+	ID         string
+	Executable bool
+	// Size is that of the file when git last looked, or 0. Under a filter it is not the blob's.
+	Size int64
+}
+
+// Tracked returns the blobs of those resolved files that git tracks in a work tree
+// that counts, sorted by path.
+func Tracked(files []hostpath.Raw, counts func(tree hostpath.Raw) bool) (blobs []Blob) {
+	byTree := map[hostpath.Raw][]string{}
+	for _, file := range files {
+		tree := file.Dir()
+		for len(tree) > 1 && !exists(tree+"/.git") {
+			tree = tree.Dir()
+		}
+		byTree[tree] = append(byTree[tree], strings.TrimPrefix(string(file), string(tree)+"/"))
+	}
+	for tree, names := range byTree {
+		if counts(tree) {
+			blobs = append(blobs, newSearch(Input{}).blobs(tree, names)...)
+		}
+	}
+	slices.SortFunc(blobs, func(a, b Blob) int { return cmp.Compare(a.Path, b.Path) })
+	return blobs
+}
+
+func (s *search) blobs(tree hostpath.Raw, names []string) (blobs []Blob) {
+	dir := tree.Join(".git")
+	if isRegular(dir) {
+		dir = from(tree, strings.TrimPrefix(s.readPath(dir), "gitdir: "))
+	}
+	r := s.openRepository(dir, tree)
+	if r == nil {
+		return nil
+	}
+	for name, b := range s.entriesNamed(r.dir, hashSizeOf(last(s.config(r.common+"/config", 0), "extensions.objectformat")), names) {
+		if b.ID != "" {
+			b.Path, b.Tree, b.GitDir, b.Common = tree.Join(name), tree, r.dir, r.common
+			blobs = append(blobs, b)
+		}
+	}
+	return blobs
+}
+
+// entriesNamed reads the entries for names from the index of the git directory dir.
+func (s *search) entriesNamed(dir hostpath.Raw, hashSize int, names []string) map[string]Blob {
+	wanted, own := map[string]bool{}, map[string]Blob{}
+	for _, name := range names {
+		wanted[name] = true
+	}
+	var replacements []Blob
+	s.eachEntry = func(_ int, e *entry, data []byte) {
+		if len(e.name) == 0 && s.step(dir) {
+			replacements = append(replacements, e.blob(data))
+		} else if wanted[string(e.name)] {
+			own[string(e.name)] = e.blob(data)
+		}
+	}
+	split := s.readIndex(dir+"/index", hashSize, nil).split
+	if len(split) < hashSize {
+		return own
+	}
+	deleted, rest := s.bitmap(dir, split[hashSize:])
+	replaced, _ := s.bitmap(dir, rest)
+	all := map[string]Blob{}
+	s.eachEntry = func(position int, e *entry, data []byte) {
+		if !wanted[string(e.name)] || slices.Contains(deleted, position) {
+			return
+		}
+		all[string(e.name)] = e.blob(data)
+		if i := slices.Index(replaced, position); i >= 0 && i < len(replacements) {
+			all[string(e.name)] = replacements[i]
+		}
+	}
+	s.readIndex(dir.Child("sharedindex."+hex.EncodeToString(split[:hashSize])), hashSize, nil)
+	maps.Copy(all, own)
+	return all
+}
+
+// blob has no ID if the entry in data is no regular file, is in conflict, or has no content yet.
+func (e *entry) blob(data []byte) Blob {
+	mode, flags := binary.BigEndian.Uint32(data[modeOffset:]), binary.BigEndian.Uint32(data[statSize+e.hashSize:])
+	if mode>>12 != regularType || flags>>16&stageMask != 0 || flags>>16&extendedFlag != 0 && flags&intentToAdd != 0 {
+		return Blob{}
+	}
+	return Blob{
+		ID: hex.EncodeToString(data[statSize:][:e.hashSize]), Executable: mode&0o100 != 0,
+		Size: int64(binary.BigEndian.Uint32(data[sizeOffset:])),
+	}
+}
+
+func hashSizeOf(objectFormat string) int {
+	if objectFormat == "sha256" {
+		return 32
+	}
+	return 20
+}

@@ -1,0 +1,181 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha1" //nolint:gosec // Git names its objects by it.
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+const (
+	// copiesDir, in a git directory, holds the index's version of each tracked file of secrets.
+	copiesDir    = "receipt"
+	maxCopyBytes = 1 << 20
+	catFileLimit = 5 * time.Second
+)
+
+// presetTracked tells a preset which copies it may show in the place of tracked
+// secrets, so that git sees no change there. With create, it makes those that are
+// missing or stale. A file with no sound copy keeps its mask: git then fails on it,
+// where it would commit an empty stand-in.
+func presetTracked(name string, c *preset.Config, create bool) error {
+	blobs := trackedSecrets(c)
+	if len(blobs) == 0 {
+		return nil
+	}
+	hoped := *c
+	for _, b := range blobs {
+		from := []hostpath.Raw{b.GitDir, b.Common, b.Common.Join("objects").Resolved(c.Host).Raw()}
+		hoped.Tracked = append(hoped.Tracked, preset.Tracked{Path: string(b.Path), Copy: string(copyOf(b)), From: hostpath.Strings(from)})
+	}
+	// A command can forge a repository. Nothing is fetched from one that it cannot read.
+	options, err := preset.Options(name, hoped)
+	for i, b := range blobs {
+		if slices.Contains(options, hoped.Tracked[i].Copy) && (hasCopy(b) || create && makeCopy(c, b) == nil) {
+			c.Tracked = append(c.Tracked, hoped.Tracked[i])
+		}
+	}
+	return err
+}
+
+// trackedSecrets leaves out other repositories than the project's, and one that holds a home.
+func trackedSecrets(c *preset.Config) []autorun.Blob {
+	resolve := presetResolver(c)
+	workspace := resolve(c.Workspace).Raw()
+	paths := reach.LatestEdition.Sensitive(nil, string(workspace.Escape()), c.UID)
+	for _, found := range c.Located {
+		paths = append(paths, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
+	}
+	var files []hostpath.Raw
+	for _, s := range paths {
+		if f := canon.Resolve(c.Host, s.Path); s.Kind == reach.Credential && f.Type == canon.Regular {
+			files = append(files, hostpath.Escaped(f.Path).Raw())
+		}
+	}
+	return autorun.Tracked(files, func(tree hostpath.Raw) bool {
+		return (tree.Within(workspace) || workspace.Within(tree)) &&
+			!slices.ContainsFunc(c.Homes, func(home string) bool { return resolve(home).Raw().Within(tree) })
+	})
+}
+
+// copyOf is not named by the blob's id, which would put a digest of the secret in a receipt.
+func copyOf(b autorun.Blob) hostpath.Raw {
+	digest := sha256.Sum256([]byte(b.Path[len(b.Tree):]))
+	return b.GitDir.Join(copiesDir).Join(hex.EncodeToString(digest[:16]))
+}
+
+// isVersion reports whether git would find no change in a file that holds data.
+func isVersion(b autorun.Blob, data []byte) bool {
+	h := sha256.New()
+	if len(b.ID) == 2*sha1.Size {
+		h = sha1.New() //nolint:gosec // As above.
+	}
+	fmt.Fprintf(h, "blob %d\x00%s", len(data), data)
+	return hex.EncodeToString(h.Sum(nil)) == b.ID && (b.Size == 0 || b.Size == int64(len(data)))
+}
+
+// readPlain reads a regular file with one name, which is no symlink and is not in one.
+func readPlain(name hostpath.Raw) (data []byte, executable, ok bool) {
+	dir, err := name.Dir().Open(unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW)
+	if err != nil {
+		return nil, false, false
+	}
+	defer unix.Close(dir)
+	fd, err := unix.Openat(dir, name.Base(), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, false, false
+	}
+	f := os.NewFile(uintptr(fd), name.Base())
+	defer f.Close()
+	var st unix.Stat_t
+	if unix.Fstat(fd, &st) != nil || st.Mode&unix.S_IFMT != unix.S_IFREG || st.Nlink != 1 || st.Size > maxCopyBytes {
+		return nil, false, false
+	}
+	data, err = io.ReadAll(io.LimitReader(f, maxCopyBytes+1))
+	return data, st.Mode&0o100 != 0, err == nil
+}
+
+func hasCopy(b autorun.Blob) bool {
+	data, executable, ok := readPlain(copyOf(b))
+	return ok && executable == b.Executable && isVersion(b, data)
+}
+
+var errNoCopy = errors.New("the index's version cannot be had")
+
+func makeCopy(c *preset.Config, b autorun.Blob) error {
+	data, _, ok := readPlain(b.Path)
+	if !ok || !isVersion(b, data) {
+		var err error
+		if data, err = catFile(c, b); err != nil || !isVersion(b, data) {
+			return cmp.Or(err, errNoCopy)
+		}
+	}
+	root, err := b.GitDir.OpenRoot()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.Mkdir(copiesDir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	if info, err := root.Lstat(copiesDir); err != nil || !info.IsDir() {
+		return cmp.Or(err, errNoCopy)
+	}
+	mode := os.FileMode(0o600)
+	if b.Executable {
+		mode = 0o700
+	}
+	temporary := path.Join(copiesDir, rand.Text())
+	defer func() { _ = root.Remove(temporary) }()
+	if err := root.WriteFile(temporary, data, mode); err != nil {
+		return err
+	}
+	return root.Rename(temporary, path.Join(copiesDir, copyOf(b).Base()))
+}
+
+// catFile runs git under the strict preset with nothing writable: a repository's
+// configuration can name programs.
+func catFile(c *preset.Config, b autorun.Blob) ([]byte, error) {
+	bwrap, err := FindBwrap("bwrap", lookup(c.Environ, "PATH"))
+	if err != nil {
+		return nil, err
+	}
+	closed := *c
+	closed.ReadOnly, closed.Writable, closed.Env = slices.Concat(c.ReadOnly, []string{c.Workspace, string(b.GitDir), string(b.Common)}), nil, nil
+	options, err := preset.Options(preset.Strict, closed)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), catFileLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, bwrap.Path(), append(options, "git", "--no-replace-objects", "--git-dir", string(b.GitDir), "cat-file", "blob", b.ID)...)
+	cmd.Env, cmd.Dir = []string{}, "/"
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(out, maxCopyBytes))
+	_ = out.Close()
+	return data, cmp.Or(err, cmd.Wait())
+}
