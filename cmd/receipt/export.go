@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/export"
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
 	"github.com/sandbox-receipt/receipt/cmd/internal/period"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
 	"github.com/sandbox-receipt/receipt/internal/text"
@@ -55,6 +56,7 @@ func (f *exportFlags) run(cmd *cobra.Command, loose []string) (err error) {
 		return err
 	}
 	f.State, f.Loose, f.Stdin = stateFlag(cmd), loose, cmd.InOrStdin()
+	outfile.TidyOnSignal()
 	result, signer, err := f.Write(now)
 	if errors.Is(err, export.ErrEmpty) && (f.since != "" || f.until != "") {
 		return fmt.Errorf("%w in that period: `receipt list` shows when they started", err)

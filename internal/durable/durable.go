@@ -3,7 +3,6 @@
 package durable
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,26 +19,29 @@ func Replace(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
 }
 
 func replace(dir *os.Root, name string, perm fs.FileMode, write func(*os.File) error) error {
-	temp, err := writeTemp(dir, perm, write)
-	if err != nil {
-		return err
-	}
-	if err := dir.Rename(temp, name); err != nil {
-		return errors.Join(err, dir.Remove(temp))
-	}
-	return syncDir(dir)
+	return publish(dir, perm, write, func(d *draft) error { return d.rename(name) })
 }
 
 // Create makes name in dir with data as its content. It fails with
 // [fs.ErrExist] if anything is there.
 func Create(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
-	temp, err := writeTemp(dir, perm, writeAll(data))
+	return publish(dir, perm, writeAll(data), func(d *draft) error { return d.link(name) })
+}
+
+// publish writes a file, and has place give it its name once it is durable.
+func publish(dir *os.Root, perm fs.FileMode, write func(*os.File) error, place func(*draft) error) error {
+	d, err := newDraft(dir, perm)
 	if err != nil {
 		return err
 	}
-	err = dir.Link(temp, name)
-	if removeErr := dir.Remove(temp); err != nil || removeErr != nil {
-		return errors.Join(err, removeErr)
+	if err = write(d.file); err == nil {
+		err = d.sync()
+	}
+	if err == nil {
+		err = place(d)
+	}
+	if err := errors.Join(err, d.close()); err != nil {
+		return err
 	}
 	return syncDir(dir)
 }
@@ -77,21 +79,6 @@ func Cause(err error) error {
 		return e.Err
 	}
 	return err
-}
-
-func writeTemp(dir *os.Root, perm fs.FileMode, write func(*os.File) error) (string, error) {
-	temp := TempPrefix + rand.Text()
-	f, err := dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return "", err
-	}
-	if err = write(f); err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err != nil {
-		return "", errors.Join(err, dir.Remove(temp))
-	}
-	return temp, nil
 }
 
 func syncDir(dir *os.Root) error {
