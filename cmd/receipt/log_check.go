@@ -30,8 +30,9 @@ func newLogCheckCommand() *cobra.Command {
 		Long: `Recompute the embedded log's tree from its entries. Then prove that it extends the
 checkpoint in every receipt of the store, and each one given with --since.
 
-The exit status is 3 if the log is damaged, rolled back or forked, or if a
-receipt or checkpoint is not authentic.`,
+The exit status is 1 if the store lacks a receipt that the log took. It is 3 if
+the log is damaged, rolled back or forked, or if a receipt or checkpoint is not
+authentic.`,
 		Example: `  receipt log check --since march.checkpoint`,
 		Args:    takes(0, 0, "no arguments: give a checkpoint with --since"),
 	}
@@ -45,19 +46,22 @@ receipt or checkpoint is not authentic.`,
 		r := newLogCheckReport(audit)
 		if *format == "json" {
 			err = writeJSON(cmd.OutOrStdout(), r)
-		} else if sayProblems(r.Problems); r.OK {
+		} else if sayProblems(r.Problems); len(r.Problems) == 0 {
 			err = r.writeText(cmd.OutOrStdout())
 		}
-		if err == nil && !r.OK {
-			err = &ui.ExitError{Code: ui.NotAuthentic}
+		switch {
+		case err != nil || r.OK:
+			return err
+		case len(r.Problems) > 0:
+			return &ui.ExitError{Code: ui.NotAuthentic}
 		}
-		return err
+		return &ui.ExitError{Code: ui.Failed}
 	}
 	return cmd
 }
 
 func newLogCheckReport(a logbook.Audit) logCheckReport {
-	r := logCheckReport{OK: len(a.Problems) == 0, Proven: a.Proven, Unlogged: a.Unlogged, Missing: a.Missing, Extends: a.Extends, Problems: errorTexts(a.Problems)}
+	r := logCheckReport{OK: len(a.Problems) == 0 && a.Missing == 0, Proven: a.Proven, Unlogged: a.Unlogged, Missing: a.Missing, Extends: a.Extends, Problems: errorTexts(a.Problems)}
 	if a.Checkpoint.Note != "" {
 		r.Checkpoint = newCheckpointReport(a.Checkpoint)
 	}
@@ -72,7 +76,7 @@ func (r logCheckReport) writeText(w io.Writer) error {
 		fmt.Fprintf(&b, ", %d with none: `receipt log submit` adds it", r.Unlogged)
 	}
 	if r.Missing > 0 {
-		fmt.Fprintf(&b, "\nmissing   the store no longer has at least %s that the log took", text.Count(int(r.Missing), "receipt"))
+		fmt.Fprintf(&b, "\nmissing   the store no longer has at least %s that the log took: copy what is gone back into receipts/, from a backup or an -o copy", text.Count(int(r.Missing), "receipt"))
 	}
 	for _, old := range r.Extends {
 		fmt.Fprintf(&b, "\nextends   %s, at size %d", text.Safe(old.File), old.Size)

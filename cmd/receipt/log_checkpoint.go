@@ -40,9 +40,12 @@ replaced without --since showing it.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the checkpoint to `FILE`")
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, log, err := logbook.Open(stateFlag(cmd))
+		s, log, err := logbook.Open(stateFlag(cmd))
 		if err := cmp.Or(err, outfile.Check(output, stateFlag(cmd), nil)); err != nil {
 			return err
+		}
+		if err := s.CheckLog(log); err != nil {
+			return logbook.WithExitCode(err)
 		}
 		c, err := log.Checkpoint()
 		if err != nil {
@@ -50,6 +53,7 @@ replaced without --since showing it.`,
 		}
 		toFile := output != "" && output != "-"
 		if toFile {
+			outfile.TidyOnSignal()
 			err = durable.ReplaceFile(output, []byte(c.Note), 0o644)
 		}
 		switch {

@@ -9,22 +9,19 @@ import (
 )
 
 // These locks belong to the open file, so they also exclude other goroutines.
+// None of them waits.
 
-func lockByte(f *os.File, offset uint64, wait bool) error {
-	command := unix.F_OFD_SETLK
-	if wait {
-		command = unix.F_OFD_SETLKW
-	}
-	return setLock(f, command, unix.F_WRLCK, offset)
-}
+// lockByte fails with [ErrRunning] if anyone else has the byte.
+func lockByte(f *os.File, offset uint64) error { return setLock(f, unix.F_WRLCK, offset) }
 
-func unlockByte(f *os.File, offset uint64) error {
-	return setLock(f, unix.F_OFD_SETLK, unix.F_UNLCK, offset)
-}
+// shareByte fails with [ErrRunning] if someone has the byte to themselves.
+func shareByte(f *os.File, offset uint64) error { return setLock(f, unix.F_RDLCK, offset) }
 
-func setLock(f *os.File, command int, kind int16, offset uint64) error {
+func unlockByte(f *os.File, offset uint64) error { return setLock(f, unix.F_UNLCK, offset) }
+
+func setLock(f *os.File, kind int16, offset uint64) error {
 	for {
-		switch err := unix.FcntlFlock(f.Fd(), command, &unix.Flock_t{Type: kind, Start: int64(offset), Len: 1}); {
+		switch err := unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: int64(offset), Len: 1}); {
 		case errors.Is(err, unix.EINTR):
 		case errors.Is(err, unix.EAGAIN):
 			return ErrRunning

@@ -9,6 +9,8 @@ import (
 
 var errNotLinux = errors.New("a store can be written only on Linux")
 
-func lockByte(*os.File, uint64, bool) error { return errNotLinux }
+func lockByte(*os.File, uint64) error { return errNotLinux }
+
+func shareByte(*os.File, uint64) error { return errNotLinux }
 
 func unlockByte(*os.File, uint64) error { return errNotLinux }

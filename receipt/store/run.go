@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
-	"io"
+	"io/fs"
+	"math/rand/v2"
 	"os"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/internal/durable"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -22,10 +23,18 @@ type Run struct {
 	Sequence uint64
 
 	store *Store
-	// lock is the sequence file. Byte 0 is locked while a number is given out,
-	// and byte n for as long as run n is held.
+	// lock is the sequence file. A wrapper shares the bytes of its number, since
+	// several may be trying for it. A claim has them to itself.
 	lock *os.File
 }
+
+// numberingByte is shared while a number is taken. The first release takes it for
+// itself, and fails if it then loses its number, so the two take turns.
+const numberingByte = 0
+
+// bytesOf returns the bytes that stand for a run. The first release knows only the
+// first, and may be stopped with it held while another takes the number.
+func bytesOf(sequence uint64) [2]uint64 { return [2]uint64{sequence, 1<<62 | sequence} }
 
 func (s *Store) openLock() (*os.File, error) {
 	return os.OpenFile(s.path(sequenceFile), os.O_RDWR|os.O_CREATE, 0o600)
@@ -33,6 +42,9 @@ func (s *Store) openLock() (*os.File, error) {
 
 // Begin durably stores what sign returns for the next sequence number. If it
 // fails, or the process is killed before then, the number stays unused.
+//
+// Whoever first creates a receipt's file has its number, so a stopped process
+// holds up nobody. If another was quicker, sign is called again for a later one.
 func (s *Store) Begin(signer ed25519.PublicKey, sign func(sequence uint64) (*receipt.Bundle, error)) (*Run, error) {
 	// People clear out old receipts by removing their directory.
 	if err := cmp.Or(s.rememberSigner(signer), os.MkdirAll(s.path(receiptsDir), 0o700)); err != nil {
@@ -50,35 +62,64 @@ func (s *Store) Begin(signer ed25519.PublicKey, sign func(sequence uint64) (*rec
 }
 
 func (r *Run) begin(sign func(uint64) (*receipt.Bundle, error)) error {
-	if err := lockByte(r.lock, 0, true); err != nil {
+	if err := r.awaitTurn(); err != nil {
 		return err
 	}
-	counter, err := io.ReadAll(io.LimitReader(r.lock, 64))
-	if err != nil {
-		return err
+	r.store.createIndex()
+	for lost := 1; ; lost++ {
+		last, err := r.store.lastKnown()
+		if err != nil {
+			return err
+		}
+		r.Sequence = last + 1
+		if won, err := r.take(sign); err != nil {
+			return err
+		} else if won {
+			break
+		}
+		// Each try costs a signature and a sync, so a crowd spreads out.
+		time.Sleep(rand.N(time.Millisecond << min(lost, 6)))
 	}
-	last, err := r.store.lastSince(counter)
-	if err != nil {
-		return err
+	r.store.raiseCounter(r.Sequence)
+	return unlockByte(r.lock, numberingByte)
+}
+
+// awaitTurn lets wrappers of the first release go first, for as long as they move.
+func (r *Run) awaitTurn() error {
+	const pause, maxIdlePauses = 2 * time.Millisecond, 500
+	var before uint64
+	for idle := 0; idle < maxIdlePauses; idle++ {
+		if err := shareByte(r.lock, numberingByte); !errors.Is(err, ErrRunning) {
+			return err
+		}
+		if now, _ := r.store.counter(); now != before {
+			before, idle = now, 0
+		}
+		time.Sleep(pause)
 	}
-	r.Sequence = last + 1
-	if err := lockByte(r.lock, r.Sequence, true); err != nil {
-		return err
+	return nil
+}
+
+// take tries for r.Sequence. It is held first, or its receipt would look abandoned.
+func (r *Run) take(sign func(uint64) (*receipt.Bundle, error)) (won bool, err error) {
+	held := bytesOf(r.Sequence)
+	for _, offset := range held {
+		if err := shareByte(r.lock, offset); err != nil && !errors.Is(err, ErrRunning) {
+			return false, err
+		}
 	}
 	b, err := sign(r.Sequence)
 	if err != nil {
-		return err
+		return false, err
 	}
 	data, err := b.Marshal()
 	if err != nil {
-		return err
+		return false, err
 	}
-	if err := durable.CreateFile(r.store.Path(r.Sequence), data, 0o600); err != nil {
-		return err
+	if err := durable.CreateFile(r.store.Path(r.Sequence), data, 0o600); !errors.Is(err, fs.ErrExist) {
+		return err == nil, err
 	}
-	// The receipt now holds its number, so a counter that lags does no harm.
-	_, _ = r.lock.WriteAt(fmt.Appendf(nil, "%020d\n", r.Sequence), 0)
-	return unlockByte(r.lock, 0)
+	return false, errors.Join(unlockByte(r.lock, held[0]), unlockByte(r.lock, held[1]))
 }
 
 // Claim takes hold of an earlier run, to add a proof to its receipt. It fails
@@ -88,8 +129,10 @@ func (s *Store) Claim(sequence uint64) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lockByte(lock, sequence, false); err != nil {
-		return nil, errors.Join(err, lock.Close())
+	for _, offset := range bytesOf(sequence) {
+		if err := lockByte(lock, offset); err != nil {
+			return nil, errors.Join(err, lock.Close())
+		}
 	}
 	return &Run{Sequence: sequence, store: s, lock: lock}, nil
 }

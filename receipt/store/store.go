@@ -130,36 +130,29 @@ func (s *Store) Sequences() ([]uint64, error) {
 		}
 	}
 	slices.Sort(found)
-	return found, nil
+	return s.withReplaced(found), nil
 }
 
-// Last returns the highest sequence number that the store has given out, even
-// if that receipt has since been deleted, or 0.
-func (s *Store) Last() (uint64, error) {
-	data, err := smallfile.Read(s.path(sequenceFile), 1024)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+// withReplaced adds the receipts that a listing missed, as it may one that is
+// replaced meanwhile.
+func (s *Store) withReplaced(listed []uint64) (all []uint64) {
+	next := uint64(1)
+	for _, n := range listed {
+		for ; next < n; next++ {
+			if there, _ := s.has(next); !there {
+				break
+			}
+			all = append(all, next)
+		}
+		all, next = append(all, n), n+1
 	}
-	return s.lastSince(data)
+	return all
 }
 
-// lastSince starts from the sequence file's content. That is written after each
-// receipt and never synced, so it may lag behind them, and is never ahead.
-func (s *Store) lastSince(counter []byte) (uint64, error) {
-	last, err := strconv.ParseUint(strings.TrimSpace(string(counter)), 10, 63)
-	if err != nil {
-		all, err := s.Sequences()
-		if err != nil || len(all) == 0 {
-			return 0, err
-		}
-		last = all[len(all)-1]
+func (s *Store) has(sequence uint64) (bool, error) {
+	_, err := os.Lstat(s.Path(sequence))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
 	}
-	for {
-		if _, err := os.Lstat(s.Path(last + 1)); errors.Is(err, fs.ErrNotExist) {
-			return last, nil
-		} else if err != nil {
-			return 0, err
-		}
-		last++
-	}
+	return err == nil, err
 }

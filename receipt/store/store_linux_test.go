@@ -113,3 +113,38 @@ func TestLossIsNotTakenForFirstUse(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowRunTakesALaterNumber(t *testing.T) {
+	dir := t.TempDir()
+	s, _ := next(t, dir)
+	key, err := s.Key()
+	must(t, err)
+	var tried []uint64
+	r, err := s.Begin(receipt.PublicKey(key), func(n uint64) (*receipt.Bundle, error) {
+		if tried = append(tried, n); len(tried) == 1 {
+			next(t, dir)
+		}
+		return new(receipt.Bundle), nil
+	})
+	must(t, err)
+	defer r.Close()
+	if !slices.Equal(tried, []uint64{2, 3}) || r.Sequence != 3 {
+		t.Errorf("tried %v, and took %d", tried, r.Sequence)
+	}
+	other, err := s.Claim(2)
+	must(t, err)
+	must(t, other.Close())
+}
+
+func TestReceiptsBeyondAHoleCount(t *testing.T) {
+	dir := t.TempDir()
+	s, _ := next(t, dir)
+	must(t, os.Link(s.Path(1), s.Path(4)))
+	if _, n := next(t, dir); n != 5 {
+		t.Errorf("the next number is %d", n)
+	}
+	must(t, os.Link(s.Path(1), s.Path(5000)))
+	if last, err := s.Last(); last != 5000 {
+		t.Errorf("Last = %d, %v", last, err)
+	}
+}

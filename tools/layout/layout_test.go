@@ -17,7 +17,7 @@ var mayImport = map[string][]string{
 	"transparency":            nil,
 	"receipt":                 {"canon", "transparency"},
 	"receipt/archive":         {"canon", "transparency", "receipt"},
-	"receipt/store":           {"canon", "receipt"},
+	"receipt/store":           {"canon", "transparency", "receipt"},
 	"receipt/internal":        {"canon", "receipt"},
 	"receipt/internal/attach": {"canon", "receipt", "receipt/internal", "receipt/internal/bwrap"},
 	"receipt/internal/bwrap":  {"canon", "receipt", "receipt/internal", "receipt/internal/attach"},

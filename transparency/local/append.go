@@ -3,9 +3,8 @@ package local
 import (
 	"fmt"
 	"io"
-	"os"
+	"math"
 	"slices"
-	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -16,13 +15,17 @@ import (
 // MaxBatch is how many entries [Log.AppendAll] writes with one sync.
 const MaxBatch = 256
 
-// lockTimeout keeps one suspended process from hanging every later run.
-const lockTimeout = 20 * time.Second
-
 // Append adds s to the log, and returns its proof once it is durable. It syncs
 // once, and reads one hash for each level of the tree. It does not look for an
 // earlier copy; after an error s may be in the log, so retry with [Log.AppendAll].
+// It fails with [ErrBusy] rather than wait for a process that is stopped or stuck.
 func (l *Log) Append(s transparency.Signed) (transparency.Entry, error) {
+	return l.AppendOnce(s, math.MaxInt64)
+}
+
+// AppendOnce is like [Log.Append], but first looks for s among the entries that
+// came after the log had that size.
+func (l *Log) AppendOnce(s transparency.Signed, size int64) (transparency.Entry, error) {
 	r, err := newStoredEntry(s)
 	if err != nil {
 		return transparency.Entry{}, err
@@ -32,6 +35,14 @@ func (l *Log) Append(s transparency.Signed) (transparency.Entry, error) {
 		return transparency.Entry{}, err
 	}
 	defer session.end()
+	for i := max(size, 0); i < session.tree.size; i++ {
+		var other storedEntry
+		if _, err := session.entries.ReadAt(other[:], entryOffset(i)); err != nil {
+			return transparency.Entry{}, err
+		} else if other == r {
+			return l.entry(session.entries, i, l.sign(session.tree))
+		}
+	}
 	if err := session.write([]storedEntry{r}); err != nil {
 		return transparency.Entry{}, err
 	}
@@ -51,7 +62,7 @@ func (l *Log) AppendAll(batch []transparency.Signed) ([]transparency.Entry, erro
 	}
 	l.indexMu.Lock()
 	defer l.indexMu.Unlock()
-	if err := l.read(func(entries io.ReaderAt, t *tree) error { return l.index.extend(l, entries, t) }); err != nil {
+	if err := l.updateIndex(); err != nil {
 		return nil, err
 	}
 	proofs := make([]transparency.Entry, 0, len(batch))
@@ -63,6 +74,10 @@ func (l *Log) AppendAll(batch []transparency.Signed) ([]transparency.Entry, erro
 		proofs = append(proofs, more...)
 	}
 	return proofs, nil
+}
+
+func (l *Log) updateIndex() error {
+	return l.read(func(entries io.ReaderAt, t *tree) error { return l.index.extend(l, entries, t) })
 }
 
 func (l *Log) appendMissing(entries []storedEntry) ([]transparency.Entry, error) {
@@ -91,15 +106,10 @@ func (l *Log) appendMissing(entries []storedEntry) ([]transparency.Entry, error)
 }
 
 func (l *Log) beginWrite() (*session, error) {
-	s, err := l.begin(os.O_RDWR)
-	if err != nil {
+	if err := l.checkKept(); err != nil {
 		return nil, err
 	}
-	if err := s.recoverTail(); err != nil {
-		s.end()
-		return nil, err
-	}
-	return s, nil
+	return l.beginLocked(lock)
 }
 
 // entry builds a proof from the disk, and hands out only one that holds.

@@ -28,7 +28,7 @@ func encodeHead(key ed25519.PublicKey, t *tree) []byte {
 	return append(binary.BigEndian.AppendUint64(append([]byte(headMagic), key...), uint64(t.size)), root[:]...)
 }
 
-// A session holds the log's lock, and a tree that agrees with the head.
+// A session holds a tree that agrees with the head. One that writes holds the log's lock.
 type session struct {
 	log           *Log
 	head, entries *os.File
@@ -36,13 +36,27 @@ type session struct {
 	length        int64 // of entries
 }
 
-// begin locks the log. The flag is os.O_RDONLY or os.O_RDWR.
-func (l *Log) begin(flag int) (s *session, err error) {
+// beginLocked takes the lock by calling acquire, and finishes what a crash left.
+func (l *Log) beginLocked(acquire func(*os.File) error) (*session, error) {
+	s, err := l.begin(os.O_RDWR, acquire)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.recoverTail(); err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
+}
+
+// begin opens the log, with flag os.O_RDONLY or os.O_RDWR. If acquire fails, it
+// sees to closing the head.
+func (l *Log) begin(flag int, acquire func(head *os.File) error) (s *session, err error) {
 	s = &session{log: l}
 	if s.head, err = l.openFile(headFile, flag); err != nil {
 		return nil, err
 	}
-	if err := lock(s.head, flag == os.O_RDWR, lockTimeout); err != nil {
+	if err := acquire(s.head); err != nil {
 		return nil, err
 	}
 	if s.entries, err = l.openFile(entriesFile, flag); err == nil {

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 )
 
-func lock(f *os.File, _ bool, _ time.Duration) error {
+func lock(f *os.File) error {
 	_ = f.Close()
 	return fmt.Errorf("the embedded log needs flock: %w", errors.ErrUnsupported)
 }
+
+func tryLock(f *os.File) error { return lock(f) }
+
+func lockShared(f *os.File) error { return lock(f) }

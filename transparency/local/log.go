@@ -23,9 +23,11 @@ import (
 
 // The files in a log's directory.
 const (
-	keyFile     = "log.key" // PKCS #8 in PEM
-	entriesFile = "entries" // see entry.go
-	headFile    = "head"    // see head.go
+	keyFile     = "log.key"      // PKCS #8 in PEM
+	entriesFile = "entries"      // see entry.go
+	headFile    = "head"         // see head.go
+	keptFile    = "contradicted" // see Log.Require
+	repeatsFile = "repeats"      // see CountAbove
 )
 
 // signerName stands in the origin and the signature line of every checkpoint.
@@ -34,6 +36,10 @@ const signerName = "receipt"
 // ErrDamaged is wrapped by every error that reports missing or contradictory
 // files. Nothing here repairs such a log, or signs a tree that would fork it.
 var ErrDamaged = errors.New("the embedded log is damaged")
+
+// ErrBusy reports a write that was not begun, because the process whose turn it
+// is makes no progress.
+var ErrBusy = errors.New("the embedded log is busy")
 
 // A Log is an embedded log with its key loaded. It keeps no file open between
 // calls, and is safe for concurrent use.
@@ -106,8 +112,12 @@ func (l *Log) sign(t *tree) transparency.Checkpoint {
 }
 
 func damaged(dir, cause string, args ...any) error {
-	return fmt.Errorf("%w: %s; restore %s from a backup, or move it and %s aside to start a new log",
-		ErrDamaged, fmt.Sprintf(cause, args...), dir, filepath.Base(publicKeyPath(dir)))
+	return fmt.Errorf("%w: %s; %s", ErrDamaged, fmt.Sprintf(cause, args...), remedy(dir))
+}
+
+func remedy(dir string) string {
+	return fmt.Sprintf("restore %s from a backup that has every entry, or move it and %s aside to start a new log; "+
+		"then run `receipt log submit`, which keeps and logs every receipt", dir, filepath.Base(publicKeyPath(dir)))
 }
 
 func exists(path string) bool {

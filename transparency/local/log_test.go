@@ -16,7 +16,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -310,12 +309,25 @@ func TestOlderCheckpointExposesRollbackAndFork(t *testing.T) {
 func TestLockTimesOutAndIsNotKept(t *testing.T) {
 	l := newLog(t, 0)
 	holder := must(l.beginWrite())
-	err := lock(must(os.Open(l.path(headFile))), true, time.Millisecond)
-	if err == nil || !strings.Contains(err.Error(), "suspended") {
+	_, err := l.Append(logtest.Envelope(0))
+	if !errors.Is(err, ErrBusy) || !strings.Contains(err.Error(), "suspended") {
 		t.Errorf("err = %v", err)
 	}
 	holder.end()
 	must(l.Append(logtest.Envelope(0)))
+}
+
+func TestARepeatIsNeitherAddedNorCounted(t *testing.T) {
+	l := newLog(t, 3)
+	if in := included(t, l, must(l.AppendOnce(logtest.Envelope(1), 1)), logtest.Envelope(1)); in.Index != 1 || in.Checkpoint.Size != 3 {
+		t.Errorf("AppendOnce: %+v", in)
+	}
+	must(l.Append(logtest.Envelope(1)))
+	for _, floor := range []int64{0, 3, 2, 4} {
+		if got := must(CountAbove(l.dir, floor)); got != max(floor, 3) {
+			t.Errorf("CountAbove(%d) = %d", floor, got)
+		}
+	}
 }
 
 func FuzzFiles(f *testing.F) {

@@ -12,20 +12,41 @@ import (
 	"github.com/sandbox-receipt/receipt/transparency"
 )
 
-// read calls f with the durable tree. The lock is not held meanwhile, since
-// the entries under that tree never change. It writes only after a crash.
+// read calls f with the durable tree, whose entries never change. It neither
+// waits for a writer nor holds one up, and writes only after a crash.
 func (l *Log) read(f func(entries io.ReaderAt, t *tree) error) error {
-	s, err := l.begin(os.O_RDONLY)
-	if err == nil && s.hasTail() {
-		s.end()
-		s, err = l.beginWrite()
-	}
+	s, err := l.beginRead()
 	if err != nil {
 		return err
 	}
 	defer s.entries.Close()
 	_ = s.head.Close()
 	return f(s.entries, s.tree)
+}
+
+func (l *Log) beginRead() (*session, error) {
+	s, err := l.begin(os.O_RDONLY, func(*os.File) error { return nil })
+	if errors.Is(err, ErrDamaged) {
+		// The head may have been read while it was being written.
+		if s, again := l.begin(os.O_RDONLY, lockShared); !errors.Is(again, ErrBusy) {
+			return l.recovered(s, again)
+		}
+	}
+	return l.recovered(s, err)
+}
+
+// recovered takes in what a crash left beyond the head of s. If the lock is held,
+// a writer is at work there instead, and s is as good as any.
+func (l *Log) recovered(s *session, err error) (*session, error) {
+	if err != nil || !s.hasTail() {
+		return s, err
+	}
+	whole, err := l.beginLocked(tryLock)
+	if errors.Is(err, ErrBusy) {
+		return s, nil
+	}
+	s.end()
+	return whole, err
 }
 
 // recompute extends from, entry by entry, and checks that it arrives at to.
@@ -41,8 +62,20 @@ func (l *Log) recompute(entries io.ReaderAt, from, to *tree, visit func(tlog.Has
 	return nil
 }
 
+// Size returns how many entries the log has.
+func (l *Log) Size() (size int64, err error) {
+	err = l.read(func(_ io.ReaderAt, t *tree) error {
+		size = t.size
+		return nil
+	})
+	return size, err
+}
+
 // Checkpoint signs the log's present size and root.
 func (l *Log) Checkpoint() (c transparency.Checkpoint, err error) {
+	if err := l.checkKept(); err != nil {
+		return c, err
+	}
 	err = l.read(func(_ io.ReaderAt, t *tree) error {
 		c = l.sign(t)
 		return nil
@@ -65,6 +98,20 @@ func (l *Log) Check() (c transparency.Checkpoint, err error) {
 // Extends checks that the log still begins with the tree that old describes,
 // by the consistency proof from old to the present. See [transparency.Checkpoint.Extends].
 func (l *Log) Extends(old transparency.Checkpoint) error {
+	err := l.extends(old)
+	if !errors.Is(err, transparency.ErrRolledBack) {
+		return err
+	}
+	// After a power cut the head lags, and another process may be mending it.
+	s, err := l.begin(os.O_RDONLY, lockShared)
+	if err != nil {
+		return err
+	}
+	s.end()
+	return l.extends(old)
+}
+
+func (l *Log) extends(old transparency.Checkpoint) error {
 	return l.read(func(entries io.ReaderAt, t *tree) error {
 		proof, err := proveTree(entries, old.Size, t.size)
 		if err != nil {

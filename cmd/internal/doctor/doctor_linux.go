@@ -22,7 +22,6 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/run"
 	"github.com/sandbox-receipt/receipt/receipt/store"
-	"github.com/sandbox-receipt/receipt/transparency/local"
 )
 
 // Status is how a check came out.
@@ -181,6 +180,10 @@ func stateCheck(dir string) Check {
 	if err != nil {
 		return Check{Name: name, Status: Fail, Detail: err.Error()}
 	}
+	history, sound := historyCheck(name, s)
+	if history.Status == Fail {
+		return history
+	}
 	if warning := key.Warning(); warning != "" {
 		c := failed(name, errors.New(warning))
 		c.Status = Warn
@@ -188,6 +191,9 @@ func stateCheck(dir string) Check {
 	}
 	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o077 != 0 {
 		return Check{name, Warn, "other users can enter " + dir, "chmod 700 " + text.Quote(dir)}
+	}
+	if !sound {
+		return history
 	}
 	if key.Seed == nil {
 		return Check{Name: name, Status: OK, Detail: dir + " has no key of its own yet; `receipt keygen` or a run makes one"}
@@ -217,9 +223,6 @@ func checkWritable(state string) error {
 func loadState(s *store.Store) (key config.PrivateKey, err error) {
 	settings, err := config.Load(s.Dir())
 	if err != nil {
-		return key, err
-	}
-	if _, err := local.Open(s.LogDir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
 	for _, source := range settings.Profiles {

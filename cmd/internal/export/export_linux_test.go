@@ -1,15 +1,23 @@
 package export
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/listing"
+	"github.com/sandbox-receipt/receipt/cmd/internal/period"
 	"github.com/sandbox-receipt/receipt/internal/testkit/corpus"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 )
@@ -70,4 +78,53 @@ func TestRangeOfAPeriod(t *testing.T) {
 			t.Errorf("%s (-want +got):\n%s", test.name, diff)
 		}
 	}
+}
+
+// countOpens returns how many of the store's receipts f opens.
+func countOpens(t *testing.T, s *store.Store, f func()) int {
+	watch, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	receipttest.Check(t, err)
+	defer unix.Close(watch)
+	_, err = unix.InotifyAddWatch(watch, filepath.Dir(s.Path(1)), unix.IN_OPEN)
+	receipttest.Check(t, err)
+	f()
+	events := make([]byte, 1<<20)
+	n, err := unix.Read(watch, events)
+	receipttest.Check(t, err)
+	names := regexp.MustCompile(`\d{8}\.json`).FindAllString(string(events[:n]), -1)
+	return len(slices.Compact(slices.Sorted(slices.Values(names))))
+}
+
+func TestAPeriodCostsWhatItHolds(t *testing.T) {
+	c := corpus.New(t, 1)
+	days := slices.Repeat([]int{5}, 40)
+	days[20], days[22] = 12, 11 // The clock stepped back after each.
+	s := storeOf(t, c, days)
+	list := func(want ...uint64) {
+		runs, err := listing.Find(s, listing.Filter{Period: period.Period{Since: day(10)}}, func(_ string, err error) { t.Error(err) })
+		var got []uint64
+		for _, r := range runs {
+			got = append(got, r.Sequence)
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("listed %v, want %v: %v", got, want, err)
+		}
+	}
+	list(21, 23) // Nothing has indexed these receipts yet.
+	if n := countOpens(t, s, func() { list(21, 23) }); n != 2 {
+		t.Errorf("list opened %d receipts", n)
+	}
+	if n := countOpens(t, s, func() { receipttest.Check(t, New(io.Discard, day(30), day(10), day(20)).AddStore(s, c.Log)) }); n != 3 {
+		t.Errorf("export opened %d receipts", n)
+	}
+
+	// The index is believed only about the file that it saw.
+	e, _ := c.Run(3, 10)
+	e.StoreID, e.Started = s.ID(), day(15)
+	run, err := s.Claim(3)
+	receipttest.Check(t, err)
+	receipttest.Check(t, errors.Join(run.Replace(c.Sign(e)), run.Close()))
+	list(3, 21, 23)
+	receipttest.Check(t, os.WriteFile(filepath.Join(s.Dir(), "index"), bytes.Repeat([]byte{1}, 4096), 0o600))
+	list(3, 21, 23)
 }

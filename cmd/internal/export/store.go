@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"slices"
@@ -20,28 +21,37 @@ type ownStore struct {
 	signers []ed25519.PublicKey
 	runs    receipt.Range
 	logSize int64 // that of the exported checkpoint
+	pauses  int   // how often it has waited for a wrapper
 	receipt.ExportedStore
 }
 
-// AddStore catches log up with s, and adds the period's receipts and the log.
+// AddStore catches log up with the period's receipts in s, and adds them and the log.
 // Runs may start and end meanwhile.
 func (x *Exporter) AddStore(s *store.Store, log *local.Log) error {
 	last, err := s.Last()
 	if err != nil {
 		return err
 	}
+	sequences, err := s.Sequences()
+	if err != nil {
+		return err
+	}
+	index := s.OpenIndex()
+	defer index.Close()
+	runs := x.choose(index, receipt.Range{StoreID: s.ID(), First: 1, Last: last})
+	sequences = slices.DeleteFunc(sequences, func(n uint64) bool { return n < runs.First || n > runs.Last })
 	// A receipt that cannot be logged is still exported, and fails verification.
-	if _, err := logbook.CatchUp(s, log); err != nil {
+	if _, err := logbook.CatchUp(context.Background(), s, log, sequences); err != nil {
 		return err
 	}
 	if err := x.loadProbes(s); err != nil {
 		return err
 	}
-	own := &ownStore{Store: s, log: log, ExportedStore: receipt.ExportedStore{ID: s.ID()}}
+	own := &ownStore{Store: s, log: log, runs: runs, ExportedStore: receipt.ExportedStore{ID: s.ID()}}
 	if own.signers, err = s.Signers(); err != nil {
 		return err
 	}
-	if own.runs = x.choose(s, last); own.runs.First > own.runs.Last {
+	if runs.First > runs.Last {
 		return nil
 	}
 	for n := own.runs.First; n <= own.runs.Last; n++ {
@@ -65,18 +75,18 @@ func (x *Exporter) AddStore(s *store.Store, log *local.Log) error {
 // choose returns the unbroken range that holds every run of the period, whatever
 // the clock did. A receipt that is gone has no time, so one next to the range is
 // taken into it: deleting a period's first or last run must not hide it.
-func (x *Exporter) choose(s *store.Store, last uint64) receipt.Range {
-	r := receipt.Range{StoreID: s.ID(), First: 1, Last: last}
+func (x *Exporter) choose(index *store.Index, all receipt.Range) receipt.Range {
+	r := all
 	if x.statement.Since.IsZero() && x.statement.Until.IsZero() {
 		return r
 	}
-	if r = x.trim(s, r); r.First <= r.Last {
+	if r = x.trim(index, r); r.First <= r.Last {
 		return r
 	}
 	// No run of the period is left, but all of them may have been deleted.
-	r.First, r.Last = 1, last
+	r = all
 	for n := r.First; n <= r.Last; n++ {
-		if t, known := started(s, n); known && t.Before(x.statement.Since) {
+		if t, known := index.Started(n); known && t.Before(x.statement.Since) {
 			r.First = n + 1
 		} else if known {
 			r.Last = n - 1
@@ -87,29 +97,22 @@ func (x *Exporter) choose(s *store.Store, last uint64) receipt.Range {
 
 // trim takes from each end of r up to the last run that is known to lie outside
 // the period, stopping at one that lies in it. If none does, nothing is left.
-func (x *Exporter) trim(s *store.Store, r receipt.Range) receipt.Range {
+func (x *Exporter) trim(index *store.Index, r receipt.Range) receipt.Range {
 	for n := r.First; n <= r.Last; n++ {
-		if t, known := started(s, n); known && x.inPeriod(t) {
+		if t, known := index.Started(n); known && x.inPeriod(t) {
 			break
 		} else if known {
 			r.First = n + 1
 		}
 	}
 	for n := r.Last; n >= r.First; n-- {
-		if t, known := started(s, n); known && x.inPeriod(t) {
+		if t, known := index.Started(n); known && x.inPeriod(t) {
 			return r
 		} else if known {
 			r.Last = n - 1
 		}
 	}
 	return receipt.Range{StoreID: r.StoreID, First: 1}
-}
-
-func started(s *store.Store, n uint64) (t time.Time, known bool) {
-	if _, e := readRun(s, n); e != nil {
-		return e.Started, true
-	}
-	return t, false
 }
 
 // readRun returns nils for a receipt that is gone or unreadable.
@@ -165,9 +168,10 @@ func (own *ownStore) prove(b *receipt.Bundle, run receipt.Range) error {
 }
 
 // awaitWrapper gives a wrapper that has signed its final receipt a moment to log
-// it, since the log should not hold it twice.
+// it, since the log should not hold it twice. The moment is for the whole export:
+// a stopped process may hold any number of runs.
 func (own *ownStore) awaitWrapper(n uint64) {
-	for range 500 {
+	for ; own.pauses < 150; own.pauses++ {
 		run, err := own.Claim(n)
 		if err == nil {
 			_ = run.Close()

@@ -64,10 +64,17 @@ func Find(s *store.Store, f Filter, skipped func(file string, err error)) ([]Run
 	if err != nil {
 		return nil, err
 	}
+	index := s.OpenIndex()
+	defer index.Close()
 	var runs []Run
 	for _, n := range slices.Backward(sequences) {
 		if f.Last > 0 && len(runs) == f.Last {
 			break
+		}
+		if f.Period != (period.Period{}) {
+			if started, known := index.Started(n); known && !f.Period.Contains(started) {
+				continue
+			}
 		}
 		if r, err := read(s, n); err != nil {
 			skipped(s.Path(n), err)

@@ -3,6 +3,8 @@
 package logbook
 
 import (
+	"cmp"
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -41,13 +43,16 @@ func Attach(b *receipt.Bundle, log transparency.Log, e transparency.Entry) error
 	return nil
 }
 
-// CatchUp gives a proof from log to each receipt in s that has none, unless its
-// wrapper is still alive. An entry whose proof never reached its receipt is
-// found, not appended again. It carries on past a bad receipt; an error means
-// that the log or the store as a whole is unusable.
-func CatchUp(s *store.Store, log *local.Log) (Tally, error) {
+// CatchUp gives a proof from log to each of these receipts in s that has none,
+// unless its wrapper is still alive. An entry whose proof never reached its receipt
+// is found, not appended again. It carries on past a bad receipt; an error means
+// that the log or the store as a whole is unusable, or that ctx ended.
+func CatchUp(ctx context.Context, s *store.Store, log *local.Log, sequences []uint64) (Tally, error) {
 	c := catchUp{store: s, log: log}
-	missing, err := c.survey()
+	if err := CheckUsable(s, log); err != nil {
+		return c.Tally, err
+	}
+	missing, err := c.survey(ctx, sequences)
 	if err != nil {
 		return c.Tally, err
 	}
@@ -58,7 +63,7 @@ func CatchUp(s *store.Store, log *local.Log) (Tally, error) {
 	for len(missing) > 0 && err == nil {
 		var batch []held
 		batch, missing = c.claim(missing)
-		err = c.prove(batch)
+		err = cmp.Or(c.prove(batch), context.Cause(ctx))
 	}
 	return c.Tally, err
 }
@@ -70,43 +75,21 @@ type catchUp struct {
 	signers []ed25519.PublicKey
 }
 
-// survey returns the receipts that lack a proof. Appending to a log that was
-// put back to an earlier state would fork it, so the latest proof must hold.
-func (c *catchUp) survey() (missing []uint64, err error) {
-	sequences, err := c.store.Sequences()
-	if err != nil {
-		return nil, err
-	}
-	public := c.log.Public()
-	var latest transparency.InclusionProof
-	var witness uint64
+// survey returns the receipts that lack a proof.
+func (c *catchUp) survey(ctx context.Context, sequences []uint64) (missing []uint64, err error) {
 	for _, n := range sequences {
-		b, err := c.store.Read(n)
-		if err != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if b, err := c.store.Read(n); err != nil {
 			c.Fail(err)
-		} else if i := slices.IndexFunc(b.LogEntries, public.Issued); i < 0 {
+		} else if slices.ContainsFunc(b.LogEntries, c.log.Public().Issued) {
+			c.Already++
+		} else {
 			missing = append(missing, n)
-		} else if c.Already++; b.LogEntries[i].InclusionProof.TreeSize > latest.TreeSize {
-			latest, witness = b.LogEntries[i].InclusionProof, n
 		}
 	}
-	if witness == 0 {
-		_, err := c.log.Checkpoint()
-		return missing, err
-	}
-	checkpoint, err := transparency.OpenCheckpoint(latest.Checkpoint.Envelope, []transparency.Log{public})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.store.Path(witness), err)
-	}
-	return missing, contradicted(c.log.Extends(checkpoint), c.store.Path(witness))
-}
-
-// contradicted names the file that holds a checkpoint which the log does not extend.
-func contradicted(err error, file string) error {
-	if errors.Is(err, transparency.ErrRolledBack) || errors.Is(err, transparency.ErrForked) {
-		return fmt.Errorf("%w, by the checkpoint in %s", err, file)
-	}
-	return err
+	return missing, nil
 }
 
 // held is a receipt that nobody else can replace.

@@ -81,54 +81,80 @@ func checkStore(s *store.Store, log *local.Log) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
-	indexes, results := make([]int64, len(sequences)), make([]error, len(sequences))
+	leaves, results := make([]transparency.Hash, len(sequences)), make([]error, len(sequences))
 	var wg sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for first := range workers {
 		wg.Go(func() {
 			for i := first; i < len(sequences); i += workers {
-				indexes[i], results[i] = checkReceipt(s, log, signers, sequences[i])
+				leaves[i], results[i] = checkReceipt(s, log, signers, sequences[i])
 			}
 		})
 	}
 	wg.Wait()
 	audit := Audit{Checkpoint: checkpoint}
-	held := map[int64]bool{} // A copy of one receipt must not stand in for another.
+	unknown := 0 // receipts too damaged to tell their entry
 	for i, err := range results {
 		switch {
 		case err == nil:
 			audit.Proven++
-			if indexes[i] < checkpoint.Size { // A later one was logged during the check.
-				held[indexes[i]] = true
-			}
 		case errors.Is(err, errUnlogged):
 			audit.Unlogged++
 		default:
 			audit.Problems = append(audit.Problems, err)
 		}
+		if leaves[i] == (transparency.Hash{}) {
+			unknown++
+		}
 	}
-	audit.Missing = max(0, checkpoint.Size-int64(len(held)+audit.Unlogged+len(audit.Problems)))
-	return audit, nil
+	// One contradiction comes first, with the way on.
+	if err := CheckUsable(s, log); err != nil {
+		audit.Problems = slices.Insert(audit.Problems, 0, err)
+	}
+	others, err := countOthers(log, checkpoint.Size, leaves)
+	audit.Missing = int64(max(0, others-unknown))
+	return audit, err
+}
+
+// countOthers counts the different leaves among the log's first size that are not in held.
+func countOthers(log *local.Log, size int64, held []transparency.Hash) (others int, err error) {
+	seen := make(map[transparency.Hash]bool, len(held))
+	for _, leaf := range held {
+		seen[leaf] = true
+	}
+	for leaf, err := range log.Leaves(0, size) {
+		if err != nil {
+			return 0, err
+		}
+		if !seen[leaf] {
+			seen[leaf] = true
+			others++
+		}
+	}
+	return others, nil
 }
 
 var errUnlogged = errors.New("no proof from this log")
 
-func checkReceipt(s *store.Store, log *local.Log, signers []ed25519.PublicKey, n uint64) (index int64, err error) {
+// checkReceipt returns the leaf of an authentic receipt, even beside an error.
+func checkReceipt(s *store.Store, log *local.Log, signers []ed25519.PublicKey, n uint64) (leaf transparency.Hash, err error) {
 	b, err := s.Read(n)
 	if err != nil {
-		return 0, err
+		return leaf, err
+	}
+	_, key, err := b.Open(signers)
+	if err == nil {
+		leaf, err = local.LeafHash(b.Signed(key))
 	}
 	i := slices.IndexFunc(b.LogEntries, log.Public().Issued)
 	if i < 0 {
-		return 0, errUnlogged
-	}
-	_, key, err := b.Open(signers)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", s.Path(n), err)
+		return leaf, errUnlogged
+	} else if err != nil {
+		return leaf, fmt.Errorf("%s: %w", s.Path(n), err)
 	}
 	in, err := transparency.Verify(b.LogEntries[i], b.Signed(key), []transparency.Log{log.Public()})
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", s.Path(n), err)
+		return leaf, fmt.Errorf("%s: %w", s.Path(n), err)
 	}
-	return in.Index, contradicted(log.Extends(in.Checkpoint), s.Path(n))
+	return leaf, contradicted(log.Extends(in.Checkpoint), s.Path(n))
 }

@@ -39,6 +39,14 @@ func extends(log *local.Log, note, file string) (transparency.Checkpoint, error)
 	return old, contradicted(log.Extends(old), file)
 }
 
+// contradicted names the file that holds a checkpoint which the log does not extend.
+func contradicted(err error, file string) error {
+	if errors.Is(err, transparency.ErrRolledBack) || errors.Is(err, transparency.ErrForked) {
+		return fmt.Errorf("%w, by the checkpoint in %s", err, file)
+	}
+	return err
+}
+
 // ReadCheckpoints reads what --since names. It checks a signature where it can,
 // so that a damaged file is not taken for a rewritten log.
 func ReadCheckpoints(files []string, logs []transparency.Log) (checkpoints []transparency.Checkpoint, err error) {

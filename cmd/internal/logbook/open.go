@@ -28,6 +28,15 @@ func Open(stateFlag string) (*store.Store, *local.Log, error) {
 	return s, log, WithExitCode(err)
 }
 
+// CheckUsable fails if log is damaged at its end, or if an append would fork it.
+func CheckUsable(s *store.Store, log *local.Log) error {
+	if err := s.CheckLog(log); err != nil {
+		return err
+	}
+	_, err := log.Checkpoint()
+	return err
+}
+
 // IsBroken tells a log that cannot be believed from one that cannot be read.
 func IsBroken(err error) bool {
 	return errors.Is(err, local.ErrDamaged) || errors.Is(err, transparency.ErrRolledBack) || errors.Is(err, transparency.ErrForked)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"syscall"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
@@ -57,14 +58,15 @@ func (r Request) Run(ctx context.Context) (results []Result, err error) {
 			return nil, err
 		}
 	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends it at once.
 	if len(r.Files) == 0 {
-		tally, stopped := catchUp(s)
+		tally, stopped := catchUp(ctx, s)
 		if results = []Result{{"embedded", tally, stopped}}; stopped != nil || r.Rekor.URL == "" {
 			return results, nil
 		}
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-	defer stop()
 	tally, stopped := r.send(ctx, job)
 	return append(results, Result{r.Rekor.URL, tally, stopped}), nil
 }
@@ -84,12 +86,16 @@ func Exit(results []Result) (err error) {
 	return err
 }
 
-func catchUp(s *store.Store) (logbook.Tally, error) {
+func catchUp(ctx context.Context, s *store.Store) (logbook.Tally, error) {
 	log, err := local.Create(s.LogDir())
 	if err != nil {
 		return logbook.Tally{}, err
 	}
-	return logbook.CatchUp(s, log)
+	sequences, err := s.Sequences()
+	if err != nil {
+		return logbook.Tally{}, err
+	}
+	return logbook.CatchUp(ctx, s, log, sequences)
 }
 
 func (r Request) newJob(s *store.Store) (job Job, err error) {

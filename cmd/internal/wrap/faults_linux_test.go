@@ -110,7 +110,7 @@ func TestDiskFillsDuringTheRun(t *testing.T) {
 		// A directory descriptor goes around the mask.
 		cmd := w.sh(append(launcher{l[0], l[1], l[2], l[3], l[4] + " 3</mnt"}, l[5:]...), sound, "cat /dev/zero >/dev/fd/3/filler; exit 4")
 		w.expect(cmd, 125, "the run is over (exited 4), but its final receipt could not be written")
-		w.expect(w.receipt("show", "run.json"), 0, "unfinished")
+		w.expect(w.receipt("show", "run.json"), 0, "exited 4")
 	})
 }
 
@@ -269,13 +269,6 @@ func TestOutputGoesByItsPath(t *testing.T) {
 func TestSignalEndsAStuckWrapper(t *testing.T) {
 	for name, obstruct := range map[string]func(*world) (script, event string){
 		"an endless subject": func(*world) (string, string) { return "truncate -s 1T app; : >ran", "ran" },
-		"a held lock": func(w *world) (string, string) {
-			lock, err := os.Create(w.state + "/sequence")
-			w.must(err)
-			w.Cleanup(func() { lock.Close() })
-			w.must(unix.FcntlFlock(lock.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
-			return "true", "made"
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -44,7 +44,13 @@ type Recorder struct {
 // Open checks c's output, and writes nothing.
 func Open(c Config) (r *Recorder, err error) {
 	r = &Recorder{Config: c, before: map[hostpath.Raw]os.FileInfo{}}
-	r.openLog = sync.OnceValues(func() (*local.Log, error) { return local.Open(c.Store.LogDir()) })
+	r.openLog = sync.OnceValues(func() (*local.Log, error) {
+		log, err := local.Open(c.Store.LogDir())
+		if err != nil {
+			return nil, err
+		}
+		return log, r.run.CheckLog(log)
+	})
 	for _, name := range c.Protected {
 		if info, err := name.Raw().Info(); err == nil {
 			r.before[name.Raw()] = info
@@ -75,13 +81,16 @@ func (r *Recorder) Begin(unfinished func(sequence uint64) receipt.Statement) (ca
 		return "", err
 	}
 	var b *receipt.Bundle
+	var statement receipt.Statement
 	r.run, err = r.Store.Begin(key, func(sequence uint64) (*receipt.Bundle, error) {
-		b, err = receipt.SignWith(unfinished(sequence), r.Signer())
+		statement = unfinished(sequence)
+		b, err = receipt.SignWith(statement, r.Signer())
 		return b, err
 	})
 	if err != nil {
 		return "", err
 	}
+	r.index(b, statement)
 	if !r.NoLog {
 		go r.openLog() //nolint:errcheck // The call in log gets the same error.
 	}
@@ -117,13 +126,28 @@ func (r *Recorder) Finish(final receipt.Statement) (s Stored, err error) {
 	if s.Bundle, err = receipt.SignWith(final, r.Signer()); err != nil {
 		return s, err
 	}
+	var logSize int64
+	if !r.NoLog {
+		logSize, s.LogError = r.logSize()
+	}
 	if err := r.run.Replace(s.Bundle); err != nil {
+		// The output may be on another disk, and is then all that tells the outcome.
+		if r.output != nil && r.copy(s.Bundle, s.Path) == nil {
+			err = fmt.Errorf("%w; its only copy is in %s", err, r.Output)
+		}
 		return s, err
 	}
-	if !r.NoLog {
-		s.LogError = r.log(s.Bundle)
+	if !r.NoLog && s.LogError == nil {
+		s.LogError = r.log(s.Bundle, logSize)
 	}
+	r.index(s.Bundle, final)
 	return s, r.copy(s.Bundle, s.Path)
+}
+
+func (r *Recorder) index(b *receipt.Bundle, s receipt.Statement) {
+	if e, ok := s.Predicate.(*receipt.Execution); ok {
+		r.run.Index(b, e.Started)
+	}
 }
 
 // KeepProbe signs and stores the results of an escape test, which get no number.
@@ -155,7 +179,17 @@ func (r *Recorder) checkUnmoved() error {
 	return nil
 }
 
-func (r *Recorder) log(b *receipt.Bundle) error {
+func (r *Recorder) logSize() (int64, error) {
+	log, err := r.openLog()
+	if err != nil {
+		return 0, err
+	}
+	return log.Size()
+}
+
+// log takes the log's size from before b was stored. If this process has been
+// stopped since, an export may have logged b.
+func (r *Recorder) log(b *receipt.Bundle, logSize int64) error {
 	log, err := r.openLog()
 	if err != nil {
 		return err
@@ -164,11 +198,15 @@ func (r *Recorder) log(b *receipt.Bundle) error {
 	if err != nil {
 		return err
 	}
-	entry, err := log.Append(b.Signed(key))
+	entry, err := log.AppendOnce(b.Signed(key), logSize)
+	if errors.Is(err, local.ErrBusy) {
+		postpone(r.Store, r.run.Sequence, logSize)
+	}
 	if err != nil {
 		return err
 	}
 	b.LogEntries = append(b.LogEntries, entry)
+	defer catchUp(r.Store, log)
 	return r.run.Replace(b)
 }
 

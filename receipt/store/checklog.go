@@ -1,0 +1,64 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sandbox-receipt/receipt/transparency"
+	"github.com/sandbox-receipt/receipt/transparency/local"
+)
+
+// CheckLog holds log against the latest checkpoint in the store's receipts. It
+// fails if the log is an older copy than they are, which an append would fork.
+// See [local.Log.Require].
+func (s *Store) CheckLog(log *local.Log) error {
+	sequences, err := s.Sequences()
+	if err != nil {
+		return err
+	}
+	return s.checkLog(log, sequences)
+}
+
+// recentRuns is how many earlier runs [Run.CheckLog] looks at.
+const recentRuns = 32
+
+// CheckLog is like [Store.CheckLog], but looks only at the runs just before r, so
+// that its cost does not grow with the store.
+func (r *Run) CheckLog(log *local.Log) error {
+	var recent []uint64
+	for n := r.Sequence - 1; n > 0 && len(recent) < recentRuns; n-- {
+		recent = append(recent, n)
+	}
+	return r.store.checkLog(log, recent)
+}
+
+func (s *Store) checkLog(log *local.Log, sequences []uint64) error {
+	public := log.Public()
+	for _, n := range s.latestProvenFirst(sequences) {
+		// A receipt that is damaged says nothing about the log.
+		b, err := s.Read(n)
+		if err != nil {
+			continue
+		}
+		if i := slices.IndexFunc(b.LogEntries, public.Issued); i >= 0 {
+			if c, err := transparency.OpenCheckpoint(b.LogEntries[i].InclusionProof.Checkpoint.Envelope, []transparency.Log{public}); err == nil {
+				return log.Require(c, s.Path(n))
+			}
+		}
+	}
+	return nil
+}
+
+// latestProvenFirst returns those of sequences that have a proof, by its tree's size.
+func (s *Store) latestProvenFirst(sequences []uint64) (proven []uint64) {
+	x := s.OpenIndex()
+	defer x.Close()
+	sizes := map[uint64]int64{}
+	for _, n := range sequences {
+		if size, _, _ := x.lookUp(n); size > 0 {
+			proven, sizes[n] = append(proven, n), size
+		}
+	}
+	slices.SortFunc(proven, func(a, b uint64) int { return cmp.Compare(sizes[b], sizes[a]) })
+	return proven
+}
