@@ -113,7 +113,7 @@ func (m *Model) handedLink(device string, r right) Answer {
 // Handed returns the host files at or beneath p that the command can read, and
 // those that it can write, by a descriptor or as the content of --file or --*-data.
 func (m *Model) Handed(p string) (readable, writable []Grant) {
-	if len(m.handouts) == 0 {
+	if !slices.ContainsFunc(m.handouts, func(h handout) bool { return h.kind != canon.CharDevice }) {
 		return nil, nil
 	}
 	trees := m.host.trees(m.resolve(p).file.Path)
