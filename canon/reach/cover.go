@@ -1,6 +1,8 @@
 package reach
 
-import "slices"
+import (
+	"slices"
+)
 
 // Covered returns the host paths on which a mount sits that hides them or makes
 // them read-only, sorted. If the host renames, replaces or removes one, the kernel
@@ -14,6 +16,9 @@ func (m *Model) Covered() (paths []string) {
 		under := mt.over
 		for under.point == mt.point && under.over != nil {
 			under = under.over
+		}
+		if under.layers != nil {
+			continue // It sits on the overlay's own file, and not on the host's.
 		}
 		p := m.hostPath(under, mt.point)
 		if p != "" && mt.point != "/" && (m.host.locate(p) != mt.root || mt.readOnly() && !under.readOnly()) {

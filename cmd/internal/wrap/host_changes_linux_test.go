@@ -179,3 +179,15 @@ func TestMountThatArrivesDuringTheRun(t *testing.T) {
 		w.expect(w.verifyLast(), 1, "media/stick")
 	})
 }
+
+func TestCommandMayRenameWhatItCan(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		const options = sound + "--bind @/project @/project --ro-bind /dev/null @/project/api/.env"
+		for after, status := range map[string]int{"": 0, "sed -i s/old/new/ moved/.env": 1} {
+			w.shell("rm -rf moved")
+			w.write("project/api/.env", "old\n")
+			w.during(w.run(), options, "", "mv api moved", after)
+			w.expect(w.verifyLast(), status, "")
+		}
+	})
+}

@@ -252,6 +252,9 @@ func (j judge) afterChange(e *receipt.Execution, files []target, made *target) {
 			a.Read.Verdict = reach.Yes
 		}
 	}
+	if a.Replace.Verdict == reach.Yes {
+		a.Read, a.Write = a.Replace, a.Replace // The command could as well have put it there.
+	}
 	j.content(*made, a)
 }
 

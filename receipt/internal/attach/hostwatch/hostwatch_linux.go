@@ -52,7 +52,7 @@ func (w *Watcher) Start(r *attach.Run, _ *receipt.Execution) error {
 	w.launch, w.model, w.host, w.warn, w.run = l, l.Reach().AsMounted(), r.Host, r.Warn, r
 	w.watched, w.lost, w.appeared = map[string]canon.File{}, map[hostpath.Escaped]bool{}, map[string]bool{}
 	for _, p := range w.model.Covered() {
-		w.points = append(w.points, holdPoint(hostpath.Escaped(p)))
+		w.points = append(w.points, holdPoint(hostpath.Escaped(p), w.model.Path(p).Replace.Verdict == reach.Yes))
 	}
 	for _, p := range l.Monitored() {
 		w.watched[p] = canon.Resolve(&l.Watched, p)

@@ -15,6 +15,11 @@ const clockTick = 10 * time.Millisecond
 // the file, and not with its name.
 type point struct {
 	path hostpath.Escaped
+	// name is where it is now, and dir the directory that holds it.
+	name hostpath.Raw
+	dir  unix.Stat_t
+	// commandCanMove says that the sandbox lets the command rename a directory above it.
+	commandCanMove bool
 	// fd keeps the file's number from being used again. It is -1 if there is no file
 	// yet, or too many are open.
 	fd     int
@@ -23,8 +28,8 @@ type point struct {
 	file unix.Stat_t
 }
 
-func holdPoint(hostPath hostpath.Escaped) *point {
-	p := &point{path: hostPath, fd: -1}
+func holdPoint(hostPath hostpath.Escaped, commandCanMove bool) *point {
+	p := &point{path: hostPath, name: hostPath.Raw(), commandCanMove: commandCanMove, fd: -1}
 	p.adopt()
 	return p
 }
@@ -34,7 +39,10 @@ func (p *point) adopt() {
 	if p.exists {
 		return
 	}
-	name := p.path.Raw()
+	name := p.name
+	if p.commandCanMove {
+		p.dir, _ = name.Dir().Lstat() // Left zero, it matches none.
+	}
 	if fd, err := name.Open(unix.O_PATH | unix.O_NOFOLLOW); err == nil {
 		p.fd, p.exists = fd, unix.Fstat(fd, &p.file) == nil
 	} else {
@@ -49,10 +57,10 @@ func (p *point) moved() bool {
 		p.adopt()
 		return false
 	}
-	name := p.path.Raw()
+	name := p.name
 	file, err := name.Lstat()
 	if err != nil || file.Dev != p.file.Dev || file.Ino != p.file.Ino {
-		return true
+		return !p.followDirectory() || p.moved()
 	}
 	before := p.file
 	p.file = file
