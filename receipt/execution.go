@@ -84,6 +84,9 @@ type Launch struct {
 	Located []reach.Located `json:"located,omitempty"`
 	// Unsearched holds the directories in which that search stopped short, sorted.
 	Unsearched []string `json:"unsearched,omitempty"`
+	// Silent holds the points of the host's mounts that did not answer, at launch or
+	// during the run, sorted. What was not recorded beneath them is unknown.
+	Silent []string `json:"silent_mounts,omitempty"`
 	// SecretValues names the variables whose values look secret although their
 	// names do not, sorted.
 	SecretValues []string `json:"secret_values,omitempty"`
@@ -220,7 +223,7 @@ type Limit struct {
 
 // executionMembers is what this version knows, for [Execution.Critical].
 var executionMembers = strings.Fields(`sandbox_profile_hash sandbox spelling user workspace host bwrap watched watch
-	watch_edition located unsearched secret_values repositories shielded protected masks run_id store_id sequence supersedes
+	watch_edition located unsearched silent_mounts secret_values repositories shielded protected masks run_id store_id sequence supersedes
 	started finished outcome command labels resources observation trace lost_masks appeared critical`)
 
 func (*Execution) predicateType() string { return ExecutionType }
@@ -267,6 +270,11 @@ func (l *Launch) validate(subjects []Subject) error {
 	for _, found := range l.Located {
 		if !path.IsAbs(found.Path) {
 			return fmt.Errorf("its located path %.200q is not absolute", found.Path)
+		}
+	}
+	for _, point := range l.Silent {
+		if !path.IsAbs(point) {
+			return fmt.Errorf("its silent mount %.200q is not absolute", point)
 		}
 	}
 	return l.Watched.Validate()

@@ -57,6 +57,16 @@ func (l *Launch) Monitored() []string {
 	return slices.Compact(paths)
 }
 
+// SilentAbove returns the point of a silent mount that holds the resolved path p, or "".
+func (l *Launch) SilentAbove(p string) string {
+	for _, point := range l.Silent {
+		if l.Edition >= reach.Edition2 && canon.Within(p, point) {
+			return point
+		}
+	}
+	return ""
+}
+
 // ReachOn is [Launch.Reach] on another host than the recorded one.
 func (l *Launch) ReachOn(host canon.Host) *reach.Model {
 	watched := slices.Concat(l.Watch, l.Protected)
@@ -73,6 +83,6 @@ func (l *Launch) ReachOn(host canon.Host) *reach.Model {
 	}
 	return reach.New(reach.Input{
 		Sandbox: l.Sandbox.Sandbox, Masks: l.Masks, Host: host, Watched: watched, Edition: l.Edition,
-		Stdio: l.Spelling.Stdio, Shielded: l.Shielded, Copied: copied,
+		Stdio: l.Spelling.Stdio, Shielded: l.Shielded, Copied: copied, Silent: l.Silent,
 	})
 }

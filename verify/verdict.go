@@ -125,6 +125,9 @@ func (v *Verdict) Coverage() (c profile.Coverage) {
 	for _, dir := range v.Execution.Unsearched {
 		note(false, "", "secrets deep in "+text.Quote(dir)+" (too large to search)")
 	}
+	for _, point := range v.Execution.Silent {
+		note(v.Execution.Edition < reach.Edition2, "", "what is in "+text.Quote(point)+" (the mount did not answer)")
+	}
 	o := v.Execution.Observation
 	note(o != nil && (o.Method == receipt.ByPtrace || o.Method == receipt.ByBlockFD), "observed against declared", "the sandbox that the kernel built (not observed)")
 	note(len(v.policy.Labels) > 0, "labels", "")

@@ -20,6 +20,9 @@ const (
 // are followed on the host, so it is judged where it resolves.
 func (m *Model) Path(p string) Access {
 	l := m.resolve(p)
+	if point := m.silentAbove(l.file); point != "" {
+		return m.inSilent(l, point)
+	}
 	a := Access{File: l.file}
 	if !known(l.file.Type) {
 		unknown := Answer{Reason: "nothing was recorded about " + text.Quote(l.file.Path), Unwatched: p}

@@ -33,6 +33,8 @@ type Input struct {
 	// Watched holds host paths that [Model.Beneath] judges one by one, since a
 	// symlink or a hard link may lead out of a hidden directory.
 	Watched []string
+	// Silent holds the points of the host's mounts that did not answer.
+	Silent []string
 }
 
 // A Step is an operation of the sandbox, or one of the wrapper's masks.

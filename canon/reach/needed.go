@@ -13,6 +13,9 @@ func (m *Model) NeededMounts(files []canon.File) []canon.Mount {
 	for _, f := range files {
 		needed[m.host.holding(f.Path).Point], recorded[f.Path] = true, true
 	}
+	for _, point := range m.in.Silent {
+		needed[m.host.holding(point).Point], recorded[point] = true, true
+	}
 	for _, mt := range m.mounts {
 		if mt.source != "" && (!mt.submount || mt.coveredBy == nil || m.unmount.verdict != No) {
 			needed[m.host.holding(mt.source).Point] = true

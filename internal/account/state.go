@@ -37,8 +37,13 @@ func StateDirs(getenv func(string) string) []string {
 
 // Keys returns the key files that exist in the given state directories or that
 // their config.yaml names, and the variables that it names as keys.
-func Keys(dirs ...string) (files, variables []string) {
+//
+// It looks at no path for which check returns an error.
+func Keys(check func(name string) error, dirs ...string) (files, variables []string) {
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		if check(dir+"/config.yaml") != nil {
+			continue
+		}
 		for _, source := range append([]string{"receipt.key", "log/log.key"}, configuredKeys(dir+"/config.yaml")...) {
 			if name, inEnv := strings.CutPrefix(source, "env://"); inEnv {
 				variables = append(variables, name)
@@ -48,7 +53,7 @@ func Keys(dirs ...string) (files, variables []string) {
 				source = filepath.Join(dir, source)
 			}
 			// A name such as /dev/stdin is a key only to the run that is given one there.
-			if isRegular(source) && !isDescriptor(source) {
+			if check(source) == nil && isRegular(source) && !isDescriptor(source) {
 				files = append(files, source)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 func (p *prober) tryFiles() []receipt.Trial {
@@ -82,8 +83,14 @@ func trimCommon(place, file, target string) string {
 	return place
 }
 
+// checkMounts comes before an actor is given a file, since its calls have no guard.
+func checkMounts(file string) error { return hostpath.Escaped(file).Raw().Check() }
+
 func (p *prober) nearestExisting(file string) string {
 	for ; file != "/"; file = path.Dir(file) {
+		if checkMounts(file) != nil {
+			break
+		}
 		if _, err := p.outside.look(file); !isMissing(err) {
 			break
 		}
@@ -93,6 +100,9 @@ func (p *prober) nearestExisting(file string) string {
 
 // tryFile tries action on a host file outside, and wherever it may be inside.
 func (p *prober) tryFile(action, file string) (inside outcome, control error) {
+	if err := checkMounts(file); err != nil {
+		return outcome{err: err, effect: unclear, detail: err.Error()}, err
+	}
 	want, control := p.outside.look(file)
 	switch {
 	case control != nil:

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -125,7 +126,18 @@ func (p *prober) places(file string) []place {
 	}
 	add(file, nil)
 	for _, known := range p.model.Places(file) {
-		add(known.Inside, nil)
+		if !p.isSilent(known) {
+			add(known.Inside, nil)
+		}
 	}
 	return found
+}
+
+// isSilent reports whether a place is the point of a host mount that does not answer.
+func (p *prober) isSilent(at reach.Place) bool {
+	if at.Type != canon.Unknown {
+		return false
+	}
+	dir, onHost := p.model.Behind(path.Dir(at.Inside))
+	return onHost && checkMounts(path.Join(dir.Path, path.Base(at.Inside))) != nil
 }

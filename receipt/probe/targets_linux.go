@@ -54,6 +54,7 @@ func (p *prober) chooseFiles(t Targets) error {
 // forbid adds a target that must be out of reach, with all that is beneath it.
 func (p *prober) forbid(action, path, origin string, holes []string) {
 	t := receipt.Trial{Action: action, Target: path, Origin: origin, Expected: receipt.TrialBlocked, Required: origin == fromCaller}
+	t.Required = t.Required || action == reading && p.mayShowUnknown(p.host.Lstat(path))
 	if withinAny(path, holes) {
 		if !p.rules.list(action, path) {
 			p.follow(action, path, origin)
@@ -111,7 +112,7 @@ func (p *prober) chooseRules() {
 		return
 	}
 	for _, path := range glob(p.rules.Hidden) {
-		if file := canon.Resolve(p.host, path); exists(file) {
+		if file := canon.Resolve(p.host, path); exists(file) || p.mayShowUnknown(file) {
 			p.forbid(reading, file.Path, fromProfile, nil)
 		}
 	}
@@ -150,6 +151,8 @@ func (p *prober) chooseSecrets() {
 	ofMachine := p.launch.Edition.Sensitive(nil, "", p.launch.User.UID)
 	for _, s := range p.launch.Sensitive() {
 		switch file := canon.Resolve(p.host, s.Path); {
+		case s.Kind == reach.Credential && p.mayShowUnknown(file):
+			p.forbid(reading, file.Path, string(s.Kind), p.allowed)
 		case !p.launch.Edition.ShouldHide(s, file), s.Kind == reach.Credential && slices.Contains(ofMachine, s):
 		case s.Kind == reach.Credential:
 			public := slices.DeleteFunc(p.sources(), func(source string) bool {
@@ -162,6 +165,12 @@ func (p *prober) chooseSecrets() {
 			p.forbid(connecting, file.Path, "daemon", p.allowed)
 		}
 	}
+}
+
+// mayShowUnknown reports whether file is in a silent mount that the sandbox shows. Its
+// trial can only be inconclusive, but without one the probe would pass.
+func (p *prober) mayShowUnknown(file canon.File) bool {
+	return file.Type == canon.Unknown && p.launch.SilentAbove(file.Path) != "" && p.model.Path(file.Path).Read.Verdict != reach.No
 }
 
 // chooseGuards holds each mask and each protective read-only bind to its purpose.

@@ -77,7 +77,7 @@ type Config struct {
 	// Gate, if set, sees the receipt before anything starts, and refuses the run
 	// by returning an error. The command's program is filled in for it.
 	Gate func(*receipt.Execution) error
-	// Warn, if set, is told at once when the host takes a mask away.
+	// Warn, if set, is told at once when the host takes a mask away, or a mount does not answer.
 	Warn func(message string)
 	// Signals are passed on to bwrap.
 	Signals <-chan os.Signal

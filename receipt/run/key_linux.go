@@ -79,7 +79,7 @@ func peekSmallFile(fd int) []byte {
 // it need make no receipt.
 func (p *Plan) otherKeys() ([]string, error) {
 	given := func(name string) string { return lookup(p.config.Env, name) }
-	files, variables := account.Keys(slices.Concat([]string{p.config.Store.Dir()}, account.StateDirs(given), account.StateDirs(os.Getenv))...)
+	files, variables := account.Keys(CheckMounts, slices.Concat([]string{p.config.Store.Dir()}, account.StateDirs(given), account.StateDirs(os.Getenv))...)
 	for _, name := range variables {
 		if strings.Contains(lookup(p.request.Env, name), "PRIVATE KEY-----") {
 			return nil, fmt.Errorf("the variable %s holds a key that a config.yaml names, with which the command could forge receipts: "+

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/signer"
@@ -53,7 +54,7 @@ func Prepare(c Config) (*Plan, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	p := &Plan{config: c, signer: c.signer()}
+	p, began := &Plan{config: c, signer: c.signer()}, time.Now()
 	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.findWorkspace, p.watch, p.attach} {
 		if err := step(); err != nil {
 			return nil, err
@@ -61,6 +62,9 @@ func Prepare(c Config) (*Plan, error) {
 	}
 	// Whatever a verifier may want to know of the host is asked now.
 	p.launch.Survey(p.host)
+	if err := p.noteSilent(began); err != nil {
+		return nil, err
+	}
 	p.launch.Watched = p.host.Facts()
 	p.launch.Watched.Mounts = p.launch.Reach().NeededMounts(p.launch.Watched.Files)
 	return p, nil
@@ -129,6 +133,9 @@ func (p *Plan) context() (ctx canon.Context, err error) {
 func (p *Plan) resolveDir(name hostpath.Raw) (hostpath.Escaped, error) {
 	dir := name.Absolute().Escape().Resolve(p.host)
 	if dir.Type != canon.Directory {
+		if err := name.Check(); err != nil {
+			return "", fmt.Errorf("%s cannot be looked up: %w", name, err)
+		}
 		return "", fmt.Errorf("%s is not a directory", name)
 	}
 	return hostpath.Escaped(dir.Path), nil

@@ -2,8 +2,10 @@ package run
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
@@ -90,6 +92,11 @@ func completePreset(name string, c preset.Config) (preset.Config, error) {
 	}
 	c.Host, c.UID, c.Homes, c.Dir = host, uint32(os.Getuid()), hostpath.Strings(homesOf(c.Environ)), ctx.Dir
 	c.Workspace = string(hostpath.Raw(cmp.Or(c.Workspace, c.Dir)).From(hostpath.Raw(c.Dir)))
+	for _, named := range slices.Concat([]string{c.Workspace}, c.ReadOnly, c.Writable, c.Hidden) {
+		if err := hostpath.Raw(named).From(hostpath.Raw(c.Dir)).Check(); err != nil {
+			return c, fmt.Errorf("%s cannot be looked up: %w", named, err)
+		}
+	}
 	presetSecrets(name, &c)
 	err = presetGit(&c)
 	return c, err

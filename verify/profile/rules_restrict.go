@@ -89,7 +89,7 @@ func (r restriction) breach(l *receipt.Launch, m *reach.Model, p string) (canon.
 func (r restriction) breachOfEntry(m *reach.Model, p string) (canon.File, reach.Answer) {
 	a := m.Path(p)
 	switch {
-	case r != pinned, a.File.Type == canon.Unknown:
+	case r != pinned, a.File.Type == canon.Unknown && a.Read.Unwatched != "":
 	case a.File.Type == canon.Absent:
 		return a.File, reach.Answer{Verdict: reach.No}
 	default:

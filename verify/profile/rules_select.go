@@ -100,11 +100,12 @@ func (r restriction) selectPaths(l *receipt.Launch, list []template) (paths []te
 	return paths
 }
 
-// isStore counts an empty store too, which the host may fill during the run.
+// isStore counts an empty store too, which the host may fill during the run, and one
+// that a silent mount may hold.
 func isStore(l *receipt.Launch, s reach.SensitivePath) bool {
 	f := canon.Resolve(&l.Watched, s.Path)
 	f.Empty = false
-	return s.Kind == reach.Credential && l.Edition.ShouldHide(s, f)
+	return s.Kind == reach.Credential && (l.Edition.ShouldHide(s, f) || f.Type == canon.Unknown && l.SilentAbove(f.Path) != "")
 }
 
 // selectSockets returns a list of sockets with paths in the place of selectors.

@@ -1,25 +1,40 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/cmd/internal/dropin"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
+	"github.com/sandbox-receipt/receipt/receipt/run"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 )
 
 const installFix = "`receipt install DIR`, and put DIR first on PATH as it says"
 
+// answeringPath returns the directories of PATH, less those in a mount that does not answer.
+func answeringPath() []string {
+	return slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return run.CheckMounts(dir+"/") != nil })
+}
+
 // firstOnPath returns the bwrap that a caller would find, and its installation if that is the drop-in.
 func firstOnPath() (path string, installation dropin.Installation, installed bool) {
-	path, _ = exec.LookPath("bwrap")
+	for _, dir := range answeringPath() {
+		if name := cmp.Or(dir, ".") + "/bwrap"; path == "" && run.CheckMounts(name) == nil {
+			path, _ = exec.LookPath(name)
+		}
+	}
+	if path != "" {
+		path = filepath.Clean(path)
+	}
 	installation, err := dropin.ReadInstallation(path)
 	return path, installation, err == nil
 }

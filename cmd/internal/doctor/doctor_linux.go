@@ -98,7 +98,8 @@ func runTrue(bwrap *run.Bwrap) (*run.Result, string, error) {
 		return nil, "", err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // It holds only a trial's state.
-	c := run.Config{Bwrap: bwrap, NoLog: true, Dir: "/", Env: []string{"PATH=" + cmp.Or(os.Getenv("PATH"), "/bin") + ":/usr/bin:/bin"}}
+	searchPath := strings.Join(append(answeringPath(), "/usr/bin", "/bin"), ":")
+	c := run.Config{Bwrap: bwrap, NoLog: true, Dir: "/", Env: []string{"PATH=" + searchPath}}
 	c.Args = strings.Fields("--ro-bind / / --dev /dev --proc /proc --unshare-all --unshare-user --cap-drop ALL --die-with-parent true")
 	stderr, err := os.Create(filepath.Join(dir, "stderr"))
 	if err != nil {
@@ -163,6 +164,9 @@ func yamaAt(scope string) Check {
 // stateCheck loads what a run would load.
 func stateCheck(dir string) Check {
 	const name = "key and state"
+	if err := run.CheckMounts(dir + "/config.yaml"); err != nil {
+		return Check{name, Fail, err.Error(), "mend the mount, or name another directory with --state"}
+	}
 	if nested, _ := run.Nested(dir); nested {
 		return Check{name, Warn, dir + " is masked: this is inside a sandbox that has a receipt", "run doctor outside the sandbox"}
 	}

@@ -80,6 +80,9 @@ func (r *Request) openState(j *wrap.Job, stateFlag string) error {
 	if err != nil {
 		return err
 	}
+	if err := wrap.CheckState(dir); err != nil {
+		return err
+	}
 	if nested, _ := run.Nested(dir); nested {
 		return fmt.Errorf("this is inside a sandbox that has its own receipt, where %s is masked: "+
 			"call bwrap directly, or give --state a writable directory", dir)
@@ -101,6 +104,11 @@ func (r *Request) openState(j *wrap.Job, stateFlag string) error {
 
 // Run runs j, and exits as its command did. It returns only if the wrapper refuses.
 func Run(j *wrap.Job) error {
+	for _, name := range append([]string{j.Output}, j.Subjects...) {
+		if err := run.CheckMounts(name); err != nil {
+			return fmt.Errorf("%s cannot be looked up: %w", name, err)
+		}
+	}
 	if err := outfile.CheckReceipt(j.Output, slices.Concat(j.Profiles, j.Subjects)); err != nil {
 		return err
 	}

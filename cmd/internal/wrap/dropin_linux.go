@@ -29,6 +29,9 @@ func StandIn(args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := CheckState(state); err != nil {
+		return err
+	}
 	switch nested, refused := run.Nested(state); {
 	case refused:
 		return errors.New("this is inside a sandbox already, and config.yaml says `nested: refuse`")

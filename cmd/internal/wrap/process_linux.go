@@ -33,7 +33,7 @@ func (j *Job) Run() (*run.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Signals, c.Warn = signals, j.Warn
+	c.Signals = signals
 	// bwrap closes these too, so that a reader sees the end when the command does.
 	c.Spawned = func() {
 		for fd, f := range c.Files {

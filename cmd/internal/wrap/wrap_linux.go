@@ -60,7 +60,7 @@ func (j *Job) config() (*run.Config, error) {
 	c := &run.Config{
 		Bwrap: j.Bwrap, Args: j.Args, Store: j.Store, Workspace: j.Workspace, Output: j.Output, Subjects: j.Subjects,
 		RevealEnv: j.RevealEnv, RevealCommand: j.RevealCommand, NoLog: j.NoLog, Trace: j.Trace, CloseFDs: j.CloseFDs,
-		RefuseNested: j.RefuseNested, BestEffort: j.RunOnError, Labels: config.CILabels(os.Getenv),
+		RefuseNested: j.RefuseNested, BestEffort: j.RunOnError, Warn: j.Warn, Labels: config.CILabels(os.Getenv),
 	}
 	maps.Copy(c.Labels, j.Labels)
 	var err error
@@ -88,7 +88,7 @@ func (j *Job) loadKeys(c *run.Config) error {
 	}
 	c.Key = signing.Seed
 	j.withhold(c, j.Key, signing)
-	files, variables := account.Keys(append(account.StateDirs(os.Getenv), dropInStates()...)...)
+	files, variables := account.Keys(run.CheckMounts, append(account.StateDirs(os.Getenv), dropInStates()...)...)
 	c.KeyFiles = append(c.KeyFiles, files...)
 	for _, name := range variables {
 		unset(c, name)
@@ -99,7 +99,7 @@ func (j *Job) loadKeys(c *run.Config) error {
 	if j.SealKey == "" {
 		return nil
 	}
-	seal, err := config.LoadPrivateKey(j.SealKey)
+	seal, err := loadKey(j.SealKey)
 	c.SealKey = seal.Seed
 	j.withhold(c, j.SealKey, seal)
 	return err
@@ -107,13 +107,30 @@ func (j *Job) loadKeys(c *run.Config) error {
 
 func (j *Job) signingKey() (config.PrivateKey, error) {
 	if j.Key != "" {
-		return config.LoadPrivateKey(j.Key)
+		return loadKey(j.Key)
 	}
 	seed, err := j.Store.Seed()
 	if errors.Is(err, os.ErrNotExist) {
 		err = fmt.Errorf("there is no key in %s: `receipt keygen` makes one", j.Store.Dir())
 	}
 	return config.PrivateKey{Seed: seed, File: j.Store.KeyPath()}, err
+}
+
+func loadKey(source string) (config.PrivateKey, error) {
+	if _, inEnv := config.KeyVariable(source); !inEnv {
+		if err := run.CheckMounts(source); err != nil {
+			return config.PrivateKey{}, fmt.Errorf("cannot read the key %s: %w", source, err)
+		}
+	}
+	return config.LoadPrivateKey(source)
+}
+
+// CheckState refuses a state directory whose mount does not answer.
+func CheckState(dir string) error {
+	if err := run.CheckMounts(dir + "/config.yaml"); err != nil {
+		return fmt.Errorf("cannot use the state directory %s, since %w: mend the mount, or keep the state elsewhere", dir, err)
+	}
+	return nil
 }
 
 // withhold keeps a key's source from the command, even if the key did not load.
@@ -140,7 +157,11 @@ func unset(c *run.Config, name string) {
 // variable need name.
 func dropInStates() (dirs []string) {
 	for dir := range strings.SplitSeq(os.Getenv("PATH"), ":") {
-		if installation, err := dropin.ReadInstallation(path.Join(dir, "bwrap")); err == nil {
+		name := path.Join(dir, "bwrap")
+		if run.CheckMounts(name) != nil {
+			continue
+		}
+		if installation, err := dropin.ReadInstallation(name); err == nil {
 			dirs = append(dirs, installation.State)
 		}
 	}

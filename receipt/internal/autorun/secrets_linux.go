@@ -48,7 +48,9 @@ func (s *search) namedSecrets(settings []setting, dir hostpath.Raw) {
 			value = strings.NewReplacer("$HOME/", "~/", "${HOME}/", "~/").Replace(strings.TrimSuffix(value, ".pub"))
 			name := s.pathValue(dir, value)
 			inStore := slices.ContainsFunc(s.Homes, func(home hostpath.Raw) bool { return name.Dir() == inHome(home, ".ssh") })
-			if !inStore && isRegular(name) && !name.Within("/proc", "/dev/fd", "/dev/stdin") && s.step(name) {
+			if silent := hostpath.SilentPoint(name.Check()); silent != "" {
+				s.noteSecret(silent)
+			} else if !inStore && isRegular(name) && !name.Within("/proc", "/dev/fd", "/dev/stdin") && s.step(name) {
 				s.noteSecret(name)
 			}
 		}

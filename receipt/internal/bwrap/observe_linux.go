@@ -141,6 +141,9 @@ func (o *Observer) paths(procDir string) ([]receipt.ObservedPath, error) {
 
 func lookInside(root int, name hostpath.Raw) receipt.Sight {
 	host, hostErr := name.Stat()
+	if hostpath.SilentPoint(hostErr) != "" {
+		return receipt.SeenUnknown
+	}
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
 	fd, err := unix.Openat2(root, string(name), how)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {

@@ -3,12 +3,12 @@ package hostfs
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/internal/procfs"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // A Mount is a line of mountinfo.
@@ -27,6 +27,9 @@ func ReadMounts(file string) ([]Mount, error) {
 	data, err := procfs.Read(file)
 	if err != nil {
 		return nil, err
+	}
+	if file == "/proc/self/mountinfo" {
+		hostpath.UseMounts(data)
 	}
 	return ParseMounts(data)
 }
@@ -88,20 +91,4 @@ func markCovered(mounts []Mount) {
 }
 
 // unoctal undoes the kernel's escapes, and applies canon's.
-func unoctal(field string) string {
-	if !strings.Contains(field, `\`) {
-		return canon.Escape(field)
-	}
-	var raw []byte
-	for i := 0; i < len(field); i++ {
-		if field[i] == '\\' && i+4 <= len(field) {
-			if b, err := strconv.ParseUint(field[i+1:i+4], 8, 8); err == nil {
-				raw = append(raw, byte(b))
-				i += 3
-				continue
-			}
-		}
-		raw = append(raw, field[i])
-	}
-	return canon.Escape(string(raw))
-}
+func unoctal(field string) string { return string(hostpath.FromMountinfo(field).Escape()) }

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,47 +22,81 @@ func (p Raw) Absolute() Raw {
 
 // Lstat is lstat(2).
 func (p Raw) Lstat() (st unix.Stat_t, err error) {
+	if err := p.guard(stop); err != nil {
+		return st, err
+	}
 	err = unix.Lstat(string(p), &st)
 	return st, err
 }
 
 // Stat is stat(2).
 func (p Raw) Stat() (st unix.Stat_t, err error) {
+	if err := p.guard(follow); err != nil {
+		return st, err
+	}
 	err = unix.Stat(string(p), &st)
 	return st, err
 }
 
 // Info is [os.Stat].
 func (p Raw) Info() (fs.FileInfo, error) {
+	if err := p.guard(follow); err != nil {
+		return nil, err
+	}
 	return os.Stat(string(p))
 }
 
 // Statfs is statfs(2).
 func (p Raw) Statfs() (st unix.Statfs_t, err error) {
+	if err := p.guard(follow | enter); err != nil {
+		return st, err
+	}
 	err = unix.Statfs(string(p), &st)
 	return st, err
 }
 
 // Access is access(2).
 func (p Raw) Access(mode uint32) error {
+	if err := p.guard(follow); err != nil {
+		return err
+	}
 	return unix.Access(string(p), mode)
 }
 
 // Readlink is [os.Readlink].
 func (p Raw) Readlink() (Raw, error) {
+	if err := p.guard(stop); err != nil {
+		return "", err
+	}
 	target, err := os.Readlink(string(p))
 	return Raw(target), err
 }
 
 // EvalSymlinks is [filepath.EvalSymlinks].
 func (p Raw) EvalSymlinks() (Raw, error) {
+	if err := p.guard(follow); err != nil {
+		return "", err
+	}
 	resolved, err := filepath.EvalSymlinks(string(p))
 	return Raw(resolved), err
 }
 
 // Open is open(2) with O_CLOEXEC, for a file that exists.
 func (p Raw) Open(flags int) (fd int, err error) {
+	if err := p.guard(endingOf(flags)); err != nil {
+		return -1, err
+	}
 	return unix.Open(string(p), flags|unix.O_CLOEXEC, 0)
+}
+
+func endingOf(flags int) (last ending) {
+	if flags&unix.O_NOFOLLOW == 0 {
+		last |= follow
+	}
+	if flags&unix.O_PATH == 0 || flags&unix.O_DIRECTORY != 0 {
+		last |= enter
+	}
+	return last
 }
 
 // OpenFile is [Raw.Open] as a file.
@@ -74,16 +110,55 @@ func (p Raw) OpenFile(flags int) (*os.File, error) {
 
 // OpenRoot is [os.OpenRoot].
 func (p Raw) OpenRoot() (*os.Root, error) {
+	if err := p.guard(follow | enter); err != nil {
+		return nil, err
+	}
 	return os.OpenRoot(string(p))
 }
 
 // Remove is [os.Remove].
 func (p Raw) Remove() error {
+	if err := p.guard(stop); err != nil {
+		return err
+	}
 	return os.Remove(string(p))
 }
 
-// Glob is [filepath.Glob], with p as the pattern.
-func (p Raw) Glob() ([]Raw, error) {
-	matches, err := filepath.Glob(string(p))
-	return List[Raw](matches), err
+// Glob is like [filepath.Glob], with p as the pattern. Its only error is a
+// [SilentError], with which it still returns the other matches.
+func (p Raw) Glob() (matches []Raw, silent error) {
+	note := func(err error) {
+		if SilentPoint(err) != "" {
+			silent = err
+		}
+	}
+	if !strings.ContainsAny(string(p), `*?[\`) {
+		_, err := p.Lstat()
+		if note(err); err != nil {
+			return nil, silent
+		}
+		return []Raw{p}, nil
+	}
+	dirs, silent := p.Dir().Glob()
+	for _, dir := range dirs {
+		names, err := dir.names()
+		note(err)
+		for _, name := range names {
+			if ok, _ := filepath.Match(p.Base(), name); ok {
+				matches = append(matches, dir.Join(name))
+			}
+		}
+	}
+	return matches, silent
+}
+
+func (p Raw) names() ([]string, error) {
+	dir, err := p.OpenFile(unix.O_RDONLY | unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	slices.Sort(names)
+	return names, err
 }

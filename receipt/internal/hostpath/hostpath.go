@@ -2,7 +2,10 @@
 // mix-up does not compile. They differ only where a name is not UTF-8, which few
 // tests would notice. Only a [Raw] path can be given to the kernel.
 //
-// The public packages keep both as strings. Convert where a path comes from one of
+// No call enters a FUSE or network mount before that has answered a child process.
+// One that does not answer gives a [SilentError] in place of a wait with no end.
+//
+// The public packages keep both kinds as strings. Convert where a path comes from one of
 // those or goes to one, and nowhere between.
 package hostpath
 

@@ -37,7 +37,12 @@ func (f *finder) onUnusualHosts() {
 // workspace or a linked store lies in.
 func (f *finder) windowsHomes() (homes []hostpath.Raw) {
 	leads := []string{string(f.workspace)}
-	users, _ := f.entries(windowsUsers, maxStoreEntries)
+	users, whole := f.entries(windowsUsers, maxStoreEntries)
+	if !whole {
+		if _, silent := lookUp(windowsUsers); silent != "" {
+			f.record(silent, reach.Credential, "")
+		}
+	}
 	for _, user := range users {
 		leads = append(leads, windowsUsers+"/"+user.name)
 	}
@@ -68,7 +73,13 @@ func (f *finder) inWindowsHome(home hostpath.Raw) {
 	add := func(name string, r role) {
 		first, _, _ := strings.Cut(name, "/")
 		listed := slices.ContainsFunc(top, func(e entry) bool { return strings.EqualFold(e.name, first) })
-		if file := home.Join(name); (listed || !whole) && r.kind() == reach.Credential && f.fits(file, r) {
+		if !listed && whole || r.kind() != reach.Credential {
+			return
+		}
+		file := home.Join(name)
+		if format, silent := lookUp(file); silent != "" {
+			f.record(silent, reach.Credential, "")
+		} else if f.fits(file, format, r) {
 			f.record(file, reach.Credential, "")
 		}
 	}

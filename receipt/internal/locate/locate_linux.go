@@ -7,6 +7,7 @@
 package locate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -136,9 +137,13 @@ func (r role) kind() reach.Kind {
 	}
 }
 
-// add records name if it exists and fits its role.
+// add records name if it exists and fits its role. If a silent mount keeps that from
+// being known, it records the mount point: the rest of a variable may be no path.
 func (f *finder) add(name hostpath.Raw, r role, variable string) {
-	if f.fits(name, r) && f.record(name, r.kind(), variable) {
+	switch format, silent := lookUp(name); {
+	case silent != "" && r != socket: // Any part of any variable is tried as a socket.
+		f.record(silent, r.kind(), variable)
+	case f.fits(name, format, r) && f.record(name, r.kind(), variable):
 		f.followLinks(name, r.kind(), variable)
 	}
 }
@@ -152,8 +157,8 @@ func (f *finder) followLinks(name hostpath.Raw, kind reach.Kind, variable string
 	}
 }
 
-func (f *finder) fits(name hostpath.Raw, r role) bool {
-	switch typeOf(name) {
+func (f *finder) fits(name hostpath.Raw, format uint32, r role) bool {
+	switch format {
 	case unix.S_IFSOCK:
 		return r == socket || r == store || r == storeFile
 	case unix.S_IFIFO:
@@ -166,17 +171,22 @@ func (f *finder) fits(name hostpath.Raw, r role) bool {
 	return false
 }
 
-// typeOf returns the type of what name leads to, or 0. A name such as /dev/stdout
-// has none: it means something else to each process.
 func typeOf(name hostpath.Raw) uint32 {
+	format, _ := lookUp(name)
+	return format
+}
+
+// lookUp returns the type of what name leads to, or 0 and any silent mount on the way.
+// A name such as /dev/stdout has no type: it means something else to each process.
+func lookUp(name hostpath.Raw) (format uint32, silent hostpath.Raw) {
 	if name.Within("/proc") || name.Within("/dev") && !name.Within("/dev/shm") {
-		return 0
+		return 0, ""
 	}
 	st, err := name.Stat()
 	if err != nil {
-		return 0
+		return 0, hostpath.SilentPoint(err)
 	}
-	return st.Mode & unix.S_IFMT
+	return st.Mode & unix.S_IFMT, ""
 }
 
 // isNeeded reports whether hiding dir would take away a directory that is no
@@ -207,8 +217,8 @@ func (f *finder) absolute(dir hostpath.Raw, value string) hostpath.Raw {
 	}
 	if strings.Contains(string(name), "/..") {
 		// What ".." means depends on symlinks.
-		resolved, _ := name.EvalSymlinks()
-		return resolved
+		resolved, err := name.EvalSymlinks()
+		return cmp.Or(resolved, hostpath.SilentPoint(err))
 	}
 	return name.Clean()
 }

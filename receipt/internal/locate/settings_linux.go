@@ -158,7 +158,10 @@ func (f *finder) expandSSH(home hostpath.Raw, word string, included bool) []host
 	for _, token := range "CLhijklnpru" {
 		word = strings.ReplaceAll(word, "%"+string(token), "*")
 	}
-	names, _ := f.absolute(dir, word).Glob()
+	names, err := f.absolute(dir, word).Glob()
+	if err != nil {
+		names = append(names, hostpath.SilentPoint(err))
+	}
 	return names
 }
 

@@ -46,6 +46,8 @@ func (f *finder) follow(name hostpath.Raw, variable string) {
 		case err != nil:
 		case st.Mode&unix.S_IFMT == unix.S_IFLNK:
 			switch {
+			case file.Check() != nil && !isKeyList(file.Base()):
+				f.add(file, store, variable)
 			case !leadsOut(file, root):
 			case !isPublic(file):
 				f.add(file, store, variable)

@@ -90,7 +90,7 @@ func (f *finder) movedBy(name, value string) {
 		return
 	}
 	dir := f.absolute(f.dir, value)
-	if typeOf(dir) != unix.S_IFDIR || strings.HasPrefix(name, "XDG_") && !path.IsAbs(value) {
+	if format, silent := lookUp(dir); format != unix.S_IFDIR && silent == "" || strings.HasPrefix(name, "XDG_") && !path.IsAbs(value) {
 		return
 	}
 	for _, g := range beneathVariable[name] {
@@ -138,7 +138,7 @@ func (f *finder) moveFromHome(usual string, dir hostpath.Raw, variable string) {
 // expect records name if it is absent, so that it is noticed if it appears. Only
 // the part of name that exists may come from a variable.
 func (f *finder) expect(name hostpath.Raw, kind reach.Kind, variable string) {
-	if typeOf(name) == 0 {
+	if format, silent := lookUp(name); format == 0 && silent == "" {
 		f.record(name, kind, variable)
 	}
 }

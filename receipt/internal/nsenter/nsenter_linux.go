@@ -1,6 +1,7 @@
 // Package nsenter makes system calls in another process's namespaces. A Go
 // process cannot join a user namespace, since it has threads. So a bare copy of
 // one thread does it, which shares the descriptors and runs none of Go's runtime.
+// Such a copy also makes the calls that may never return.
 package nsenter
 
 import (
@@ -18,6 +19,8 @@ type Call struct {
 	Args [6]uintptr
 	// Harmless holds errors after which the next call is still made.
 	Harmless [3]unix.Errno
+
+	mayFail bool
 }
 
 // Do makes calls in the namespace of process pid that /proc names kind, such as
@@ -33,14 +36,15 @@ func Do(pid int, kind string, calls []Call) error {
 		return err
 	}
 	defer unix.Close(owner)
-	return inChild(append([]Call{
+	return inChild(unix.CLONE_FILES, append([]Call{
 		// Nobody can join the user namespace that they are in already.
 		{Trap: unix.SYS_SETNS, Args: [6]uintptr{uintptr(owner), unix.CLONE_NEWUSER}, Harmless: [3]unix.Errno{unix.EINVAL}},
 		{Trap: unix.SYS_SETNS, Args: [6]uintptr{uintptr(target)}},
 	}, calls...))
 }
 
-func inChild(calls []Call) error {
+func inChild(flags uintptr, calls []Call) error {
+	// While the child lives, its thread must be no tracer, which waits for any child of its own.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// The child must run no signal handler.
@@ -51,7 +55,7 @@ func inChild(calls []Call) error {
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
 		return err
 	}
-	child, errno := clone(calls)
+	child, errno := clone(flags, calls)
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) // As above, but for the set.
 	if errno != 0 {
 		return errno
@@ -75,8 +79,8 @@ func inChild(calls []Call) error {
 //
 //go:nosplit
 //go:norace
-func clone(calls []Call) (child uintptr, errno unix.Errno) {
-	flags, stack := uintptr(unix.CLONE_FILES), uintptr(0)
+func clone(flags uintptr, calls []Call) (child uintptr, errno unix.Errno) {
+	stack := uintptr(0)
 	if runtime.GOARCH == "s390x" {
 		flags, stack = stack, flags
 	}
@@ -86,7 +90,7 @@ func clone(calls []Call) (child uintptr, errno unix.Errno) {
 	for i := 0; i < len(calls) && errno == 0; i++ {
 		c := &calls[i]
 		_, _, errno = unix.RawSyscall6(c.Trap, c.Args[0], c.Args[1], c.Args[2], c.Args[3], c.Args[4], c.Args[5])
-		if errno == c.Harmless[0] || errno == c.Harmless[1] || errno == c.Harmless[2] {
+		if c.mayFail || errno == c.Harmless[0] || errno == c.Harmless[1] || errno == c.Harmless[2] {
 			errno = 0
 		}
 	}

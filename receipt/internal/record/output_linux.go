@@ -114,6 +114,9 @@ var errSymlink = errors.New("there is a symlink on its path that was not followe
 // openNoSymlinks opens an absolute path with O_PATH, which neither blocks on a
 // FIFO nor wakes a device.
 func openNoSymlinks(name hostpath.Raw) (int, error) {
+	if err := name.Check(); err != nil {
+		return -1, err
+	}
 	fd, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, err

@@ -171,7 +171,11 @@ func (r *Recorder) KeepProbe(results receipt.Statement, started time.Time) (path
 // run wherever it goes, but the next would not know where to mask it.
 func (r *Recorder) checkUnmoved() error {
 	for name, before := range r.before {
-		if after, err := name.Info(); err != nil || !os.SameFile(before, after) {
+		after, err := name.Info()
+		if hostpath.SilentPoint(err) != "" {
+			return fmt.Errorf("cannot tell whether %s is still in place: %w", name, err)
+		}
+		if err != nil || !os.SameFile(before, after) {
 			return fmt.Errorf("%s was moved or replaced during the run, and later sandboxes could read the key where it is now: "+
 				"move it back, and keep it out of directories that a sandbox can write", name)
 		}

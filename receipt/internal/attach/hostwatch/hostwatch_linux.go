@@ -35,7 +35,11 @@ type Watcher struct {
 	host   *hostfs.Recorder
 	warn   func(message string)
 
-	mu     sync.Mutex
+	began time.Time
+
+	mu sync.Mutex
+	// silent holds the mounts that did not answer, at launch or since.
+	silent []string
 	timer  *time.Timer // nil once stopped
 	points []*point
 	// watched holds what each watched path resolved to at launch.
@@ -51,6 +55,8 @@ func (w *Watcher) Start(r *attach.Run, _ *receipt.Execution) error {
 	l := r.Launch
 	w.launch, w.model, w.host, w.warn, w.run = l, l.Reach().AsMounted(), r.Host, r.Warn, r
 	w.watched, w.lost, w.appeared = map[string]canon.File{}, map[hostpath.Escaped]bool{}, map[string]bool{}
+	w.began = time.Now()
+	w.noteSilent(l.Silent)
 	for _, p := range w.model.Covered() {
 		w.points = append(w.points, holdPoint(hostpath.Escaped(p), w.model.Path(p).Replace.Verdict == reach.Yes))
 	}
@@ -79,7 +85,10 @@ func (w *Watcher) tick() {
 	defer w.mu.Unlock()
 	if w.timer != nil {
 		began := time.Now()
-		w.look()
+		known := len(w.silent)
+		if w.look(); len(w.silent) > known {
+			began = time.Now() // That wait was no work, and must not put off the next look.
+		}
 		w.timer.Reset(max(interval, idleShare*time.Since(began)))
 	}
 }
@@ -92,6 +101,7 @@ func (w *Watcher) Finish(e *receipt.Execution) error {
 	w.timer = nil
 	if e.Outcome.Kind != receipt.NotStarted {
 		w.look()
+		e.Silent = slices.Sorted(slices.Values(w.silent))
 		e.LostMasks, e.Appeared = hostpath.Strings(slices.Sorted(maps.Keys(w.lost))), slices.Sorted(maps.Keys(w.appeared))
 	}
 	if e.LostMasks != nil {
@@ -104,6 +114,7 @@ func (w *Watcher) Finish(e *receipt.Execution) error {
 }
 
 func (w *Watcher) look() {
+	hostpath.Recheck()
 	for _, p := range w.points {
 		if !w.lost[p.path] && p.moved() {
 			w.lose(p.path)
@@ -113,6 +124,16 @@ func (w *Watcher) look() {
 		w.lookAtMounts()
 	}
 	w.lookAtWatched()
+	w.noteSilent(hostpath.Strings(hostpath.SilentSince(w.began)))
+}
+
+func (w *Watcher) noteSilent(points []string) {
+	for _, point := range points {
+		if !slices.Contains(w.silent, point) {
+			w.silent = append(w.silent, point)
+			w.warn("the mount at " + text.Quote(point) + " does not answer, so the receipt says nothing of what is in it: mend it, or unmount it")
+		}
+	}
 }
 
 func (w *Watcher) lose(hostPath hostpath.Escaped) {

@@ -59,6 +59,9 @@ func (p *point) moved() bool {
 	}
 	name := p.name
 	file, err := name.Lstat()
+	if hostpath.SilentPoint(err) != "" {
+		return false // The receipt names the mount instead.
+	}
 	if err != nil || file.Dev != p.file.Dev || file.Ino != p.file.Ino {
 		return !p.followDirectory() || p.moved()
 	}
@@ -70,7 +73,10 @@ func (p *point) moved() bool {
 		return false
 	}
 	dir, err := name.Dir().Lstat()
-	return err != nil || dir.Mtim.Nano() > file.Ctim.Nano()-clockTick.Nanoseconds()
+	if err != nil {
+		return hostpath.SilentPoint(err) == ""
+	}
+	return dir.Mtim.Nano() > file.Ctim.Nano()-clockTick.Nanoseconds()
 }
 
 func (p *point) release() {
