@@ -41,13 +41,17 @@ func (*Shields) Plan(r *attach.Run) error {
 }
 
 func exposedStreams(m *reach.Model, stdio []canon.Descriptor, files map[int]int) (exposed []int) {
-	writesInput := func(e reach.Excess) bool { return e.Stream == 0 }
-	if stdio[0].Kind == canon.Regular && slices.ContainsFunc(m.Excesses(), writesInput) {
+	excesses := m.Excesses()
+	exceeds := func(fd int) bool {
+		return slices.ContainsFunc(excesses, func(e reach.Excess) bool { return e.Stream == fd })
+	}
+	if stdio[0].Kind == canon.Regular && exceeds(0) {
 		exposed = append(exposed, 0)
 	}
 	readsOutput := func(fd int) bool {
 		d := stdio[fd]
-		return d.Kind == canon.Regular && (d.Mode == canon.ReadWrite || d.Mode == canon.Write && m.Reopens()) && isShared(files[fd]) &&
+		// A verifier cannot tell that a file is empty if the caller may not look it up.
+		return d.Kind == canon.Regular && (d.Mode == canon.ReadWrite || d.Mode == canon.Write && m.Reopens()) && (isShared(files[fd]) || exceeds(fd)) &&
 			(d.Path == "" || m.AsMounted().Path(d.Path).Read.Verdict != reach.Yes)
 	}
 	for fd, other := range []int{1: 2, 2: 1} {
