@@ -123,7 +123,7 @@ func (v *Verdict) Coverage() (c profile.Coverage) {
 	c.Add(v.profileCoverage)
 	note(v.Execution.Edition >= reach.Edition2, "", firstEditionLacks)
 	for _, dir := range v.Execution.Unsearched {
-		note(false, "", "secrets deep in "+text.Quote(dir)+" (too large to search)")
+		note(false, "", "secrets deep in "+text.Quote(dir)+" (not all of it could be searched)")
 	}
 	for _, point := range v.Execution.Silent {
 		note(v.Execution.Edition < reach.Edition2, "", "what is in "+text.Quote(point)+" (the mount did not answer)")

@@ -95,3 +95,21 @@ func TestCopiesShowNothingElse(t *testing.T) {
 		}
 	})
 }
+
+func TestCopiesGoWithTheirEntries(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		w := newTracked(t, "init")
+		w.Git("worktree add $T/other")
+		w.Write("$T/other/.env", "A="+secret+"\n")
+		w.Git("add .env", "-C $T/other add .env")
+		start(w, preset.Agent, preset.Config{Workspace: w.Root + "/other"}, "true")
+		const search = "grep -rl " + secret + " .git | wc -l; find .git -path '*/receipt/*' | wc -l"
+		if _, output := start(w, preset.Strict, preset.Config{}, search); output != "2\n4\n" {
+			t.Fatalf("while it is staged: %q", output)
+		}
+		w.Git("rm --cached .env", "-C $T/other reset --hard")
+		if _, output := start(w, preset.Strict, preset.Config{}, search); output != "0\n2\n" {
+			t.Errorf("once it is not: %q", output)
+		}
+	})
+}

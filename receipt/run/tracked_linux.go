@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,15 +31,22 @@ const (
 	// copiesDir, in a git directory, holds the index's version of each tracked file of secrets.
 	copiesDir    = "receipt"
 	maxCopyBytes = 1 << 20
+	// copyNameLen is the length of a copy's name, in hexadecimal digits.
+	copyNameLen  = 32
 	catFileLimit = 5 * time.Second
 )
 
 // presetTracked tells a preset which copies it may show in the place of tracked
 // secrets, so that git sees no change there. With create, it makes those that are
-// missing or stale. A file with no sound copy keeps its mask: git then fails on it,
-// where it would commit an empty stand-in.
+// missing, and removes those that are stale. A file with no sound copy keeps its mask:
+// git then fails on it, where it would commit an empty stand-in.
 func presetTracked(name string, c *preset.Config, create bool) error {
 	blobs := trackedSecrets(c)
+	if create {
+		for _, repository := range c.Repositories {
+			removeStaleCopies(hostpath.Raw(repository), blobs)
+		}
+	}
 	if len(blobs) == 0 {
 		return nil
 	}
@@ -76,10 +85,49 @@ func trackedSecrets(c *preset.Config) []autorun.Blob {
 	})
 }
 
-// copyOf is not named by the blob's id, which would put a digest of the secret in a receipt.
 func copyOf(b autorun.Blob) hostpath.Raw {
-	digest := sha256.Sum256([]byte(b.Path[len(b.Tree):]))
-	return b.GitDir.Join(copiesDir).Join(hex.EncodeToString(digest[:16]))
+	return b.GitDir.Join(copiesDir).Join(copyName(string(b.Path[len(b.Tree):])))
+}
+
+// copyName takes a path from the top of the work tree, with its first slash. The blob's
+// id would put a digest of the secret in a receipt.
+func copyName(inTree string) string {
+	digest := sha256.Sum256([]byte(inTree))
+	return hex.EncodeToString(digest[:copyNameLen/2])
+}
+
+// removeStaleCopies removes the copies of a git directory and its worktrees that their
+// indexes no longer name: a secret that was taken out of git must not stay in .git.
+// The others stay, also if this run does not need them, since another may.
+func removeStaleCopies(gitDir hostpath.Raw, known []autorun.Blob) {
+	root, err := gitDir.OpenRoot()
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	worktrees, _ := fs.Glob(root.FS(), "worktrees/*")
+	for _, dir := range append(worktrees, ".") {
+		entries, _ := fs.ReadDir(root.FS(), path.Join(dir, copiesDir))
+		stale := map[string]bool{}
+		for _, e := range entries {
+			if name := e.Name(); len(name) == copyNameLen && strings.Trim(name, "0123456789abcdef") == "" {
+				stale[name] = true
+			}
+		}
+		keep := func(blobs []autorun.Blob) {
+			for _, b := range blobs {
+				if b.GitDir == gitDir.Join(dir) && hasCopy(b) {
+					delete(stale, copyOf(b).Base())
+				}
+			}
+		}
+		if keep(known); len(stale) > 0 {
+			keep(autorun.Indexed(gitDir.Join(dir), func(name []byte) bool { return stale[copyName("/"+string(name))] }))
+		}
+		for name := range stale {
+			_ = root.Remove(path.Join(dir, copiesDir, name)) // A read-only repository must not stop the run.
+		}
+	}
 }
 
 // isVersion reports whether git would find no change in a file that holds data.

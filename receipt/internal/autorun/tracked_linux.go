@@ -34,33 +34,47 @@ type Blob struct {
 // Tracked returns the blobs of those resolved files that git tracks in a work tree
 // that counts, sorted by path.
 func Tracked(files []hostpath.Raw, counts func(tree hostpath.Raw) bool) (blobs []Blob) {
-	byTree := map[hostpath.Raw][]string{}
+	byTree := map[hostpath.Raw]map[string]bool{}
 	for _, file := range files {
 		tree := file.Dir()
 		for len(tree) > 1 && !exists(tree+"/.git") {
 			tree = tree.Dir()
 		}
-		byTree[tree] = append(byTree[tree], strings.TrimPrefix(string(file), string(tree)+"/"))
+		if byTree[tree] == nil {
+			byTree[tree] = map[string]bool{}
+		}
+		byTree[tree][strings.TrimPrefix(string(file), string(tree)+"/")] = true
 	}
 	for tree, names := range byTree {
 		if counts(tree) {
-			blobs = append(blobs, newSearch(Input{}).blobs(tree, names)...)
+			s := newSearch(Input{})
+			blobs = append(blobs, s.blobs(s.gitDirOf(tree), tree, func(name []byte) bool { return names[string(name)] })...)
 		}
 	}
 	slices.SortFunc(blobs, func(a, b Blob) int { return cmp.Compare(a.Path, b.Path) })
 	return blobs
 }
 
-func (s *search) blobs(tree hostpath.Raw, names []string) (blobs []Blob) {
+// Indexed returns the blobs in a git directory's index whose names are wanted. It
+// needs no work tree, and takes the git directory for one.
+func Indexed(gitDir hostpath.Raw, wanted func(name []byte) bool) []Blob {
+	return newSearch(Input{}).blobs(gitDir, gitDir, wanted)
+}
+
+func (s *search) gitDirOf(tree hostpath.Raw) hostpath.Raw {
 	dir := tree.Join(".git")
 	if isRegular(dir) {
-		dir = from(tree, strings.TrimPrefix(s.readPath(dir), "gitdir: "))
+		return from(tree, strings.TrimPrefix(s.readPath(dir), "gitdir: "))
 	}
+	return dir
+}
+
+func (s *search) blobs(dir, tree hostpath.Raw, wanted func(name []byte) bool) (blobs []Blob) {
 	r := s.openRepository(dir, tree)
 	if r == nil {
 		return nil
 	}
-	for name, b := range s.entriesNamed(r.dir, hashSizeOf(last(s.config(r.common+"/config", 0), "extensions.objectformat")), names) {
+	for name, b := range s.entriesNamed(r.dir, hashSizeOf(last(s.config(r.common+"/config", 0), "extensions.objectformat")), wanted) {
 		if b.ID != "" {
 			b.Path, b.Tree, b.GitDir, b.Common = tree.Join(name), tree, r.dir, r.common
 			blobs = append(blobs, b)
@@ -69,17 +83,14 @@ func (s *search) blobs(tree hostpath.Raw, names []string) (blobs []Blob) {
 	return blobs
 }
 
-// entriesNamed reads the entries for names from the index of the git directory dir.
-func (s *search) entriesNamed(dir hostpath.Raw, hashSize int, names []string) map[string]Blob {
-	wanted, own := map[string]bool{}, map[string]Blob{}
-	for _, name := range names {
-		wanted[name] = true
-	}
+// entriesNamed reads the wanted entries from the index of the git directory dir.
+func (s *search) entriesNamed(dir hostpath.Raw, hashSize int, wanted func(name []byte) bool) map[string]Blob {
+	own := map[string]Blob{}
 	var replacements []Blob
 	s.eachEntry = func(_ int, e *entry, data []byte) {
 		if len(e.name) == 0 && s.step(dir) {
 			replacements = append(replacements, e.blob(data))
-		} else if wanted[string(e.name)] {
+		} else if wanted(e.name) {
 			own[string(e.name)] = e.blob(data)
 		}
 	}
@@ -91,7 +102,7 @@ func (s *search) entriesNamed(dir hostpath.Raw, hashSize int, names []string) ma
 	replaced, _ := s.bitmap(dir, rest)
 	all := map[string]Blob{}
 	s.eachEntry = func(position int, e *entry, data []byte) {
-		if !wanted[string(e.name)] || slices.Contains(deleted, position) {
+		if !wanted(e.name) || slices.Contains(deleted, position) {
 			return
 		}
 		all[string(e.name)] = e.blob(data)
