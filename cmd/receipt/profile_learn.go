@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -44,6 +46,7 @@ trusts. A profile that someone has edited is replaced only with --force.`,
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.State, f.Receipts, f.Stdin, f.AnyEnv = stateFlag(cmd), args, cmd.InOrStdin(), *env == "any"
+		outfile.TidyOnSignal()
 		learned, receipts, err := f.Learn()
 		if err != nil {
 			return err

@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/cmd/internal/outfile"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
@@ -56,6 +58,7 @@ KEY is a file, env://NAME, or the line that ` + "`receipt key`" + ` prints.`,
 		if signer.Key, err = config.LoadPublicKey(args[1]); err != nil {
 			return err
 		}
+		outfile.TidyOnSignal()
 		err = profiles.Trust(args[0], vars, signer)
 		if err != nil && !errors.Is(err, profile.ErrAlreadyTrusted) {
 			return err

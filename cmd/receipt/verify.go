@@ -104,6 +104,7 @@ func (f *verifyFlags) write(stdout io.Writer, r *report.Verdict) error {
 	if f.output == "" || f.output == "-" {
 		return write(stdout)
 	}
+	outfile.TidyOnSignal()
 	if err := durable.StreamFile(f.output, 0o644, write); err != nil {
 		return err
 	}

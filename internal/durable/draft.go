@@ -8,8 +8,7 @@ import (
 	"sync"
 )
 
-// A draft is a file that is being written. Where the system allows, it has no
-// name until it is whole, so that not even a killed process leaves it behind.
+// A draft is a file that is being written.
 type draft struct {
 	dir     *os.Root
 	file    *os.File
@@ -33,10 +32,16 @@ func Abandon() {
 	}
 }
 
-func newDraft(dir *os.Root, perm fs.FileMode) (*draft, error) {
+// unnamedDraft has no name until it is whole, where the system allows, so that not even
+// a killed process leaves it behind. That costs a sync, so it suits what takes long to write.
+func unnamedDraft(dir *os.Root, perm fs.FileMode) (*draft, error) {
 	if f, err := openUnnamed(dir, perm); err == nil {
 		return &draft{dir: dir, file: f, unnamed: true}, nil
 	}
+	return namedDraft(dir, perm)
+}
+
+func namedDraft(dir *os.Root, perm fs.FileMode) (*draft, error) {
 	d := &draft{dir: dir}
 	return d, d.takeTempName(func(temp string) (err error) {
 		d.file, err = dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
@@ -64,17 +69,6 @@ func (d *draft) sync() error {
 	return d.file.Close()
 }
 
-// link gives the file a name that must be free.
-func (d *draft) link(name string) error {
-	if !d.unnamed {
-		return d.dir.Link(d.temp, name)
-	}
-	if err := linkUnnamed(d.file, d.dir, name); err != nil {
-		return err
-	}
-	return syncLinked(d.file)
-}
-
 // rename puts the file in the place of name. No system call does that for an
 // unnamed one, so it has a temporary name for an instant.
 func (d *draft) rename(name string) error {
@@ -82,19 +76,17 @@ func (d *draft) rename(name string) error {
 		if err := d.takeTempName(func(temp string) error { return linkUnnamed(d.file, d.dir, temp) }); err != nil {
 			return err
 		}
+		// A file system may have skipped a file that had no name.
+		if err := d.file.Sync(); err != nil {
+			return err
+		}
 	}
 	if err := d.dir.Rename(d.temp, name); err != nil {
 		return err
 	}
-	if d.temp = ""; d.unnamed {
-		return syncLinked(d.file)
-	}
+	d.temp = ""
 	return nil
 }
-
-// syncLinked is needed because a file system may skip a file that has no name,
-// and its count of links has changed since.
-func syncLinked(f *os.File) error { return f.Sync() }
 
 func (d *draft) close() (err error) {
 	defer named.Delete(d)

@@ -15,21 +15,17 @@ const TempPrefix = ".receipt-tmp-"
 
 // Replace makes data the content of name in dir, whatever was there.
 func Replace(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
-	return replace(dir, name, perm, writeAll(data))
-}
-
-func replace(dir *os.Root, name string, perm fs.FileMode, write func(*os.File) error) error {
-	return publish(dir, perm, write, func(d *draft) error { return d.rename(name) })
+	return publish(dir, perm, namedDraft, writeAll(data), func(d *draft) error { return d.rename(name) })
 }
 
 // Create makes name in dir with data as its content. It fails with
 // [fs.ErrExist] if anything is there.
 func Create(dir *os.Root, name string, data []byte, perm fs.FileMode) error {
-	return publish(dir, perm, writeAll(data), func(d *draft) error { return d.link(name) })
+	return publish(dir, perm, namedDraft, writeAll(data), func(d *draft) error { return dir.Link(d.temp, name) })
 }
 
 // publish writes a file, and has place give it its name once it is durable.
-func publish(dir *os.Root, perm fs.FileMode, write func(*os.File) error, place func(*draft) error) error {
+func publish(dir *os.Root, perm fs.FileMode, newDraft func(*os.Root, fs.FileMode) (*draft, error), write func(*os.File) error, place func(*draft) error) error {
 	d, err := newDraft(dir, perm)
 	if err != nil {
 		return err

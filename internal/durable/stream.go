@@ -16,7 +16,7 @@ func StreamFile(name string, perm fs.FileMode, write func(io.Writer) error) erro
 	dir, err := os.OpenRoot(dirName + ".")
 	if err == nil {
 		defer dir.Close()
-		err = replace(dir, base, perm, func(f *os.File) error {
+		err = publish(dir, perm, unnamedDraft, func(f *os.File) error {
 			w := bufio.NewWriter(f)
 			written := write(w)
 			// A failed write is remembered, and is the cause of whatever followed.
@@ -25,7 +25,7 @@ func StreamFile(name string, perm fs.FileMode, write func(io.Writer) error) erro
 			}
 			failure = written
 			return failure
-		})
+		}, func(d *draft) error { return d.rename(base) })
 	}
 	if failure != nil || err == nil {
 		return failure

@@ -60,8 +60,8 @@ const grace = 5 * time.Second
 
 // catchSignals returns the signals to pass on to bwrap. Until launching is sent to,
 // one ends the wrapper at once: Go's runtime would ignore some, and answer others
-// with a dump and status 2. Later it does so if the wrapper is stuck, as behind a
-// stopped process's lock or on an endless subject.
+// with a dump and status 2. Later it does so if the wrapper is stuck, as on an
+// endless subject.
 func catchSignals(launching <-chan struct{}) <-chan os.Signal {
 	caught, onward := make(chan os.Signal, len(fatalSignals)), make(chan os.Signal, len(fatalSignals))
 	go func() {
