@@ -74,7 +74,10 @@ func (w *Watcher) Bind(attach.Sandbox) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, p := range w.points {
-		p.adopt()
+		if p.moved() {
+			w.lose(p.path)
+		}
+		p.settled = w.model.Path(string(p.path)).Write.Verdict == reach.No
 	}
 	w.following = w.run.FollowsHost
 	return nil

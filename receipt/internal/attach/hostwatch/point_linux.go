@@ -20,6 +20,8 @@ type point struct {
 	dir  unix.Stat_t
 	// commandCanMove says that the sandbox lets the command rename a directory above it.
 	commandCanMove bool
+	// settled says that bwrap is done with the file, and that the command cannot write it.
+	settled bool
 	// fd keeps the file's number from being used again. It is -1 if there is no file
 	// yet, or too many are open.
 	fd     int
@@ -69,7 +71,7 @@ func (p *point) moved() bool {
 	p.file = file
 	// A file that was moved away and back shows a change that nothing else explains,
 	// and its directory one that is no older.
-	if file.Ctim == before.Ctim || file.Mtim != before.Mtim || file.Mode != before.Mode || file.Uid != before.Uid || file.Gid != before.Gid {
+	if !p.settled || file.Ctim == before.Ctim || file.Mtim != before.Mtim || file.Mode != before.Mode || file.Uid != before.Uid || file.Gid != before.Gid {
 		return false
 	}
 	dir, err := name.Dir().Lstat()
