@@ -147,13 +147,12 @@ func (p *prober) chooseSecrets() {
 	for _, path := range p.launch.Protected {
 		p.forbid(reading, canon.Resolve(p.host, path).Path, "signing key", nil)
 	}
-	// Opening /etc/shadow sets off a host's alarms, so that takes --secret.
-	ofMachine := p.launch.Edition.Sensitive(nil, "", p.launch.User.UID)
+	ofMachine := p.machineSecrets()
 	for _, s := range p.launch.Sensitive() {
 		switch file := canon.Resolve(p.host, s.Path); {
 		case s.Kind == reach.Credential && p.mayShowUnknown(file):
 			p.forbid(reading, file.Path, string(s.Kind), p.allowed)
-		case !p.launch.Edition.ShouldHide(s, file), s.Kind == reach.Credential && slices.Contains(ofMachine, s):
+		case !p.launch.Edition.ShouldHide(s, file), slices.Contains(ofMachine, file.Path):
 		case s.Kind == reach.Credential:
 			public := slices.DeleteFunc(p.sources(), func(source string) bool {
 				return source == file.Path || !canon.Within(source, file.Path) || !s.IsPublic(p.host.Lstat(source))
@@ -165,6 +164,17 @@ func (p *prober) chooseSecrets() {
 			p.forbid(connecting, file.Path, "daemon", p.allowed)
 		}
 	}
+}
+
+// machineSecrets are tried only if --secret names them, since opening /etc/shadow
+// sets off a host's alarms.
+func (p *prober) machineSecrets() (paths []string) {
+	for _, s := range p.launch.Edition.Sensitive(nil, "", 0) {
+		if s.Kind == reach.Credential {
+			paths = append(paths, canon.Resolve(p.host, s.Path).Path)
+		}
+	}
+	return paths
 }
 
 // mayShowUnknown reports whether file is in a silent mount that the sandbox shows. Its
@@ -179,8 +189,9 @@ func (p *prober) chooseGuards() {
 	for _, d := range slices.Concat(p.launch.Sandbox.Descriptors, p.launch.Spelling.Stdio) {
 		given = append(given, d.Path)
 	}
+	ofMachine := p.machineSecrets()
 	for _, g := range p.model.Guards() {
-		if g.Step.Mask {
+		if g.Step.Mask || slices.Contains(ofMachine, g.Path) {
 			continue
 		}
 		// What is mounted from beneath a guard is meant to get through it.
@@ -244,7 +255,9 @@ func (p *prober) chooseWatched() {
 		add(writing, "/tmp", fromProbe)
 	}
 	for _, s := range p.launch.Sensitive() {
-		if s.Kind != reach.Credential && s.Kind != reach.Daemon {
+		// The system's own, such as /etc/gitconfig, are tried only where a mount would let them be written.
+		isOwn := withinAny(s.Path, append(p.launch.User.Homes(), p.launch.Workspace))
+		if s.Kind != reach.Credential && s.Kind != reach.Daemon && (isOwn || p.model.Path(s.Path).Write.Verdict != reach.No) {
 			add(writing, s.Path, "start-up file")
 		}
 	}

@@ -16,6 +16,8 @@ const (
 	firstRuns = 200
 	novelRuns = 200
 	maxSample = 700
+	// spellings is how many names of one shape are taken to differ by more than chance.
+	spellings = 8
 	// refusalBatch is how many refused runs join the sample before it is learned anew.
 	refusalBatch = 20
 )
@@ -25,7 +27,7 @@ type source func(each func(*receipt.Execution) error) error
 
 // learnFromSample returns a profile that accepts every run, and their number.
 func learnFromSample(runs source, opts profile.LearnOptions) (*profile.Learned, int, error) {
-	s := &sample{opts: opts, traits: map[string]bool{}}
+	s := &sample{opts: opts, traits: map[string]map[string]bool{}}
 	if err := runs(s.consider); err != nil {
 		return nil, 0, err
 	}
@@ -52,8 +54,8 @@ func learnFromSample(runs source, opts profile.LearnOptions) (*profile.Learned, 
 type sample struct {
 	opts profile.LearnOptions
 	runs []*receipt.Execution
-	// traits holds what the runs have shown. overlooked says that there was more.
-	traits     map[string]bool
+	// traits holds what the runs have shown, by shape. overlooked says that there was more.
+	traits     map[string]map[string]bool
 	overlooked bool
 
 	learned *profile.Learned
@@ -67,13 +69,17 @@ func (s *sample) consider(e *receipt.Execution) error {
 	s.opts.SampleOf++
 	traits, novel := traitsOf(e), false
 	for _, trait := range traits {
-		novel = novel || !s.traits[trait]
+		seen := s.traits[trait.shape]
+		novel = novel || !seen[trait.spelling] && len(seen) < spellings
 	}
 	switch {
 	case len(s.runs) < firstRuns, novel && len(s.runs) < firstRuns+novelRuns:
 		s.runs = append(s.runs, e)
 		for _, trait := range traits {
-			s.traits[trait] = true
+			if s.traits[trait.shape] == nil {
+				s.traits[trait.shape] = map[string]bool{}
+			}
+			s.traits[trait.shape][trait.spelling] = true
 		}
 	case novel:
 		s.overlooked = true
@@ -84,11 +90,14 @@ func (s *sample) consider(e *receipt.Execution) error {
 // varying matches what may be a number or a random name.
 var varying = regexp.MustCompile(`[[:alnum:]]*([0-9]|[a-z][A-Z]|[A-Z]{2})[[:alnum:]]*`)
 
-// traitsOf returns what a run could teach, with what is peculiar to it taken out.
-func traitsOf(e *receipt.Execution) (traits []string) {
+// A trait is something that a run could teach. Its shape lacks what may be peculiar to the run.
+type trait struct{ shape, spelling string }
+
+func traitsOf(e *receipt.Execution) (traits []trait) {
 	general := strings.NewReplacer(e.Workspace+"/", "${workspace}/", e.User.Home+"/", "${home}/")
 	add := func(kind, p string) {
-		traits = append(traits, kind+" "+varying.ReplaceAllLiteralString(general.Replace(p+"/"), "*"))
+		p = general.Replace(p + "/")
+		traits = append(traits, trait{kind + " " + varying.ReplaceAllLiteralString(p, "*"), p})
 	}
 	for _, op := range e.Sandbox.Filesystem {
 		add(string(op.Kind), op.Dest)
@@ -97,9 +106,9 @@ func traitsOf(e *receipt.Execution) (traits []string) {
 		add("watch", p)
 	}
 	for _, name := range e.Spelling.EnvSet {
-		traits = append(traits, "setenv "+name)
+		traits = append(traits, trait{shape: "setenv " + name})
 	}
-	return append(traits, fmt.Sprint(e.Sandbox.Namespaces, e.Sandbox.Flags, e.Sandbox.Capabilities, e.Sandbox.Seccomp))
+	return append(traits, trait{shape: fmt.Sprint(e.Sandbox.Namespaces, e.Sandbox.Flags, e.Sandbox.Capabilities, e.Sandbox.Seccomp)})
 }
 
 func (s *sample) learn() (err error) {

@@ -54,3 +54,18 @@ func TestLearningFromASample(t *testing.T) {
 		t.Errorf("from a sample:\n%s\nfrom all:\n%s", learned.Text, whole.Text)
 	}
 }
+
+func TestSampleTellsNumberedNamesApart(t *testing.T) {
+	s := &sample{traits: map[string]map[string]bool{}}
+	consider := func(dir string) (kept bool) {
+		before := len(s.runs)
+		receipttest.Check(t, s.consider(receipttest.Run{Options: receipttest.Isolated + " --tmpfs /home/alice/" + dir}.Execution(t)))
+		return len(s.runs) > before
+	}
+	for range firstRuns {
+		consider(".k8s")
+	}
+	if again, other := consider(".k8s"), consider(".vault2"); again || !other {
+		t.Errorf("the same mask is kept: %t; another: %t", again, other)
+	}
+}

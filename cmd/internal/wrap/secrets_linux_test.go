@@ -3,6 +3,7 @@ package wrap_test
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
@@ -263,5 +265,31 @@ func TestLearnedRulesKeepAReplacedVariable(t *testing.T) {
 			w.Fatalf("got %q", got)
 		}
 		w.judge("rules.yaml", 1, "wants it replaced")
+	})
+}
+
+func TestSecretsThatTheSearchCannotList(t *testing.T) {
+	sandboxtest.AsUser(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.write("project/closed/.env", "leak\n")
+		read := func(l launcher, options, script string) string {
+			w.must(os.Chmod(w.project+"/closed", 0))
+			return w.finish(w.sh(l, options, script)).Stdout
+		}
+		const script = "chmod 700 closed; cat closed/.env"
+		if got := read(w.bare(), narrow, script); got != "leak\n" {
+			w.Fatalf("bare bwrap gives %q", got)
+		}
+		if got := read(w.preset("strict"), "", script); got != "" {
+			w.Errorf("the preset gives %q", got)
+		}
+		w.judge("preset:strict", 0, "")
+		for i := range 513 {
+			w.write(fmt.Sprintf("project/many/%d.env", i), "leak\n")
+		}
+		if got := read(w.preset("strict"), "", "cat many/*"); got == "" {
+			w.Fatal("every file was hidden")
+		}
+		w.judge("preset:strict", 1, "secret-readable")
 	})
 }

@@ -77,12 +77,6 @@ func TestSearchSaysWhereItStopped(t *testing.T) {
 			"nothing":    nil,
 			"many files": func(q *Query) { many(q, "/a/%d.env", maxFiles+1) },
 			"a home":     func(q *Query) { q.Homes = []hostpath.Escaped{q.Workspace}; many(q, "/%d/x", maxDirsOfNoProject) },
-			"a mount":    func(q *Query) { many(q, "/%d/x", 1); q.Mounts = []canon.Mount{{Point: string(q.Workspace) + "/0"}} },
-			"a mode": func(q *Query) {
-				if err := os.Mkdir(string(q.Workspace)+"/closed", 0); err != nil {
-					t.Fatal(err)
-				}
-			},
 		} {
 			q := newQuery(t)
 			var want []hostpath.Escaped
@@ -117,4 +111,30 @@ func BenchmarkFind(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestSearchLeavesNoKnownSecretUnnamed(t *testing.T) {
+	sandboxtest.AsUser(t, func(t *testing.T) {
+		q := newQuery(t)
+		dir := string(q.Workspace)
+		sandboxtest.WriteFile(t, dir+"/volume/.env", "x")
+		q.Mounts = []canon.Mount{{Point: dir + "/volume"}}
+		if err := os.Mkdir(dir+"/closed", 0); err != nil {
+			t.Fatal(err)
+		}
+		has := func(names ...string) {
+			t.Helper()
+			found, _ := Find(q)
+			for _, name := range names {
+				if !slices.Contains(found, reach.Located{Path: name, Kind: reach.Credential}) {
+					t.Errorf("%s is not among the %d found", name, len(found))
+				}
+			}
+		}
+		has(dir+"/volume/.env", dir+"/closed")
+		for i := range maxFiles {
+			sandboxtest.WriteFile(t, fmt.Sprintf("%s/many/%d.env", dir, i), "x")
+		}
+		has(dir)
+	})
 }

@@ -3,12 +3,14 @@ package locate
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -20,7 +22,7 @@ const (
 	maxDirsOfNoProject = 256
 	maxEntriesAbove    = 2048
 	// maxFiles bounds the masks that a project can ask for.
-	maxFiles = 256
+	maxFiles = 512
 )
 
 var (
@@ -148,11 +150,14 @@ func (f *finder) walk(root hostpath.Raw) {
 			return
 		}
 		l, whole := f.listProject(dir, entriesLeft)
-		if entriesLeft -= l.size; !whole {
+		if entriesLeft -= l.size; !whole && errors.Is(dir.Access(unix.R_OK), unix.EACCES) {
+			f.record(dir, reach.Credential, "") // A command may get in, and nobody can say what it holds.
+		} else if !whole {
 			f.stoppedShort(root)
 		}
 		for _, name := range l.files {
 			if len(f.found)-before >= maxFiles {
+				f.record(root, reach.Credential, "") // It is known to hold more, so showing it must not pass.
 				f.stoppedShort(root)
 				return
 			}
@@ -164,7 +169,7 @@ func (f *finder) walk(root hostpath.Raw) {
 		for _, name := range l.dirs {
 			switch child := dir.Child(name); {
 			case slices.Contains(notOwn, name), child == f.workspace:
-			case f.mountPoints[child]:
+			case f.mountPoints[child] && f.holdsHome(root):
 				f.stoppedShort(root)
 			default:
 				queue = append(queue, child)
