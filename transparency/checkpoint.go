@@ -13,7 +13,11 @@ import (
 )
 
 const (
-	// MaxCheckpointSize is the most bytes that a signed checkpoint may have.
+	// MaxNoteSize is the most bytes that a checkpoint may have with its signatures.
+	// The note format asks for room for 16, and a post-quantum one takes 5 kB.
+	MaxNoteSize = 128 << 10
+	// MaxCheckpointSize is a size that every version of this package accepts.
+	// The limit is [MaxNoteSize].
 	MaxCheckpointSize = 16 << 10
 	// maxTreeSize keeps tlog's arithmetic clear of overflow.
 	maxTreeSize = 1 << 56
@@ -37,8 +41,8 @@ type Checkpoint struct {
 // OpenCheckpoint verifies a signed checkpoint. The error is [ErrUnknownLog] if
 // it has no signature that claims to be from one of logs.
 func OpenCheckpoint(signed string, logs []Log) (Checkpoint, error) {
-	if len(signed) > MaxCheckpointSize {
-		return Checkpoint{}, fmt.Errorf("the checkpoint is larger than %d bytes", MaxCheckpointSize)
+	if len(signed) > MaxNoteSize {
+		return Checkpoint{}, fmt.Errorf("the checkpoint is larger than %d bytes", MaxNoteSize)
 	}
 	n, err := note.Open([]byte(signed), noteKeys(logs))
 	if err != nil {
@@ -59,7 +63,7 @@ func OpenCheckpoint(signed string, logs []Log) (Checkpoint, error) {
 func UnverifiedCheckpoint(signed string) (Checkpoint, error) {
 	text, signatures, _ := strings.Cut(signed, "\n\n")
 	c, ok := parseCheckpoint(text + "\n")
-	if !ok || signatures == "" || len(signed) > MaxCheckpointSize {
+	if !ok || signatures == "" || len(signed) > MaxNoteSize {
 		return Checkpoint{}, errors.New("this is not a log's checkpoint")
 	}
 	c.Note = signed

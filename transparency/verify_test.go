@@ -82,10 +82,23 @@ func TestNoChangedByteChangesWhatIsVerified(t *testing.T) {
 	}
 }
 
+func TestSixteenLargeSignatures(t *testing.T) {
+	s := newScene(logtest.Embedded)
+	for i := range 16 {
+		s.proof.Checkpoint.Envelope += "— witness.example/" + string(rune('a'+i)) + " " + strings.Repeat("AAAA", (4+5000)/3) + "\n"
+	}
+	if _, err := transparency.Verify(s.entry, s.signed, s.trusted); err != nil {
+		t.Error(err)
+	}
+	if _, err := transparency.UnverifiedCheckpoint(s.proof.Checkpoint.Envelope); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestLimits(t *testing.T) {
 	s := newScene(logtest.Embedded)
 	text, _ := splitNote(s.log.Checkpoint())
-	if _, err := transparency.OpenCheckpoint(s.log.Note(text+strings.Repeat("x\n", transparency.MaxCheckpointSize/2)), s.trusted); err == nil {
+	if _, err := transparency.OpenCheckpoint(s.log.Note(text+strings.Repeat("x\n", transparency.MaxNoteSize/2)), s.trusted); err == nil {
 		t.Error("an oversized checkpoint was opened")
 	}
 	s.proof.Hashes = slices.Repeat(s.proof.Hashes, 100)

@@ -14,7 +14,7 @@ import (
 // readCheckpoint returns a checkpoint's file as the log wrote it, undoing what
 // mail, editors and PowerShell do to text. It verifies nothing.
 func readCheckpoint(name string) (string, error) {
-	data, err := smallfile.Read(name, 4*transparency.MaxCheckpointSize)
+	data, err := smallfile.Read(name, 4*transparency.MaxNoteSize)
 	if err == nil {
 		data, err = text.Decode(data)
 	}
