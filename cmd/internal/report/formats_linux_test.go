@@ -115,6 +115,11 @@ func TestHostileTextStaysText(t *testing.T) {
 		if err := xml.Unmarshal([]byte(render(t, r.WriteJUnit)), &junit); err != nil {
 			t.Fatal(err)
 		}
+		for _, tag := range regexp.MustCompile(`<test(suites?|case) [^>]*>`).FindAllString(render(t, r.WriteJUnit), -1) {
+			if !strings.Contains(tag, ` time="0"`) {
+				t.Errorf("%s has no time", tag)
+			}
+		}
 		if junit.Failures != len(r.Causes) || len(junit.Texts) != len(r.Causes) || !strings.Contains(junit.Texts[0], "<img src=x id=EVIL>") {
 			t.Errorf("JUnit has %+v for %d causes", junit, len(r.Causes))
 		}

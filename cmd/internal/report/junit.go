@@ -24,6 +24,9 @@ type junitTotals struct {
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
 	Skipped  int    `xml:"skipped,attr"`
+	// Time is in seconds. Readers require it, here and on each case. It is always
+	// 0, since a verdict reads no clock.
+	Time int `xml:"time,attr"`
 }
 
 type junitSuite struct {
@@ -41,6 +44,7 @@ type junitProperty struct {
 type junitCase struct {
 	Class   string        `xml:"classname,attr"`
 	Name    string        `xml:"name,attr"`
+	Time    int           `xml:"time,attr"`
 	Failure *junitMessage `xml:"failure"`
 	Skipped *junitMessage `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
