@@ -31,12 +31,17 @@ type statusError struct {
 	code int
 	path string
 	body []byte
+	// wait is how long a busy server had to be left alone, when there was no time for that.
+	wait time.Duration
 }
 
 func (e *statusError) Error() string {
 	text := fmt.Sprintf("it answered %d %s for %s", e.code, http.StatusText(e.code), e.path)
 	if body := bytes.TrimSpace(e.body); len(body) > 0 {
 		text += fmt.Sprintf(": %.*q", maxQuoted, body)
+	}
+	if e.wait > 0 {
+		text += fmt.Sprintf(", and a wait of %v would pass the timeout: try again later, or allow more time", e.wait.Round(time.Millisecond))
 	}
 	return text
 }
@@ -55,28 +60,23 @@ func errGarbage(cause error) error {
 	return fmt.Errorf("its answer is not Rekor's: %.*q", maxQuoted, cause.Error())
 }
 
-// newHTTPClient retries with back-off on 429, 5xx and broken connections. It
-// follows no redirect, which would show a payload to a host that nobody named.
+// newHTTPClient follows no redirect, which would show a payload to a host that
+// nobody named.
 func newHTTPClient() *http.Client {
 	pool := cleanhttp.DefaultPooledTransport()
 	pool.MaxIdleConns, pool.MaxIdleConnsPerHost = maxConns, maxConns
-	return &http.Client{Transport: transport{&retryablehttp.Client{
-		HTTPClient: &http.Client{
-			Transport:     pool,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		RetryMax: retries, RetryWaitMin: minWait, RetryWaitMax: maxWait,
-		CheckRetry:   retryablehttp.DefaultRetryPolicy,
-		Backoff:      retryablehttp.DefaultBackoff,
-		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	return &http.Client{Transport: transport{&http.Client{
+		Transport:     pool,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}}
 }
 
-// A transport reads each answer whole, within a bound, and makes failures errors.
-type transport struct{ retrying *retryablehttp.Client }
+// A transport retries, reads each answer whole, within a bound, and makes failures errors.
+type transport struct{ once *http.Client }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := (&retryablehttp.RoundTripper{Client: t.retrying}).RoundTrip(req)
+	var policy retryPolicy
+	resp, err := (&retryablehttp.RoundTripper{Client: policy.client(t.once)}).RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil:
 		return nil, err
 	case resp.StatusCode/100 != 2 && resp.StatusCode != http.StatusConflict:
-		return nil, &statusError{resp.StatusCode, req.URL.EscapedPath(), body}
+		return nil, &statusError{resp.StatusCode, req.URL.EscapedPath(), body, policy.tooLong}
 	case len(body) > maxAnswerSize:
 		return nil, fmt.Errorf("its answer is larger than %d bytes", maxAnswerSize)
 	}

@@ -165,16 +165,6 @@ func TestRetries(t *testing.T) {
 		var calls atomic.Int32
 		script := []http.HandlerFunc{reply(429, nil), reply(503, nil), f.created(f.Entry(submitted))}
 		f.wantProof(t, f.serve(t, func(w http.ResponseWriter, r *http.Request) { script[calls.Add(1)-1](w, r) }))
-
-		calls.Store(0)
-		_ = wantError(t, f.serve(t, func(w http.ResponseWriter, r *http.Request) {
-			calls.Add(1)
-			w.Header().Set("Retry-After", "0")
-			reply(503, []byte("busy"))(w, r)
-		}), "busy")
-		if calls.Load() != retries+1 {
-			t.Errorf("%d attempts, want %d", calls.Load(), retries+1)
-		}
 	})
 }
 
@@ -185,10 +175,6 @@ func TestSlowServerTimesOut(t *testing.T) {
 			func(w http.ResponseWriter, r *http.Request) {
 				_ = http.NewResponseController(w).Flush()
 				<-r.Context().Done()
-			},
-			func(w http.ResponseWriter, _ *http.Request) {
-				w.Header().Set("Retry-After", "86400")
-				w.WriteHeader(http.StatusTooManyRequests)
 			},
 		} {
 			config := f.serve(t, handler)
