@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -102,20 +103,29 @@ func parseWire(data []byte) (*wireBundle, error) {
 		return nil, err
 	}
 	w := new(wireBundle)
-	if err := json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
-		return nil, explainJSON(err)
+	if err = json.Unmarshal(data, w, json.RejectUnknownMembers(true)); err != nil {
+		err = explainJSON(err)
+	} else {
+		err = w.check()
 	}
-	switch e := &w.Envelope; {
-	case w.MediaType != mediaType:
-		return nil, fmt.Errorf("its mediaType is %.100q, not that of a Sigstore bundle v0.3", w.MediaType)
-	case e.PayloadType != payloadType:
-		return nil, fmt.Errorf("its payloadType is %.100q, not %s", e.PayloadType, payloadType)
-	case len(e.Signatures) != 1:
-		return nil, fmt.Errorf("it has %d signatures, and must have one", len(e.Signatures))
-	case len(w.Material.LogEntries) > MaxLogEntries:
-		return nil, fmt.Errorf("it has more than %d log entries", MaxLogEntries)
+	if err != nil {
+		return nil, cmp.Or(nameForeign(data), err)
 	}
 	return w, nil
+}
+
+func (w *wireBundle) check() error {
+	switch e := &w.Envelope; {
+	case w.MediaType != mediaType:
+		return fmt.Errorf("its mediaType is %.100q, not that of a Sigstore bundle v0.3", w.MediaType)
+	case e.PayloadType != payloadType:
+		return fmt.Errorf("its payloadType is %.100q, not %s", e.PayloadType, payloadType)
+	case len(e.Signatures) != 1:
+		return fmt.Errorf("it has %d signatures, and must have one", len(e.Signatures))
+	case len(w.Material.LogEntries) > MaxLogEntries:
+		return fmt.Errorf("it has more than %d log entries", MaxLogEntries)
+	}
+	return nil
 }
 
 // explainJSON rewords a decoding error for people who do not know Go's types.

@@ -105,7 +105,7 @@ func parseAnyPublicKey(data []byte) (crypto.PublicKey, error) {
 var errSeveralKeys = errors.New("there is more than one key here: give each on its own")
 
 // decodeKeyFile returns data as UTF-8 with its lines trimmed, since pasting
-// indents them, and its PEM block if it has one.
+// indents them, and its PEM block if it has one. It refuses a foreign kind by name.
 func decodeKeyFile(data []byte) ([]byte, *pem.Block, error) {
 	if len(data) > MaxKeySize {
 		return nil, nil, fmt.Errorf("not a key: it is larger than %d KiB", MaxKeySize>>10)
@@ -125,7 +125,7 @@ func decodeKeyFile(data []byte) ([]byte, *pem.Block, error) {
 	if second, _ := pem.Decode(rest); block != nil && (second != nil || bytes.Contains(trimmed, []byte("ssh-ed25519 AAAA"))) {
 		return nil, nil, errSeveralKeys
 	}
-	return trimmed, block, nil
+	return trimmed, block, nameForeignKey(trimmed, block)
 }
 
 // PublicKey returns the public half of key.

@@ -64,7 +64,7 @@ func SigningKey(flag string, s *store.Store) (PrivateKey, error) {
 // the line "ssh-ed25519 AAAA..." itself.
 func LoadPublicKey(source string) (ed25519.PublicKey, error) {
 	data, err := []byte(source), error(nil)
-	if !strings.HasPrefix(source, "ssh-ed25519 ") {
+	if !strings.HasPrefix(source, "ssh-ed25519 ") && !strings.Contains(source, "@openssh.com AAAA") {
 		if data, err = readKey(source); err != nil {
 			return nil, err
 		}
