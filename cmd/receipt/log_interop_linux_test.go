@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
 	"github.com/sandbox-receipt/receipt/internal/testkit/rekortest"
@@ -147,7 +148,7 @@ func (u logUser) submitAndResume(server *rekortest.Server, seesPayload bool) {
 }
 
 func (u logUser) wantProof(b *receipt.Bundle, e transparency.Entry, server *rekortest.Server, timed bool) {
-	log, err := logbook.LoadKey("rekor", server.KeyFile)
+	log, err := logbook.ServerKey(server.KeyFile, "", time.Time{})
 	u.ok(err)
 	key, err := receipt.ParsePublicKey(u.read("state/receipt.pub"))
 	u.ok(err)

@@ -51,7 +51,7 @@ is 1 if a receipt could not be logged, and 3 if the embedded log is damaged.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Rekor.URL, "rekor", "", "send to the Rekor server at `URL`; there is no default")
-	flags.StringVar(&f.RekorKey, "rekor-key", "", "the `FILE` with that server's public key")
+	flags.StringVar(&f.RekorKey, "rekor-key", "", "the `FILE` with that server's public key: PEM, or a Sigstore trusted root")
 	f.version = addChoice(cmd, "rekor-version", "auto", "the server's version; 1 receives the whole payload, 2 only a digest", "auto", "1", "2")
 	flags.StringVar(&f.Rekor.TilesURL, "rekor-tiles", "", "the `URL` of Rekor v2's checkpoint and tiles, if it is not --rekor")
 	flags.StringArrayVar(&f.Keys, "key", nil, "a signer's `KEY` that the store lacks: a file or env://NAME; Rekor v2 needs the private one (repeatable)")

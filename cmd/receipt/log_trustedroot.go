@@ -18,13 +18,13 @@ It names the embedded log, or instead the Rekor v1 servers given with --rekor-ke
   receipt log trusted-root --rekor-key rekor.pub > root.json`,
 		Args: takes(0, 0, "no arguments"),
 	}
-	cmd.Flags().StringArrayVar(&keys, "rekor-key", nil, "name the log whose public key is in `FILE` (repeatable)")
+	cmd.Flags().StringArrayVar(&keys, "rekor-key", nil, "name the log whose PEM key is in `FILE`, or the logs of a trusted root (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		logs, err := logbook.Trusted(keys, func(file string) string { return file }, stateFlag(cmd))
+		logs, err := logbook.Listed(keys, func(file string) string { return file }, stateFlag(cmd))
 		if err != nil {
 			return err
 		}
-		root, err := transparency.TrustedRoot(logs)
+		root, err := transparency.MarshalTrustedRoot(logs)
 		if err == nil {
 			_, err = cmd.OutOrStdout().Write(root)
 		}

@@ -41,7 +41,7 @@ trusts. A profile that someone has edited is replaced only with --force.`,
 	flags.BoolVar(&f.Force, "force", false, "replace FILE even if it was edited")
 	flags.StringArrayVar(&f.Keys, "key", nil, "trust this `KEY` instead of the local one (repeatable)")
 	flags.BoolVar(&f.RequireLog, "require-log", false, "require a proof from the local log")
-	flags.StringArrayVar(&f.LogKeys, "log-key", nil, "require a proof from the log whose public key is in `FILE` (repeatable)")
+	flags.StringArrayVar(&f.LogKeys, "log-key", nil, "require a proof from the log whose key is in `FILE`: PEM, or a Sigstore trusted root (repeatable)")
 	env := addChoice(cmd, "env", "pinned", "pin every variable, or accept any that is inherited", "pinned", "any")
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

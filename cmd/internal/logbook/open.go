@@ -7,9 +7,6 @@ import (
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/ui"
-	"github.com/sandbox-receipt/receipt/internal/smallfile"
-	"github.com/sandbox-receipt/receipt/internal/text"
-	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/store"
 	"github.com/sandbox-receipt/receipt/transparency"
 	"github.com/sandbox-receipt/receipt/transparency/local"
@@ -48,41 +45,4 @@ func WithExitCode(err error) error {
 		return &ui.ExitError{Code: ui.NotAuthentic, Err: err}
 	}
 	return err
-}
-
-// LoadKey reads a log's public key from a file.
-func LoadKey(name, file string) (transparency.Log, error) {
-	data, err := smallfile.Read(file, receipt.MaxKeySize)
-	if err == nil {
-		data, err = text.Decode(data)
-	}
-	if err != nil {
-		return transparency.Log{}, fmt.Errorf("cannot read the log's key: %w", err)
-	}
-	log, err := transparency.ParseLog(name, data)
-	if err != nil {
-		return transparency.Log{}, fmt.Errorf("%s: %w", file, err)
-	}
-	return log, nil
-}
-
-// Trusted returns the logs whose public keys are in files, each called name(file).
-// With no files, it returns the embedded log.
-func Trusted(files []string, name func(file string) string, stateFlag string) ([]transparency.Log, error) {
-	if len(files) == 0 {
-		_, log, err := Open(stateFlag)
-		if err != nil {
-			return nil, err
-		}
-		return []transparency.Log{log.Public()}, nil
-	}
-	var logs []transparency.Log
-	for _, file := range files {
-		log, err := LoadKey(name(file), file)
-		if err != nil {
-			return nil, err
-		}
-		logs = append(logs, log)
-	}
-	return logs, nil
 }

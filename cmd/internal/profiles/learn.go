@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/inputs"
@@ -72,8 +73,12 @@ func (r LearnRequest) options() (opts profile.LearnOptions, err error) {
 		}
 		opts.Signers = append(opts.Signers, profile.Signer{Name: keyName(source), Key: key})
 	}
-	if r.RequireLog || r.LogKeys != nil {
-		opts.Logs, err = logbook.Trusted(r.LogKeys, keyName, r.State)
+	if !r.RequireLog && r.LogKeys == nil {
+		return opts, nil
+	}
+	listed, err := logbook.Listed(r.LogKeys, keyName, r.State)
+	if err == nil {
+		opts.Logs, err = logbook.Lasting(listed, time.Now(), r.Warn)
 	}
 	return opts, err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/cmd/internal/config"
 	"github.com/sandbox-receipt/receipt/cmd/internal/logbook"
@@ -99,7 +100,7 @@ func catchUp(ctx context.Context, s *store.Store) (logbook.Tally, error) {
 }
 
 func (r Request) newJob(s *store.Store) (job Job, err error) {
-	if r.Rekor.Log, err = logbook.LoadKey("rekor", r.RekorKey); err != nil {
+	if r.Rekor.Log, err = logbook.ServerKey(r.RekorKey, r.Rekor.URL, time.Now()); err != nil {
 		return job, err
 	}
 	job = Job{Store: s, Parallel: r.Parallel}
