@@ -60,12 +60,12 @@ func (inv *Invocation) Canonicalize(ctx Context) (*Request, error) {
 	in := newInterpreter(inv, ctx)
 	for _, o := range inv.options {
 		if err := in.fold(o); err != nil {
-			return nil, fmt.Errorf("--%s: %w", o.name, err)
+			return nil, inv.refuse(fmt.Errorf("--%s: %w", o.name, err))
 		}
 	}
 	for _, finish := range []func() error{in.checkPending, in.finishDescriptors, in.finishCwd, in.finishEnv} {
 		if err := finish(); err != nil {
-			return nil, err
+			return nil, inv.refuse(err)
 		}
 	}
 	in.finishProcess()

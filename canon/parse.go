@@ -58,10 +58,10 @@ func Parse(args []string, read ReadFunc) (*Invocation, error) {
 	}
 	p.inv.Command = rest
 	if err := p.inv.checkCombinations(); err != nil {
-		return nil, err
+		return nil, p.inv.refuse(err)
 	}
 	if err := p.readContents(); err != nil {
-		return nil, err
+		return nil, p.inv.refuse(err)
 	}
 	return p.inv, nil
 }
@@ -94,7 +94,7 @@ func (p *parser) parse(words []string, inFile bool) ([]string, error) {
 	for len(words) > 0 && words[0] != "--" && strings.HasPrefix(words[0], "-") && p.inv.Query == "" {
 		o, err := nextOption(words)
 		if err != nil {
-			return nil, err
+			return nil, p.inv.refuseNext(err, words, inFile)
 		}
 		words = words[1+len(o.values):]
 		switch {
@@ -103,7 +103,7 @@ func (p *parser) parse(words []string, inFile bool) ([]string, error) {
 		case o.name != "args":
 			p.inv.options = append(p.inv.options, o)
 		case inFile:
-			return nil, errors.New("--args cannot be used inside another --args")
+			return nil, p.inv.refuse(errors.New("--args cannot be used inside another --args"), o.words()...)
 		default:
 			if err := p.parseFile(o); err != nil {
 				return nil, fmt.Errorf("--args %d: %w", o.fd, err)
@@ -151,8 +151,11 @@ func (p *parser) parseFile(o option) error {
 		return errors.New("it separates --overlay-src from its overlay")
 	}
 	data, err := p.consume(o.fd, MaxOptionBytes)
-	if err != nil || len(data) == 0 {
-		return err
+	if err != nil {
+		return p.inv.refuseNext(err, o.words(), false)
+	}
+	if len(data) == 0 {
+		return nil
 	}
 	words := strings.SplitN(strings.TrimSuffix(string(data), "\x00"), "\x00", MaxWords+1)
 	if len(words) > MaxWords {

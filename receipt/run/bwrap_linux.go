@@ -1,6 +1,7 @@
 package run
 
 import (
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
@@ -34,3 +35,16 @@ func FindBwrap(name, searchPath string) (*Bwrap, error) {
 // UserNamespaceBlock reports a setting of this machine that keeps b from making
 // a user namespace for this user, with its fix.
 func UserNamespaceBlock(b *Bwrap) error { return bwrap.UserNamespaceBlock(b.program()) }
+
+// Setuid reports whether b would run as another user. It cannot be traced then, and
+// makes no user namespace unless an option asks for one.
+func (b *Bwrap) Setuid() bool { return bwrap.IsSetuid(hostpath.Raw(b.Path())) }
+
+// Rejection returns what b itself prints in rejecting the options that e is about, or
+// "" if it takes them. It starts b, with no command to run.
+func (b *Bwrap) Rejection(e *canon.OptionError) string {
+	if b.Version() == "" {
+		return "" // It may be a shim, which could add a command of its own.
+	}
+	return bwrap.Rejection(hostpath.Raw(b.Path()), e.Words, e.Args)
+}

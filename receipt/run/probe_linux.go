@@ -36,7 +36,7 @@ func (p *Plan) Probe(test func(*bwrap.Remote) ([]receipt.Trial, error)) (*receip
 		return err
 	})
 	if errors.Is(err, bwrap.ErrSetup) {
-		err = fmt.Errorf("nothing was tested: %w", bwrap.ExplainSetup(&p.launch, p.host, info))
+		err = fmt.Errorf("nothing was tested: %w", bwrap.ExplainSetup(&p.launch, p.host, p.request.Options(p.launch.Masks), info))
 	}
 	if err != nil {
 		return nil, "", err

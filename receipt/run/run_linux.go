@@ -204,7 +204,7 @@ func (p *Plan) conclude(e *receipt.Execution, ended *bwrap.Result, took time.Dur
 		r.Status = failedStatus
 	}
 	if ended.NeverStarted && ended.Status.Exited() {
-		r.SetupError = bwrap.ExplainSetup(&p.launch, p.host, ended.Info)
+		r.SetupError = bwrap.ExplainSetup(&p.launch, p.host, p.request.Options(p.launch.Masks), ended.Info)
 	}
 	if ended.Started {
 		e.Command.Program = canon.Escape(p.inv.Command[0])

@@ -64,12 +64,22 @@ func version(bwrap *run.Bwrap) Check {
 	switch n, _ := fmt.Sscanf(bwrap.Version(), "%d.%d", &major, &minor); {
 	case n < 2:
 		c.Status, c.Fix = Warn, "this may not be bubblewrap: check what comes first on PATH"
+	case bwrap.Setuid():
+		c.Status, c.Fix = Warn, setuidFix(bwrap)
+		c.Detail += ", is setuid: the presets cannot start, and a run without --unshare-user fails verification"
+	case major == 0 && minor < 8:
+		c.Status, c.Fix = Warn, "install bubblewrap 0.8.0 or later; 0.12.0 is best"
+		c.Detail += ", lacks --disable-userns: the presets cannot start"
 	case major == 0 && minor < 12:
 		c.Status, c.Fix = Warn, "upgrade to 0.12.0 if you can: older versions may mount through a symlink at a destination, which fails verification"
 	case major > 0 || minor > 12:
 		c.Status, c.Fix = Warn, "receipt knows the options of 0.12.0, and refuses newer ones: upgrade receipt if a caller uses them"
 	}
 	return c
+}
+
+func setuidFix(bwrap *run.Bwrap) string {
+	return "allow user namespaces, and run `sudo chmod u-s " + text.Quote(bwrap.Path()) + "`"
 }
 
 const containerFix = "in a container, allow user namespaces, mounts and a new /proc: for Docker, give --security-opt " +
@@ -86,10 +96,16 @@ func trial(bwrap *run.Bwrap) []Check {
 		c := Check{name, Fail, "a trial sandbox failed: " + stderr, containerFix}
 		if err := run.UserNamespaceBlock(bwrap); err != nil {
 			c.Fix = err.Error()
+		} else if result.SetupError != nil && (strings.Contains(stderr, "Unknown option") || strings.Contains(stderr, "setuid")) {
+			c.Fix = result.SetupError.Error()
 		}
 		return []Check{c}
 	}
-	return []Check{{Name: name, Status: OK, Detail: "a trial sandbox with every namespace private ran"}, observation(result.Execution.Observation)}
+	seen := observation(result.Execution.Observation)
+	if bwrap.Setuid() {
+		seen.Fix = setuidFix(bwrap)
+	}
+	return []Check{{Name: name, Status: OK, Detail: "a trial sandbox with every namespace private ran"}, seen}
 }
 
 func runTrue(bwrap *run.Bwrap) (*run.Result, string, error) {

@@ -50,9 +50,11 @@ func findBwrap(installation dropin.Installation) (*run.Bwrap, error) {
 	return bwrap, err
 }
 
+// isQuery reports whether args hold no command, so that bwrap can only print its help,
+// its version or a complaint.
 func isQuery(args []string) bool {
 	inv, err := canon.Parse(args, func(int, int) ([]byte, error) { return nil, errors.ErrUnsupported })
-	return len(args) == 0 || err == nil && inv.Query != ""
+	return err == nil && len(inv.Command) == 0
 }
 
 func become(bwrap *run.Bwrap, args []string) error {
@@ -72,6 +74,12 @@ func runInState(j *Job, state string) (err error) {
 	result, err := j.Run()
 	if query, ok := errors.AsType[*run.QueryError](err); ok {
 		return become(j.Bwrap, []string{query.Option})
+	}
+	if refused, ok := errors.AsType[*canon.OptionError](err); ok {
+		if said := j.Bwrap.Rejection(refused); said != "" {
+			fmt.Fprint(os.Stderr, said)
+			os.Exit(1)
+		}
 	}
 	if err != nil {
 		return err

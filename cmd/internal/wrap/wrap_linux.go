@@ -63,6 +63,9 @@ func (j *Job) config() (*run.Config, error) {
 		RefuseNested: j.RefuseNested, BestEffort: j.RunOnError, Warn: j.Warn, Labels: config.CILabels(os.Getenv),
 	}
 	maps.Copy(c.Labels, j.Labels)
+	if j.Warn != nil && j.Bwrap.Setuid() {
+		j.Warn("bwrap is setuid: without --unshare-user the receipt fails verification, and with it the sandbox is not observed\n`receipt doctor` gives the fix")
+	}
 	var err error
 	if c.Files, err = run.Inherited(); err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +21,17 @@ import (
 
 // ExplainSetup looks for the usual reasons why bwrap fails before the command.
 // What bwrap printed went straight to the caller, so it is not known here.
-func ExplainSetup(l *receipt.Launch, host canon.Host, info Info) error {
+func ExplainSetup(l *receipt.Launch, host canon.Host, options []string, info Info) error {
+	program := hostpath.Raw(canon.Unescape(l.Bwrap.Path))
+	// A program with no version may be a shim, which could make anything of the question.
+	if info.ChildPID == 0 && l.Bwrap.Version != "" {
+		if err := explainRejection(program, l.Bwrap.Version, options); err != nil {
+			return err
+		}
+	}
+	if IsSetuid(program) && slices.Contains(l.Sandbox.Flags, canon.DisableUserns) {
+		return setuidError(program, "and so cannot do --disable-userns, which the presets use")
+	}
 	for _, op := range l.Sandbox.Filesystem {
 		denied := func(source string) bool { return canon.Resolve(host, source).Type == canon.Denied }
 		if op.Missing && slices.ContainsFunc(op.Sources(), denied) {
@@ -65,7 +77,7 @@ func destinationUnderReadOnly(l *receipt.Launch, host canon.Host) error {
 // UserNamespaceBlock reports a setting of this machine that keeps program from making
 // a user namespace for this user, with its fix.
 func UserNamespaceBlock(program hostpath.Raw) error {
-	return userNamespaceBlock("/", string(program), os.Getuid() == 0)
+	return userNamespaceBlock("/", string(program), os.Getuid() == 0 || IsSetuid(program))
 }
 
 func userNamespaceBlock(root, bwrap string, isRoot bool) error {
@@ -79,20 +91,40 @@ func userNamespaceBlock(root, bwrap string, isRoot bool) error {
 	case isRoot:
 	case setting("kernel/unprivileged_userns_clone") == "0":
 		return errors.New("user namespaces are for root only: `sudo sysctl kernel.unprivileged_userns_clone=1` allows them")
-	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1" && !hasAppArmorProfile(root):
-		return fmt.Errorf("AppArmor blocks user namespaces for programs with no profile, as on Ubuntu 24.04: give bwrap one\n"+
-			"echo 'abi <abi/4.0>, profile bwrap %s flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap\n"+
-			"sudo apparmor_parser -r /etc/apparmor.d/bwrap", bwrap)
+	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
+		return appArmorBlock(root, string(bwrap))
 	}
 	return nil
 }
 
-func hasAppArmorProfile(root string) bool {
-	entries, _ := os.ReadDir(root + "etc/apparmor.d")
-	for _, entry := range entries {
-		if strings.Contains(entry.Name(), "bwrap") {
-			return true
-		}
+// appArmorBlock reports that no profile names bwrap. AppArmor goes by the resolved path.
+func appArmorBlock(root, bwrap string) error {
+	if resolved, err := filepath.EvalSymlinks(bwrap); err == nil {
+		bwrap = resolved
 	}
-	return false
+	const blocks = "AppArmor blocks user namespaces for programs with no profile, as on Ubuntu 24.04: "
+	switch {
+	case hasAppArmorProfile(root, bwrap):
+		return nil
+	case bwrap == "/usr/bin/bwrap":
+		return errors.New(blocks + "load Ubuntu's for bwrap\n" +
+			"sudo apt-get install apparmor-profiles\n" +
+			"sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/\n" +
+			"sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict")
+	}
+	// One named "bwrap" would replace Ubuntu's.
+	return fmt.Errorf(blocks+"use /usr/bin/bwrap, or give this one a profile, which lifts the block for all that it runs\n"+
+		"echo %s | sudo tee /etc/apparmor.d/local-bwrap\nsudo apparmor_parser -r /etc/apparmor.d/local-bwrap",
+		text.Quote(`abi <abi/4.0>, profile local-bwrap "`+bwrap+`" flags=(unconfined) { userns, }`))
+}
+
+// hasAppArmorProfile goes by files, since only root can list what is loaded.
+func hasAppArmorProfile(root, bwrap string) bool {
+	attaches := regexp.MustCompile(`(?m)^[^#\n]*profile \S+ "?` + regexp.QuoteMeta(bwrap) + `"? `)
+	files, _ := filepath.Glob(root + "etc/apparmor.d/*bwrap*")
+	return slices.ContainsFunc(files, func(file string) bool {
+		profile, _ := os.ReadFile(file)
+		_, err := os.Lstat(root + "etc/apparmor.d/disable/" + filepath.Base(file))
+		return err != nil && attaches.Match(profile)
+	})
 }

@@ -17,9 +17,18 @@ func TestAppArmorAndSysctlBlocks(t *testing.T) {
 	}
 	expect(false, "")
 	sandboxtest.WriteFile(t, root+"proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")
-	expect(false, "profile bwrap /opt/bwrap flags=(unconfined) { userns, }")
+	expect(false, `profile local-bwrap "/opt/bwrap" flags=(unconfined) { userns, }`)
 	expect(true, "")
-	sandboxtest.WriteFile(t, root+"etc/apparmor.d/bwrap-userns-restrict", "")
+	sandboxtest.WriteFile(t, root+"etc/apparmor.d/bwrap-userns-restrict", "profile bwrap /usr/bin/bwrap flags=() {}")
+	expect(false, "local-bwrap")
+	if err := appArmorBlock(root, "/usr/bin/bwrap"); err != nil {
+		t.Error(err)
+	}
+	sandboxtest.WriteFile(t, root+"etc/apparmor.d/disable/bwrap-userns-restrict", "")
+	if err := appArmorBlock(root, "/usr/bin/bwrap"); err == nil || !strings.Contains(err.Error(), "extra-profiles/bwrap-userns-restrict") {
+		t.Errorf("with Ubuntu's profile disabled: %v", err)
+	}
+	sandboxtest.WriteFile(t, root+"etc/apparmor.d/local-bwrap", `abi <abi/4.0>, profile local-bwrap "/opt/bwrap" flags=(unconfined) { userns, }`)
 	expect(false, "")
 	sandboxtest.WriteFile(t, root+"proc/sys/kernel/unprivileged_userns_clone", "0\n")
 	expect(false, "unprivileged_userns_clone=1")
