@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"golang.org/x/crypto/ssh"
 )
@@ -30,7 +31,10 @@ func nameForeign(data []byte) error {
 			PayloadType string `json:"payloadType"`
 		} `json:"dsseEnvelope"`
 	}
-	if json.Unmarshal(data, &b) != nil {
+	if err := json.Unmarshal(data, &b); err != nil {
+		if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken {
+			return explainJSON(err) // That comes before any unknown field.
+		}
 		return nil
 	}
 	var of string

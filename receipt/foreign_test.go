@@ -27,6 +27,7 @@ func TestForeignBundlesAreNamed(t *testing.T) {
 		attesting(`urn:other\u001b`):                          `Sigstore bundle of an attestation of type "urn:other\x1b"`,
 		attesting(receipt.ExecutionType):                      "unknown field",
 		`{"messageSignature":{}}`:                             "unknown field",
+		head:                                                  "truncated",
 		emptyRoot:                                             "Sigstore trusted root",
 	} {
 		if _, err := receipt.Parse([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
