@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,13 +18,22 @@ func Sure(value string) bool {
 	return err == nil && hasSureSign(string(decoded))
 }
 
+// shortestBareToken is the length from which the user of a URL is no one's name.
+const shortestBareToken = 32
+
 func hasSureSign(value string) bool {
 	if containsAny(value, "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PuTTY-User-Key-File-") ||
 		containsAny(value, "hooks.slack.com/services/", "discord.com/api/webhooks/") {
 		return true
 	}
 	for _, user := range urlUsers(value) {
-		if _, password, _ := strings.Cut(user, ":"); isLiteral(password) {
+		name, password, _ := strings.Cut(user, ":")
+		if isLiteral(password) || len(name) >= shortestBareToken && !strings.ContainsFunc(name, func(r rune) bool { return !isAlphanumeric(r) }) {
+			return true
+		}
+	}
+	for field := range strings.FieldsSeq(value) {
+		if isBareLogin(field) {
 			return true
 		}
 	}
@@ -58,7 +68,8 @@ func Possible(value string) bool {
 	}
 	for field := range strings.FieldsSeq(value) {
 		before, _, at := strings.Cut(field, "@")
-		login := at && strings.Contains(before, ":") && !strings.Contains(before, "://")
+		// A password can hold a slash, so only the scheme's colon is no sign.
+		login := at && strings.Contains(strings.ReplaceAll(before, "://", ""), ":")
 		option := field[0] == '-' && (Name(field) && !strings.Contains(field, "=") || field == "-u" || field == "--user")
 		if login || option {
 			return true
@@ -83,6 +94,20 @@ func urlUsers(s string) (users []string) {
 		}
 	}
 	return users
+}
+
+// isBareLogin finds a password in an address with no scheme: user:password@host:port,
+// as for a proxy, and user:password@tcp(host), as for MySQL.
+func isBareLogin(field string) bool {
+	at := strings.LastIndexByte(field, '@')
+	if at < 0 {
+		return false
+	}
+	user, password, _ := strings.Cut(field[:at], ":")
+	address := field[at+1:]
+	_, port, _ := strings.Cut(address, ":")
+	_, err := strconv.ParseUint(strings.TrimSuffix(port, "/"), 10, 16)
+	return user != "" && isLiteral(password) && (err == nil || strings.HasPrefix(address, "tcp(") || strings.HasPrefix(address, "unix("))
 }
 
 // A tokenFormat is how an issuer marks its tokens: a prefix, and then at least
@@ -148,7 +173,7 @@ func settings(s string) iter.Seq2[key, string] {
 
 func (k key) isCredential() bool {
 	name := strings.ToUpper(strings.Join(slices.Collect(words(k.name, "")), ""))
-	return endsInAny(name, "AUTHORIZATION") || k.assigned && (name == "AUTH" && !strings.HasPrefix(k.name, "-") ||
+	return endsInAny(name, "AUTHORIZATION") || k.assigned && (name == "PWD" || name == "AUTH" && !strings.HasPrefix(k.name, "-") ||
 		endsInAny(name, "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY", "ACCESSKEY", "ACCOUNTKEY", "SECRETKEY"))
 }
 
