@@ -266,6 +266,16 @@ func TestFilesOfAProject(t *testing.T) {
 	})
 }
 
+func TestVariablesInSettings(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$W/a/.envrc", "export SECRET_KEY_BASE="+secret)
+	w.Write("$W/b/.envrc", "DB_PW='"+secret+"'")
+	w.Write("$W/c/.envrc", "export GH=ghp_"+strings.Repeat("a", 36)+" # "+secret)
+	w.Write("$W/.envrc", "use flake\nexport PORT=80\nexport DB_PW=$(pass db)\n")
+	w.closesFiles("$W/a/.envrc", "$W/b/.envrc", "$W/c/.envrc")
+	w.leavesReadable("$W/.envrc")
+}
+
 func TestEditorsCopies(t *testing.T) {
 	w := newWorld(t)
 	w.Write("$W/mise.local.toml", "[env]\nAPI_KEY = '"+secret+"'")

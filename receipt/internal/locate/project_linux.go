@@ -168,6 +168,9 @@ func (f *finder) walk(root hostpath.Raw) {
 		}
 		for _, name := range l.dirs {
 			switch child := dir.Child(name); {
+			case name == ".git" && dir != root:
+				// A CI job leaves its token in each repository that it checks out.
+				f.add(child.Child("config"), settings, "")
 			case slices.Contains(notOwn, name), child == f.workspace:
 			case f.mountPoints[child] && f.holdsHome(root):
 				f.stoppedShort(root)

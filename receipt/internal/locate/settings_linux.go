@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -47,12 +48,19 @@ func holdsSecret(name hostpath.Raw) bool {
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
-	for line := range strings.Lines(strings.ToLower(content)) {
-		if hasLogin(line) || setsSecret(line) {
+	for line := range strings.Lines(content) {
+		if lower := strings.ToLower(line); hasLogin(lower) || setsSecret(lower) || setsSecretVariable(line) {
 			return true
 		}
 	}
 	return false
+}
+
+// setsSecretVariable finds NAME=VALUE for a variable that a preset would not pass on.
+func setsSecretVariable(line string) bool {
+	name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+	name = strings.TrimSpace(name)
+	return name == strings.ToUpper(name) && !strings.ContainsAny(name, " #") && isLiteral(value) && (secret.Name(name) || secret.Sure(value))
 }
 
 // hasLogin finds a URL with a password, or with a token for its user.
