@@ -37,7 +37,7 @@ func (s *search) command(command string, tree hostpath.Raw) {
 			continue // PATH finds it.
 		}
 		_, value, _ := strings.Cut(word, "=")
-		for _, name := range slices.Concat(s.filesNamed(word, tree, tree), s.filesNamed(value, tree, tree)) {
+		for _, name := range slices.Concat(s.filesNamed(word, tree), s.filesNamed(value, tree)) {
 			s.locate(name, reach.Git)
 		}
 	}
@@ -67,33 +67,52 @@ var installedDirs = []string{"node_modules", ".venv", "venv"}
 // The files that it merely works on stay the command's to edit.
 func (s *search) scripts(script string, tree, own hostpath.Raw) {
 	words := withInnerWords(shellWords(script))
+	dirs := []hostpath.Raw{tree} // Also those that it enters, or keeps in a variable.
 	for i, word := range words {
+		_, value, assigned := strings.Cut(word, "=")
+		if assigned && !strings.ContainsAny(word[:len(word)-len(value)], "/$") {
+			word = value
+		}
+		if word != "" && (assigned || i > 0 && (words[i-1] == "cd" || words[i-1] == "pushd")) {
+			for _, dir := range s.pathsNamed(word, dirs, own) {
+				if isDir(dir) && !slices.Contains(dirs, s.resolve(dir)) {
+					dirs = append(dirs, s.resolve(dir))
+				}
+			}
+		}
 		interpreted := i > 0 && isInterpreter(words[i-1]) || i > 1 && strings.HasPrefix(words[i-1], "-") && isInterpreter(words[i-2])
 		if !interpreted && !strings.Contains(word, "/") {
 			continue
 		}
-		for _, name := range s.filesNamed(word, tree, own) {
+		for _, name := range s.pathsNamed(word, dirs, own) {
 			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
-			if !installed && (interpreted || modeOf(name)&0o111 != 0) {
+			if !installed && isRegular(name) && (interpreted || modeOf(name)&0o111 != 0) {
 				s.locate(name, reach.Git)
 			}
 		}
 	}
 }
 
-// filesNamed returns the regular files that word may name. An expansion in it is
-// taken for the top of the tree, the script's own directory, or the home.
-func (s *search) filesNamed(word string, tree, own hostpath.Raw) []hostpath.Raw {
-	if word == "" || !s.step(tree) {
-		return nil
-	}
-	names := []hostpath.Raw{s.pathValue(tree, word)}
-	if i := strings.LastIndexAny(word, "$`)"); i >= 0 {
-		if _, rest, ok := strings.Cut(word[i:], "/"); ok {
-			names = append(names, from(tree, rest), from(own, rest), s.pathValue(tree, "~/"+rest))
+// filesNamed returns the regular files that word may name in tree.
+func (s *search) filesNamed(word string, tree hostpath.Raw) []hostpath.Raw {
+	return slices.DeleteFunc(s.pathsNamed(word, []hostpath.Raw{tree}, tree), func(name hostpath.Raw) bool { return !isRegular(name) })
+}
+
+// pathsNamed returns what word may name from any of dirs. An expansion in it is
+// taken for one of those, the script's own directory, or the home.
+func (s *search) pathsNamed(word string, dirs []hostpath.Raw, own hostpath.Raw) (names []hostpath.Raw) {
+	for _, dir := range dirs {
+		if word == "" || !s.step(dir) {
+			return nil
+		}
+		names = append(names, s.pathValue(dir, word))
+		if i := strings.LastIndexAny(word, "$`)"); i >= 0 {
+			if _, rest, ok := strings.Cut(word[i:], "/"); ok {
+				names = append(names, from(dir, rest), from(own, rest), s.pathValue(dir, "~/"+rest))
+			}
 		}
 	}
-	return slices.DeleteFunc(names, func(name hostpath.Raw) bool { return name.Within(systemDirs...) || !isRegular(name) })
+	return slices.DeleteFunc(names, func(name hostpath.Raw) bool { return name == "" || name.Within(systemDirs...) })
 }
 
 // withInnerWords adds the words within words, as of sh -c '...' and $(...).

@@ -34,10 +34,18 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 		default:
 			s.noteLinks(name, reach.Git)
 			script := s.readScript(name)
-			s.scripts(script, r.tree, s.resolve(name).Dir())
+			s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir())
 			s.managers(script, r.tree)
 		}
 	}
+}
+
+// withOwnName spells out the name of a hook that hands over to a script of the same name.
+func withOwnName(script, name string) string {
+	for _, own := range []string{`$(basename "$0")`, `$(basename -- "$0")`, "$(basename $0)", "`basename $0`", "`basename \"$0\"`", "${0##*/}"} {
+		script = strings.ReplaceAll(script, own, name)
+	}
+	return script
 }
 
 // readScript returns the text of a hook, or "" for a compiled one.

@@ -67,6 +67,10 @@ var leaks = []leak{
 	{name: "hook is a hard link", setup: "program s/check true; ln s/check .git/hooks/pre-commit", attack: "plant s/check"},
 	{name: "config is a hard link", setup: "ln .git/config copy", attack: "monitor copy"},
 	{name: "hook runs a script", setup: `program s/check true; program .git/hooks/pre-commit '"$(git rev-parse --show-toplevel)"/s/check'`, attack: "plant s/check"},
+	{name: "hook script after cd", setup: `program s/check true; program .git/hooks/pre-commit 'cd s && ./check'`, attack: "plant s/check"},
+	{name: "hook script in a variable", setup: `program s/check true; program .git/hooks/pre-commit 'C=s/check; $C'`, attack: "plant s/check"},
+	{name: "hook script beneath a variable", setup: `program s/check true; program .git/hooks/pre-commit 'D="$PWD/s"; "$D/check"'`, attack: "plant s/check"},
+	{name: "hook script of the same name", setup: `program s/pre-commit true; program .git/hooks/pre-commit 's/$(basename "$0")'`, attack: "plant s/pre-commit"},
 	{
 		name: "hook manager", attack: "plant .pre-commit-config.yaml",
 		setup: `touch .pre-commit-config.yaml; program $T/pre-commit 'sh ${2#*=}'; program .git/hooks/pre-commit '$T/pre-commit hook-impl --config=.pre-commit-config.yaml'`,
@@ -256,18 +260,20 @@ func TestFirstRunIsLikeTheNext(t *testing.T) {
 }
 
 func TestCredentialsOfGit(t *testing.T) {
-	const read = "cat .git/config $H/.gitconfig $H/.config/git/config $H/key"
+	const read = "cat .git/config dep/.git/config $H/.gitconfig $H/.config/git/config $H/key"
 	for name, c := range map[string]struct{ env, setup string }{
-		"header":     {setup: "git config http.https://example.com/.extraheader 'AUTHORIZATION: basic s3cr3t'"},
-		"remote":     {setup: "git remote add origin https://ada:s3cr3t@example.com/x"},
-		"insteadOf":  {setup: "git config --global url.https://ada:s3cr3t@example.com/.insteadOf https://example.com/"},
-		"token":      {setup: "mkdir -p $H/.config/git; git config -f $H/.config/git/config github.token s3cr3t"},
-		"include":    {setup: "git config -f $H/key sendemail.smtpPass s3cr3t; git config includeIf.gitdir:$W/.path $H/key"},
-		"ssh":        {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -i ~/key'"},
-		"ssh option": {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -o IdentityFile=~/key'"},
-		"signing":    {setup: "echo s3cr3t >$H/key; git config user.signingKey $H/key.pub"},
-		"cookies":    {setup: "echo s3cr3t >$H/key", env: "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.cookieFile GIT_CONFIG_VALUE_0=$H/key"},
-		"store":      {setup: "echo s3cr3t >$H/key; git config credential.helper 'store --file=$H/key'"},
+		"header":          {setup: "git config http.https://example.com/.extraheader 'AUTHORIZATION: basic s3cr3t'"},
+		"remote":          {setup: "git remote add origin https://ada:s3cr3t@example.com/x"},
+		"token as user":   {setup: "git remote add origin https://s3cr3t" + strings.Repeat("a", 46) + "@example.com/x"},
+		"second checkout": {setup: "git clone -q . dep; git -C dep config http.extraheader 'AUTHORIZATION: basic s3cr3t'"},
+		"insteadOf":       {setup: "git config --global url.https://ada:s3cr3t@example.com/.insteadOf https://example.com/"},
+		"token":           {setup: "mkdir -p $H/.config/git; git config -f $H/.config/git/config github.token s3cr3t"},
+		"include":         {setup: "git config -f $H/key sendemail.smtpPass s3cr3t; git config includeIf.gitdir:$W/.path $H/key"},
+		"ssh":             {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -i ~/key'"},
+		"ssh option":      {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -o IdentityFile=~/key'"},
+		"signing":         {setup: "echo s3cr3t >$H/key; git config user.signingKey $H/key.pub"},
+		"cookies":         {setup: "echo s3cr3t >$H/key", env: "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.cookieFile GIT_CONFIG_VALUE_0=$H/key"},
+		"store":           {setup: "echo s3cr3t >$H/key; git config credential.helper 'store --file=$H/key'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
