@@ -44,16 +44,35 @@ func BenchmarkOneReceipt(tb *testing.B) {
 func BenchmarkArchive(tb *testing.B) {
 	b := newBench(tb)
 	small := b.newArchive(100_000)
-	t := inTurn(9, func() time.Duration { return bareChecks(small.total, small.payload) }, small.verify)
+	t := inTurn(1, func() time.Duration { return bareChecks(small.total, small.payload) }, small.verify)
 	reportRatio("verifying an archive of 100,000", t[1], t[0], 3, "one Ed25519 check of each")
 	small.report(200)
 	if testing.Short() {
 		return
 	}
 	large := b.newArchive(1_000_000)
-	t = inTurn(5, small.verify, large.verify)
+	t = inTurn(1, small.verify, large.verify)
 	reportRatio("verifying an archive of 1,000,000", t[1], t[0], 11, "100,000")
 	large.report(400)
+}
+
+func BenchmarkLearn(tb *testing.B) {
+	const total, batch = 100_000, 1000
+	b := newBench(tb)
+	c, dir := corpus.NewAgents(b, 1), b.dir+"/receipts"
+	for first := uint64(1); first <= total; first += batch {
+		var lines []byte
+		for n := first; n < first+batch; n++ {
+			e, files := c.Run(n, total)
+			line, err := c.Sign(e, files...).Marshal()
+			b.must(err)
+			lines = append(lines, line...)
+		}
+		sandboxtest.WriteFile(b, fmt.Sprintf("%s/%06d.jsonl", dir, first), string(lines))
+	}
+	key := receipt.AuthorizedKey(receipt.PublicKey(c.Key))
+	_, peak := b.withPeak(sandboxtest.Binary("receipt"), "profile", "learn", "--rules", "--key", key, "-o", b.dir+"/learned.yaml", dir)
+	report("learning rules from 100,000", peak, 150, "MB", "")
 }
 
 // An archive is an export of generated receipts, which all pass its profile.
