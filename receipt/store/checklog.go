@@ -23,10 +23,14 @@ func (s *Store) CheckLog(log *local.Log) error {
 const recentRuns = 32
 
 // CheckLog is like [Store.CheckLog], but looks only at the runs just before r, so
-// that its cost does not grow with the store.
+// that its cost does not grow with the store. If one of those is gone, as when the
+// counter was copied long after the receipts, it looks at all.
 func (r *Run) CheckLog(log *local.Log) error {
 	var recent []uint64
 	for n := r.Sequence - 1; n > 0 && len(recent) < recentRuns; n-- {
+		if there, _ := r.store.has(n); !there {
+			return r.store.CheckLog(log)
+		}
 		recent = append(recent, n)
 	}
 	return r.store.checkLog(log, recent)
