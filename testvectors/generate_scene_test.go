@@ -76,6 +76,11 @@ func (s scene) appearing(p string) scene {
 	return s.edit(func(e *receipt.Execution) { e.Appeared = []string{p} })
 }
 
+// silent has the mount at point give no answer.
+func (s scene) silent(point string) scene {
+	return s.edit(func(e *receipt.Execution) { e.Silent = []string{point} })
+}
+
 func (s scene) protecting(p string) scene {
 	return s.edit(func(e *receipt.Execution) { e.Protected = []string{p} })
 }

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -51,6 +52,37 @@ func (c *checker) handedOver() (findings []Finding) {
 	return findings
 }
 
+// inSilentMounts judges the sensitive paths in mounts that did not answer. Such a mount
+// may be merely slow, and answer the command.
+func (c *checker) inSilentMounts() (findings []Finding) {
+	if len(c.Silent) == 0 {
+		return nil
+	}
+	paths := map[ID][]string{}
+	for _, s := range c.Sensitive() {
+		a := c.mounts.Path(s.Path)
+		id, access := StartupFileWritable, a.Write
+		if byReading, ok := raisedBySight[s.Kind]; ok {
+			id, access = byReading, a.Read
+		}
+		if a.File.Type == canon.Unknown && c.SilentAbove(a.File.Path) != "" && access.Verdict != reach.No {
+			paths[id] = append(paths[id], s.Path)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(paths)) {
+		found := outermost(paths[id])
+		findings = append(findings, Finding{
+			ID: id, Severity: High, Message: "a mount that did not answer is within reach, and may hold " + list(quoteAll(found)), Paths: found,
+			Risk: "If the mount answers during the run, the command can use what is there.",
+			Fix:  "mend or unmount it, or cover a directory above it with --tmpfs",
+		})
+	}
+	return findings
+}
+
+// raisedBySight holds the finding for each kind of path that is unsafe even to read.
+var raisedBySight = map[reach.Kind]ID{reach.Credential: SecretReadable, reach.Daemon: SocketReachable}
+
 // WithAppeared returns the findings of e's launch, which it leaves as they are, with
 // the credentials and sockets that the host put within sight during the run.
 func WithAppeared(findings []Finding, e *receipt.Execution) []Finding {
@@ -59,7 +91,7 @@ func WithAppeared(findings []Finding, e *receipt.Execution) []Finding {
 	}
 	var more []Finding
 	for _, s := range e.Sensitive() {
-		id, ok := map[reach.Kind]ID{reach.Credential: SecretReadable, reach.Daemon: SocketReachable}[s.Kind]
+		id, ok := raisedBySight[s.Kind]
 		if ok && slices.Contains(e.Appeared, s.Path) {
 			more = append(more, Finding{
 				ID: id, Severity: High, Message: "the host put " + text.Quote(s.Path) + " within sight during the run", Paths: []string{s.Path},

@@ -126,7 +126,7 @@ func CheckModel(l *receipt.Launch, m *reach.Model) []Finding {
 			findings = append(findings, *f)
 		}
 	}
-	return merge(findings, c.handedOver()...)
+	return merge(findings, append(c.handedOver(), c.inSilentMounts()...)...)
 }
 
 // merge returns findings together with more, the gravest first, each id once.

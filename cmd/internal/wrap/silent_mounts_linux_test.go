@@ -83,6 +83,10 @@ func storesInSilentMounts(w *world) {
 		}
 	}
 
+	if e := w.expect(w.receipt("lint", w.store().Path(w.count())), 1, ""); !strings.Contains(e.Stdout, "secret-readable: a mount that did not answer") {
+		w.Errorf("lint passes over the stores: %s", e.Stdout)
+	}
+
 	w.expect(start(w.preset("strict"), ""), 0, "ran")
 	w.judge("preset:strict", 0, "/.aws (the mount did not answer)")
 
