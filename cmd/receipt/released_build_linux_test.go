@@ -125,8 +125,12 @@ done
 func TestReleasedBuildReadsAndIsRead(t *testing.T) {
 	buildReleased(t)
 	sandboxtest.EachUser(t, func(t *testing.T) {
-		t.Run("old to new", func(t *testing.T) { newAccount(t).run(exchange, "A="+releasedProgram, "B="+currentProgram, "RELEASED="+releasedProgram) })
-		t.Run("new to old", func(t *testing.T) { newAccount(t).run(exchange, "A="+currentProgram, "B="+releasedProgram, "RELEASED="+releasedProgram) })
+		t.Run("old to new", func(t *testing.T) {
+			newAccount(t).run(exchange, "A="+releasedProgram, "B="+currentProgram, "RELEASED="+releasedProgram)
+		})
+		t.Run("new to old", func(t *testing.T) {
+			newAccount(t).run(exchange, "A="+currentProgram, "B="+releasedProgram, "RELEASED="+releasedProgram)
+		})
 	})
 }
 
