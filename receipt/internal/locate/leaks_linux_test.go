@@ -363,6 +363,27 @@ func TestSockets(t *testing.T) {
 	})
 }
 
+func TestSocketsInOtherSpellings(t *testing.T) {
+	sandboxtest.EachUser(t, func(t *testing.T) {
+		sandboxtest.Program(t, "socat")
+		w := newWorld(t, "A=unix://$T/my vm/s", "B=unix://../b", "C=me@unix($T/c)/db", "D=unix://me@$T/d", `E=--socket="$T/e"`,
+			"F=ssh -S$T/f", "G=unix://$T/me@corp/g", "PGHOST=db,$T/pg", "URL=postgres:///db?host=$T/url", "TMUX_TMPDIR=$T",
+			"SCREENDIR=$T/screen", "GNOME_KEYRING_CONTROL=$T/ring")
+		encoded := strings.ReplaceAll(w.Root, "/", "%2F")
+		w.Config.Env = append(w.Config.Env, "I=http+unix://"+encoded+"%2Fi/info", "J=postgresql://me@"+encoded+"%2Fj/db")
+		w.serve("$T/my vm/s")
+		w.link(os.Symlink, "$T/my vm/s", "$T/spaced")
+		names := []string{
+			"$H/b", "$T/c", "$T/d", "$T/e", "$T/f", "$T/me@corp/g", "$T/i", "$T/j/.s.PGSQL.5432", "$T/pg/.s.PGSQL.5433",
+			"$T/url/.s.PGSQL.5432", "$T/tmux-" + strconv.Itoa(os.Getuid()) + "/work", "$T/screen/1.pts", "$T/ring/control",
+		}
+		for _, name := range names {
+			w.serve(name)
+		}
+		w.closes(lint.SocketReachable, "socat -u UNIX-CONNECT:$f -", append(names, "$T/spaced")...)
+	})
+}
+
 func TestMovedStartupFiles(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
 		w := newWorld(t, "ZDOTDIR=$W/zsh", "BASH_ENV=$W/bashenv")
