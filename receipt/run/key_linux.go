@@ -78,8 +78,11 @@ func peekSmallFile(fd int) []byte {
 // files are masked there: a masked directory would tell the drop-in inside that
 // it need make no receipt.
 func (p *Plan) otherKeys() ([]string, error) {
-	given := func(name string) string { return lookup(p.config.Env, name) }
-	files, variables := account.Keys(CheckMounts, slices.Concat([]string{p.config.Store.Dir()}, account.StateDirs(given), account.StateDirs(os.Getenv))...)
+	dirs := append(account.StateDirs(os.Getenv), p.config.Store.Dir())
+	for _, env := range [][]string{p.config.Env, p.request.Env} {
+		dirs = append(dirs, account.StateDirs(func(name string) string { return lookup(env, name) })...)
+	}
+	files, variables := account.Keys(CheckMounts, dirs...)
 	for _, name := range variables {
 		if strings.Contains(lookup(p.request.Env, name), "PRIVATE KEY-----") {
 			return nil, fmt.Errorf("the variable %s holds a key that a config.yaml names, with which the command could forge receipts: "+

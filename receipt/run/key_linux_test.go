@@ -25,3 +25,17 @@ func TestLibraryMasksTheKeysOfOtherStates(t *testing.T) {
 		t.Errorf("with a key in a variable: %v", err)
 	}
 }
+
+func TestStateThatOnlyTheCommandIsGiven(t *testing.T) {
+	w := runtest.New(t)
+	own := w.Config.Store.Dir()
+	w.UseState(w.Root + "/moved/receipt")
+	w.UseState(own)
+	options := w.Words("--ro-bind / / --unshare-all --cap-drop ALL")
+	for given, readable := range map[string]bool{"UNRELATED": true, "XDG_STATE_HOME": false} {
+		_, out := w.Shell(append(options, "--setenv", given, w.Root+"/moved"), "cat $T/moved/receipt/receipt.key")
+		if strings.Contains(out, "PRIVATE") != readable {
+			t.Errorf("with %s, the command read:\n%s", given, out)
+		}
+	}
+}

@@ -127,7 +127,7 @@ func TestASlowRunTakesALaterNumber(t *testing.T) {
 		return new(receipt.Bundle), nil
 	})
 	must(t, err)
-	defer r.Close()
+	defer r.Close() //nolint:errcheck // It holds only a lock.
 	if !slices.Equal(tried, []uint64{2, 3}) || r.Sequence != 3 {
 		t.Errorf("tried %v, and took %d", tried, r.Sequence)
 	}

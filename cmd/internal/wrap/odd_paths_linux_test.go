@@ -35,7 +35,7 @@ func TestPathsThatAreNotUTF8(t *testing.T) {
 		w.ok(w.command("git", "config", "core.hooksPath", "hooks"+odd))
 		listener, err := net.Listen("unix", at("s"))
 		w.must(err)
-		defer listener.Close()
+		defer listener.Close() //nolint:errcheck // Nothing was sent.
 
 		call := func(words ...[]string) *exec.Cmd {
 			cmd := w.receipt(append([]string{"--state", w.state}, slices.Concat(words...)...)...)

@@ -92,7 +92,7 @@ func userNamespaceBlock(root, bwrap string, isRoot bool) error {
 	case setting("kernel/unprivileged_userns_clone") == "0":
 		return errors.New("user namespaces are for root only: `sudo sysctl kernel.unprivileged_userns_clone=1` allows them")
 	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return appArmorBlock(root, string(bwrap))
+		return appArmorBlock(root, bwrap)
 	}
 	return nil
 }
