@@ -48,6 +48,7 @@ func TestValue(t *testing.T) {
 			"https://" + body + "@git.example/x", "ada:pw@tcp(db)/x", "ada:pw@proxy.example:3128", "Uid=a;Pwd=b",
 		}},
 		{false, true, []string{
+			"-uroot -phunter", "-h db -phunter", "-uada:pw", "--user=ada:pw", "scott/tiger@db:1521/x",
 			"https://opaque@r.example/simple", "--token x", "-u ada:pw", "amqp://ada:p/w@mq.example", "Bearer abc", "-----BEGIN CERTIFICATE-----",
 			"da39a3ee5e6b4b0d3255bfef95601890afd80709", "https://r.example/Zk3pQ9xLm2Vb7RtY/simple", "123e4567-e89b-12d3-a456-426614174000",
 			"--password-file=/run/pw", "token: abc", "https://b.example/x?sig=abc", "password=$1", "--use-token=false",

@@ -70,12 +70,20 @@ func Possible(value string) bool {
 		before, _, at := strings.Cut(field, "@")
 		// A password can hold a slash, so only the scheme's colon is no sign.
 		login := at && strings.Contains(strings.ReplaceAll(before, "://", ""), ":")
-		option := field[0] == '-' && (Name(field) && !strings.Contains(field, "=") || field == "-u" || field == "--user")
-		if login || option {
+		// Oracle spells it user/password@host.
+		login = login || at && strings.Count(before, "/") == 1 && before[0] != '/'
+		option := field[0] == '-' && Name(field) && !strings.Contains(field, "=")
+		if login || option || isLoginOption(field) {
 			return true
 		}
 	}
 	return looksRandom(value)
+}
+
+// isLoginOption knows the options with which curl and mysql take a user or a password.
+func isLoginOption(field string) bool {
+	return strings.HasPrefix(field, "-u") || field == "--user" || strings.HasPrefix(field, "--user=") ||
+		strings.HasPrefix(field, "-p") && len(field) > 2 && !slices.Contains([]string{"-pipe", "-pthread", "-pedantic", "-pie"}, field) && !strings.Contains(field, "=")
 }
 
 // words yields the runs of letters, digits and the characters of also.
