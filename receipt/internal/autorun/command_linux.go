@@ -10,10 +10,32 @@ import (
 )
 
 // interpreters run the file that follows them.
-var interpreters = []string{".", "source", "sh", "bash", "dash", "zsh", "python", "node", "perl", "ruby", "php", "lua"}
+var interpreters = []string{
+	".", "source", "sh", "bash", "dash", "zsh", "fish", "pwsh", "python", "node", "perl", "ruby", "php", "lua",
+	"tsx", "ts-node", "zx", "bun", "deno", "uv", "go",
+}
 
 func isInterpreter(word string) bool {
 	return word == "." || slices.Contains(interpreters, strings.TrimRight(path.Base(word), "0123456789."))
+}
+
+// optionsWithValue are those of interpreters that take the next word.
+var optionsWithValue = []string{"-o", "-eo", "-euo", "-euxo", "-r", "--require", "--import", "--loader", "--env-file", "--with", "-W", "-X"}
+
+// endsInInterpreter reports whether the word after words is a script to run, as
+// it is after "bash -eo pipefail", "uv run" and "$PYTHON".
+func endsInInterpreter(words []string) bool {
+	const mostOptions = 16
+	for i := len(words) - 1; i >= max(0, len(words)-mostOptions); i-- {
+		switch word := words[i]; {
+		case isInterpreter(word), strings.HasPrefix(word, "$") && isInterpreter(strings.ToLower(strings.Trim(word, "${}"))):
+			return true
+		case i > 0 && slices.Contains(optionsWithValue, words[i-1]):
+		case word != "run" && !strings.HasPrefix(word, "-"):
+			return false
+		}
+	}
+	return false
 }
 
 // systemDirs hold programs that are no project's.
@@ -64,10 +86,11 @@ func programOf(words []string) string {
 var installedDirs = []string{"node_modules", ".venv", "venv"}
 
 // scripts locates the existing programs that a hook or an alias runs by their path.
-// The files that it merely works on stay the command's to edit.
-func (s *search) scripts(script string, tree, own hostpath.Raw) {
+// The files that it merely works on stay the command's to edit. It returns tree, and
+// the directories that the script enters or keeps in a variable.
+func (s *search) scripts(script string, tree, own hostpath.Raw) []hostpath.Raw {
 	words := withInnerWords(shellWords(script))
-	dirs := []hostpath.Raw{tree} // Also those that it enters, or keeps in a variable.
+	dirs := []hostpath.Raw{tree}
 	for i, word := range words {
 		_, value, assigned := strings.Cut(word, "=")
 		if assigned && !strings.ContainsAny(word[:len(word)-len(value)], "/$") {
@@ -80,17 +103,21 @@ func (s *search) scripts(script string, tree, own hostpath.Raw) {
 				}
 			}
 		}
-		interpreted := i > 0 && isInterpreter(words[i-1]) || i > 1 && strings.HasPrefix(words[i-1], "-") && isInterpreter(words[i-2])
+		interpreted := endsInInterpreter(words[:i])
 		if !interpreted && !strings.Contains(word, "/") {
 			continue
 		}
 		for _, name := range s.pathsNamed(word, dirs, own) {
+			if interpreted && !exists(name) {
+				name += ".js" // as Node tries next
+			}
 			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
 			if !installed && isRegular(name) && (interpreted || modeOf(name)&0o111 != 0) {
 				s.locate(name, reach.Git)
 			}
 		}
 	}
+	return dirs
 }
 
 // filesNamed returns the regular files that word may name in tree.

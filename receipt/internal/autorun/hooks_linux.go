@@ -34,8 +34,8 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 		default:
 			s.noteLinks(name, reach.Git)
 			script := s.readScript(name)
-			s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir())
-			s.managers(script, r.tree)
+			dirs := s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir())
+			s.managers(script, r.tree, dirs)
 		}
 	}
 }
@@ -91,16 +91,18 @@ func variants(stems []string, endings ...string) (names []string) {
 	return names
 }
 
-// managers locates the files of the hook managers that script calls.
-func (s *search) managers(script string, tree hostpath.Raw) {
+// managers locates the files of the hook managers that script calls from any of dirs.
+func (s *search) managers(script string, tree hostpath.Raw, dirs []hostpath.Raw) {
 	inTree := func(name string) bool { return exists(from(tree, name)) }
 	for _, m := range hookManagers {
 		if !slices.ContainsFunc(m.marks, func(mark string) bool { return strings.Contains(script, mark) }) {
 			continue
 		}
-		for _, name := range m.files {
-			if inTree(name) {
-				s.locate(from(tree, name), reach.Git)
+		for _, dir := range dirs {
+			for _, name := range m.files {
+				if exists(from(dir, name)) {
+					s.locate(from(dir, name), reach.Git)
+				}
 			}
 		}
 	}
