@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/internal/account"

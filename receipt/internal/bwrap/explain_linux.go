@@ -22,7 +22,7 @@ import (
 // ExplainSetup looks for the usual reasons why bwrap fails before the command.
 // What bwrap printed went straight to the caller, so it is not known here.
 func ExplainSetup(l *receipt.Launch, host canon.Host, options []string, info Info) error {
-	program := hostpath.Raw(canon.Unescape(l.Bwrap.Path))
+	program := hostpath.Escaped(l.Bwrap.Path).Raw()
 	// A program with no version may be a shim, which could make anything of the question.
 	if info.ChildPID == 0 && l.Bwrap.Version != "" {
 		if err := explainRejection(program, l.Bwrap.Version, options); err != nil {
