@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -188,6 +189,30 @@ func TestCommandMayRenameWhatItCan(t *testing.T) {
 			w.write("project/api/.env", "old\n")
 			w.during(w.run(), options, "", "mv api moved", after)
 			w.expect(w.verifyLast(), status, "")
+		}
+	})
+}
+
+func TestSavedLinkToASecretFailsTheRun(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		for _, c := range []struct{ target, change string }{
+			{".env.development", "sed -i s/old/leak/ .env"}, {"../shared/app.env", "sed -i s/old/leak/ .env"}, {"cfg/dev", "ln -sfn cfg/prod .env"},
+		} {
+			for _, l := range []launcher{w.bare(), w.preset("strict"), w.preset("agent")} {
+				w.shell("rm -f .env; ln -s " + c.target + " .env")
+				w.write("project/"+c.target, "old\n")
+				w.write("project/cfg/prod", "leak\n")
+				options := ""
+				if len(l) == 1 {
+					options = sound + "--bind @/project @/project --ro-bind /dev/null " + path.Join(w.project, c.target)
+				}
+				if got := w.during(l, options, c.change, "cat .env", ""); got != "leak" {
+					w.Fatalf("%s: %v gives %q", c.target, l, got)
+				}
+				if len(l) > 1 {
+					w.expect(w.verifyLast(), 1, "did not protect it")
+				}
+			}
 		}
 	})
 }

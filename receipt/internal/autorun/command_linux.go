@@ -1,6 +1,7 @@
 package autorun
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -90,12 +91,13 @@ var installedDirs = []string{"node_modules", ".venv", "venv"}
 // the directories that the script enters or keeps in a variable.
 func (s *search) scripts(script string, tree, own hostpath.Raw) []hostpath.Raw {
 	words := withInnerWords(shellWords(script))
-	dirs := []hostpath.Raw{tree}
+	dirs, values := []hostpath.Raw{tree}, map[string]string{}
 	for i, word := range words {
-		_, value, assigned := strings.Cut(word, "=")
-		if assigned && !strings.ContainsAny(word[:len(word)-len(value)], "/$") {
-			word = value
+		variable, value, assigned := strings.Cut(word, "=")
+		if assigned && !strings.ContainsAny(variable, "/$") {
+			word, values["$"+variable], values["${"+variable+"}"] = value, value, value
 		}
+		word = plainWord(cmp.Or(values[word], word))
 		if word != "" && (assigned || i > 0 && (words[i-1] == "cd" || words[i-1] == "pushd")) {
 			for _, dir := range s.pathsNamed(word, dirs, own) {
 				if isDir(dir) && !slices.Contains(dirs, s.resolve(dir)) {
@@ -120,6 +122,14 @@ func (s *search) scripts(script string, tree, own hostpath.Raw) []hostpath.Raw {
 	return dirs
 }
 
+// plainWord takes a name out of a list of Python's or Node's, or out of ${X:-name}.
+func plainWord(word string) string {
+	if _, fallback, ok := strings.Cut(word, ":-"); ok && strings.HasPrefix(word, "${") {
+		return strings.Replace(fallback, "}", "", 1)
+	}
+	return strings.Trim(word, "[],")
+}
+
 // filesNamed returns the regular files that word may name in tree.
 func (s *search) filesNamed(word string, tree hostpath.Raw) []hostpath.Raw {
 	return slices.DeleteFunc(s.pathsNamed(word, []hostpath.Raw{tree}, tree), func(name hostpath.Raw) bool { return !isRegular(name) })
@@ -133,7 +143,7 @@ func (s *search) pathsNamed(word string, dirs []hostpath.Raw, own hostpath.Raw) 
 			return nil
 		}
 		names = append(names, s.pathValue(dir, word))
-		if i := strings.LastIndexAny(word, "$`)"); i >= 0 {
+		if i := strings.LastIndexAny(word, "$`)}"); i >= 0 {
 			if _, rest, ok := strings.Cut(word[i:], "/"); ok {
 				names = append(names, from(dir, rest), from(own, rest), s.pathValue(dir, "~/"+rest))
 			}

@@ -35,6 +35,10 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 			s.noteLinks(name, reach.Git)
 			script := s.readScript(name)
 			dirs := s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir())
+			if s.resolve(name).Dir() != resolved {
+				// $0 is the link, and not its target.
+				s.scripts(withOwnName(script, entry.Name()), r.tree, resolved)
+			}
 			s.managers(script, r.tree, dirs)
 		}
 	}

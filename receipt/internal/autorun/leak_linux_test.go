@@ -67,6 +67,17 @@ var leaks = []leak{
 	{name: "hook is a hard link", setup: "program s/check true; ln s/check .git/hooks/pre-commit", attack: "plant s/check"},
 	{name: "config is a hard link", setup: "ln .git/config copy", attack: "monitor copy"},
 	{name: "hook runs a script", setup: `program s/check true; program .git/hooks/pre-commit '"$(git rev-parse --show-toplevel)"/s/check'`, attack: "plant s/check"},
+	{
+		name: "hook script beside a link", attack: "plant s/check",
+		setup: `program s/check true; program s/hook '"$(dirname "$0")/../../s/check"'; ln -s ../../s/hook .git/hooks/pre-commit`,
+	},
+	{name: "hook script kept in a variable", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'S="s/check"; sh "$S"'`, attack: "plant s/check"},
+	{name: "hook script by default", setup: `program s/check true; program .git/hooks/pre-commit 'S="${S:-./s/check}"; $S'`, attack: "plant s/check"},
+	{name: "hook script after a trimmed name", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit '. "${0%/*}/../../s/check"'`, attack: "plant s/check"},
+	{
+		name: "hook script in a list", attack: "plant s/check",
+		setup: `program s/check true; printf '#!/usr/bin/perl\nsystem(@{(["./s/check", "-q"])[0]});\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,
+	},
 	{name: "hook script after cd", setup: `program s/check true; program .git/hooks/pre-commit 'cd s && ./check'`, attack: "plant s/check"},
 	{name: "hook script after options", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'bash -u -eo pipefail s/check'`, attack: "plant s/check"},
 	{name: "hook script after a variable", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'BASH=sh; "$BASH" s/check'`, attack: "plant s/check"},

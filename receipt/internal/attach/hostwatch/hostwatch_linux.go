@@ -154,12 +154,24 @@ func (w *Watcher) lookAtWatched() {
 		if after := canon.Resolve(host, p); !isNew(before, after) {
 			continue
 		}
-		// What the command could have made itself is no news to it.
-		if w.model.Path(p).Change().Verdict != reach.Yes && now().Beneath(p).Read.Verdict != reach.No {
-			w.appeared[p] = true
-			delete(w.watched, p)
+		if now().Beneath(p).Read.Verdict == reach.No {
+			continue
 		}
+		switch {
+		case w.model.Path(p).Change().Verdict != reach.Yes:
+			w.appeared[p] = true
+		case w.wasHiddenSecret(p, before):
+			w.lose(hostpath.Escaped(p)) // It was a link, and the mask sits on its old target.
+		default:
+			continue // What the command could have made itself is no news to it.
+		}
+		delete(w.watched, p)
 	}
+}
+
+func (w *Watcher) wasHiddenSecret(p string, before canon.File) bool {
+	s := reach.SensitivePath{Path: p, Kind: reach.Credential}
+	return w.launch.Edition.ShouldHide(s, before) && slices.Contains(w.launch.Sensitive(), s) && w.model.Beneath(p).Read.Verdict == reach.No
 }
 
 // isNew reports whether a path leads to content that it did not lead to before.
