@@ -20,6 +20,12 @@ func isInterpreter(word string) bool {
 	return word == "." || slices.Contains(interpreters, strings.TrimRight(path.Base(word), "0123456789."))
 }
 
+// expandsToInterpreter knows $PYTHON, $SHELL and $(command -v python3).
+func expandsToInterpreter(word string) bool {
+	name := strings.ToLower(strings.Trim(word[strings.LastIndexByte(word, ' ')+1:], "${})"))
+	return strings.HasPrefix(word, "$") && (name == "shell" || isInterpreter(name))
+}
+
 // optionsWithValue are those of interpreters that take the next word.
 var optionsWithValue = []string{"-o", "-eo", "-euo", "-euxo", "-r", "--require", "--import", "--loader", "--env-file", "--with", "-W", "-X"}
 
@@ -29,7 +35,7 @@ func endsInInterpreter(words []string) bool {
 	const mostOptions = 16
 	for i := len(words) - 1; i >= max(0, len(words)-mostOptions); i-- {
 		switch word := words[i]; {
-		case isInterpreter(word), strings.HasPrefix(word, "$") && isInterpreter(strings.ToLower(strings.Trim(word, "${}"))):
+		case isInterpreter(word), expandsToInterpreter(word):
 			return true
 		case i > 0 && slices.Contains(optionsWithValue, words[i-1]):
 		case word != "run" && !strings.HasPrefix(word, "-"):
@@ -89,23 +95,26 @@ var installedDirs = []string{"node_modules", ".venv", "venv"}
 // scripts locates the existing programs that a hook or an alias runs by their path.
 // The files that it merely works on stay the command's to edit. It returns tree, and
 // the directories that the script enters or keeps in a variable.
-func (s *search) scripts(script string, tree, own hostpath.Raw) []hostpath.Raw {
+func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind) []hostpath.Raw {
 	words := withInnerWords(shellWords(script))
-	dirs, values := []hostpath.Raw{tree}, map[string]string{}
+	dirs, values, plain := []hostpath.Raw{tree}, map[string]string{}, make([]string, len(words))
 	for i, word := range words {
 		variable, value, assigned := strings.Cut(word, "=")
 		if assigned && !strings.ContainsAny(variable, "/$") {
 			word, values["$"+variable], values["${"+variable+"}"] = value, value, value
 		}
-		word = plainWord(cmp.Or(values[word], word))
-		if word != "" && (assigned || i > 0 && (words[i-1] == "cd" || words[i-1] == "pushd")) {
-			for _, dir := range s.pathsNamed(word, dirs, own) {
-				if isDir(dir) && !slices.Contains(dirs, s.resolve(dir)) {
-					dirs = append(dirs, s.resolve(dir))
-				}
+		plain[i] = plainWord(cmp.Or(values[word], word))
+		if !assigned && !endsInChangeOfDir(words[:i]) {
+			continue
+		}
+		for _, dir := range s.pathsNamed(plain[i], dirs, own) {
+			if isDir(dir) && !slices.Contains(dirs, s.resolve(dir)) {
+				dirs = append(dirs, s.resolve(dir))
 			}
 		}
-		interpreted := endsInInterpreter(words[:i])
+	}
+	for i, word := range plain {
+		interpreted := endsInInterpreter(words[:i]) || endsInInterpreter(plain[:i])
 		if !interpreted && !strings.Contains(word, "/") {
 			continue
 		}
@@ -115,11 +124,21 @@ func (s *search) scripts(script string, tree, own hostpath.Raw) []hostpath.Raw {
 			}
 			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
 			if !installed && isRegular(name) && (interpreted || modeOf(name)&0o111 != 0) {
-				s.locate(name, reach.Git)
+				s.locate(name, kind)
 			}
 		}
 	}
 	return dirs
+}
+
+// endsInChangeOfDir reports whether the word after words is a directory to enter.
+func endsInChangeOfDir(words []string) bool {
+	for _, word := range slices.Backward(words) {
+		if !slices.Contains([]string{"--", "-P", "-L"}, word) {
+			return word == "cd" || word == "pushd"
+		}
+	}
+	return false
 }
 
 // plainWord takes a name out of a list of Python's or Node's, or out of ${X:-name}.

@@ -159,7 +159,7 @@ func (s *search) obey(settings []setting, r *repository) {
 		case key == "remote.*.url", key == "remote.*.pushurl":
 			s.remote(set.value, r)
 		case set.section == "alias":
-			s.scripts(strings.TrimPrefix(set.value, "!"), r.tree, r.tree)
+			s.scripts(strings.TrimPrefix(set.value, "!"), r.tree, r.tree, reach.Git)
 		case set.section == "pager", set.section == "sendemail" && slices.Contains(mailCommands, set.name), slices.Contains(commandSettings, key):
 			s.command(strings.TrimPrefix(set.value, "!"), r.tree)
 		}

@@ -34,10 +34,10 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 		default:
 			s.noteLinks(name, reach.Git)
 			script := s.readScript(name)
-			dirs := s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir())
+			dirs := s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir(), reach.Git)
 			if s.resolve(name).Dir() != resolved {
 				// $0 is the link, and not its target.
-				s.scripts(withOwnName(script, entry.Name()), r.tree, resolved)
+				s.scripts(withOwnName(script, entry.Name()), r.tree, resolved, reach.Git)
 			}
 			s.managers(script, r.tree, dirs)
 		}

@@ -1,7 +1,10 @@
 package autorun
 
 import (
+	"encoding/json"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
@@ -37,6 +40,9 @@ func (s *search) projectSettings() {
 func (s *search) linksOut(name hostpath.Raw, kind reach.Kind) {
 	if !isDir(name) {
 		s.noteLinks(name, kind)
+		if slices.Contains(agentHookFiles, string(name.Base())) {
+			s.agentHooks(name)
+		}
 		return
 	}
 	if dir := s.resolve(name); s.holdsWritable(dir) || !s.isWritable(dir) || !s.first(task{verb: "links", path: dir}) {
@@ -52,5 +58,19 @@ func (s *search) linksOut(name hostpath.Raw, kind reach.Kind) {
 			s.locate(sub, kind)
 		}
 		s.linksOut(sub, kind)
+	}
+}
+
+// agentHookFiles are where Claude Code, Gemini CLI and Cursor keep hooks.
+var agentHookFiles = []string{"settings.json", "settings.local.json", "hooks.json"}
+
+// agentHooks locates the scripts that each "command" in a file of settings runs. It
+// decodes only those values, since such a file may have comments.
+func (s *search) agentHooks(name hostpath.Raw) {
+	for _, rest := range strings.Split(s.read(name), `"command"`)[1:] {
+		var command string
+		if json.NewDecoder(strings.NewReader(strings.TrimLeft(rest, ": \t\r\n"))).Decode(&command) == nil {
+			s.scripts(command, s.Workspace, name.Dir(), reach.Agent)
+		}
 	}
 }

@@ -115,6 +115,12 @@ func (s *search) visit(r *repository) bool {
 		s.locateDir(r.common + "/hooks")
 	}
 	s.hooks(r.common+"/hooks", r)
+	// With git-crypt's keys, what is committed gives a masked file away.
+	for _, keys := range []hostpath.Raw{r.dir + "/git-crypt/keys", r.common + "/git-crypt/keys"} {
+		if isDir(keys) {
+			s.noteSecret(keys)
+		}
+	}
 	s.obey(s.shared, r)
 	s.obey(own, r)
 	if r.tree != r.dir && s.overlapsWritable(r.tree) {

@@ -183,13 +183,14 @@ func TestMovedStores(t *testing.T) {
 		w := newWorld(t, "XDG_CONFIG_HOME=$T/conf", "XDG_DATA_HOME=$T/data", "XDG_STATE_HOME=$T/state", "KUBECONFIG=$T/k/a::kube.yaml",
 			"GNUPGHOME=$T/gpg/", "AWS_SHARED_CREDENTIALS_FILE=~/aws", "DOCKER_CONFIG=$T/docker", "CARGO_HOME=$T/cargo",
 			"HISTFILE=$T/hist", "GOOGLE_APPLICATION_CREDENTIALS=../sa.json", "SOPS_AGE_KEY_FILE=$T/age", "ZDOTDIR=$T/zsh",
-			"CODEX_HOME=$T/codex", "KRB5CCNAME=FILE:$T/ticket")
+			"CODEX_HOME=$T/codex", "KRB5CCNAME=FILE:$T/ticket", "ANSIBLE_VAULT_PASSWORD_FILE=vault", "DEPLOY_KEY=./deploy",
+			"DB_PASSWORD=notes")
 		w.Write("$T/k/a", "token: "+secret+"\n    client-key: certs/me.key\n")
 		w.closesFiles("$T/conf/gh/hosts.yml", "$T/conf/git/credentials", "$T/conf/op/config", "$T/data/keyrings/login",
 			"$T/state/bash/history", "$T/k/a", "$T/k/certs/me.key", "$W/kube.yaml", "$T/gpg/private-keys-v1.d/k", "$H/aws",
 			"$T/docker/config.json", "$T/cargo/credentials.toml", "$T/hist", "$H/sa.json", "$T/age", "$T/zsh/.zsh_history",
-			"$T/codex/auth.json", "$T/ticket")
-		w.leavesReadable("$T/cargo/registry/index", "$T/conf/git/ignore", "$T/zsh/.zshrc")
+			"$T/codex/auth.json", "$T/ticket", "$W/vault", "$W/deploy")
+		w.leavesReadable("$T/cargo/registry/index", "$T/conf/git/ignore", "$T/zsh/.zshrc", "$W/notes")
 	})
 }
 
@@ -319,6 +320,23 @@ func TestStartupFilesLinkedIntoTheWorkspace(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWorkspaceThatIsAStartupDirectoryDoesNotPass(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$W/init.lua", "")
+	w.link(os.Symlink, "$W", "$H/.config/nvim")
+	e, out := w.Shell(w.options(preset.Strict), "echo >>init.lua && echo wrote")
+	if !strings.Contains(out, "wrote") || w.causes(e, preset.Strict) == nil {
+		t.Errorf("want a write, and a failure: %+v\n%s", w.causes(e, preset.Strict), out)
+	}
+}
+
+func TestKeyOfGitCrypt(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$W/.git/HEAD", "ref: refs/heads/main\n")
+	w.Write("$W/.git/objects/info/packs", "")
+	w.closesFiles("$W/.git/git-crypt/keys/default")
 }
 
 // 1Password serves a .env through a FIFO.

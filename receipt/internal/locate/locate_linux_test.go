@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -27,11 +28,14 @@ func TestHoldsSecret(t *testing.T) {
 			"//example.com/:_authToken=abc", "_auth = YTpi", `npmAuthToken: "abc"`, "<password>abc</password>", "mavenPassword=abc",
 			`<add key="ClearTextPassword" value="abc" />`, "aws_secret_access_key = abc", `BUNDLE_GEMS__EXAMPLE__COM: "me:abc"`,
 			"GOPROXY=https://me:abc@example.com", "url = https://0123456789abcdef0123456789@example.com/", `user = "me:abc"`,
+			"      pass: abc", `"//example.com/:_authToken" "abc"`, "githubPat=ghp_" + strings.Repeat("a", 36),
+			"export TF_VAR_github_pat=ghp_" + strings.Repeat("a", 36),
 		},
 		false: {
 			"", "//example.com/:_authToken=${NPM_TOKEN}", "always-auth=true", "<password>${env.P}</password>", "<password></password>",
 			"registry=https://example.com:8443/@scope", "url = ssh://git@example.com/x", "use flake", "PasswordAuthentication no",
-			"export TOKEN=$(pass show x)", `BUNDLE_PATH: "vendor/bundle"`, "User git",
+			"export TOKEN=$(pass show x)", `BUNDLE_PATH: "vendor/bundle"`, "User git", `pass: "{{ env_var('P') }}"`, "_auth = ${AUTH}",
+			"org.gradle.jvmargs=-Xmx2g -Dfile.encoding=UTF-8",
 		},
 	} {
 		for _, content := range contents {

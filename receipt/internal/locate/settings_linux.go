@@ -49,7 +49,7 @@ func holdsSecret(name hostpath.Raw) bool {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
 	for line := range strings.Lines(content) {
-		if lower := strings.ToLower(line); hasLogin(lower) || setsSecret(lower) || setsSecretVariable(line) {
+		if lower := strings.ToLower(line); hasLogin(lower) || setsSecret(lower) || setsSecretByWord(lower) || setsSecretVariable(line) {
 			return true
 		}
 	}
@@ -60,7 +60,7 @@ func holdsSecret(name hostpath.Raw) bool {
 func setsSecretVariable(line string) bool {
 	name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 	name = strings.TrimSpace(name)
-	return name == strings.ToUpper(name) && !strings.ContainsAny(name, " #") && isLiteral(value) && (secret.Name(name) || secret.Sure(value))
+	return !strings.ContainsAny(name, " #") && isLiteral(value) && (name == strings.ToUpper(name) && secret.Name(name) || secret.Sure(value))
 }
 
 // hasLogin finds a URL with a password, or with a token for its user.
@@ -84,7 +84,7 @@ var secretEndings = []string{
 	"authorization",
 }
 
-// setsSecret finds NAME=VALUE, NAME: VALUE, "NAME" VALUE and <NAME>VALUE, in lower case.
+// setsSecret finds NAME=VALUE, NAME: VALUE and <NAME>VALUE, in lower case.
 func setsSecret(line string) bool {
 	for _, ending := range secretEndings {
 		for _, rest := range strings.Split(line, ending)[1:] {
@@ -95,8 +95,17 @@ func setsSecret(line string) bool {
 			}
 		}
 	}
-	// Bundler names the setting after the host, and curl calls it user.
+	return false
+}
+
+// setsSecretByWord finds the settings that a blank parts from their value, in lower case.
+func setsSecretByWord(line string) bool {
 	name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+	// dbt has a short name, and Yarn 1 no sign between name and value.
+	if name == "pass:" || strings.HasSuffix(strings.Trim(name, `"`), "_authtoken") || strings.HasSuffix(strings.Trim(name, `"`), "_auth") {
+		return isLiteral(strings.TrimLeft(value, "= "))
+	}
+	// Bundler names the setting after the host, and curl calls it user.
 	return (strings.HasPrefix(name, "bundle_") && strings.Contains(name, "__") && !strings.Contains(name, "mirror") && !strings.Contains(name, "build__") ||
 		name == "user" || name == "--user" || name == "-u") && strings.Contains(value, ":") && isLiteral(value)
 }

@@ -58,7 +58,12 @@ func (f *finder) byVariables() {
 func (f *finder) namedBy(name, value string) {
 	i := slices.IndexFunc(namedByVariable, func(g group) bool { return slices.Contains(g.names, name) })
 	if i < 0 {
-		if file := f.absolute("", value); file != "" && namesSecretFile(name, file) {
+		// A bare word is a file only if the name says so. Else it is the secret itself.
+		var dir hostpath.Raw
+		if strings.HasSuffix(name, "FILE") || strings.HasSuffix(name, "PATH") || strings.Contains(value, "/") {
+			dir = f.dir
+		}
+		if file := f.absolute(dir, value); file != "" && namesSecretFile(name, file) {
 			f.add(file, storeFile, name)
 		}
 		return
