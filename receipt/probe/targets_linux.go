@@ -111,8 +111,9 @@ func (p *prober) chooseRules() {
 	if p.rules == nil {
 		return
 	}
+	ofMachine := p.machineSecrets()
 	for _, path := range glob(p.rules.Hidden) {
-		if file := canon.Resolve(p.host, path); exists(file) || p.mayShowUnknown(file) {
+		if file := canon.Resolve(p.host, path); (exists(file) || p.mayShowUnknown(file)) && !slices.Contains(ofMachine, file.Path) {
 			p.forbid(reading, file.Path, fromProfile, nil)
 		}
 	}
