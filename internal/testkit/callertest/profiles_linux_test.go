@@ -3,6 +3,7 @@
 package callertest
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"sync"
@@ -44,43 +45,58 @@ func (p *profileTrial) verify(profile string, r Stored) Result {
 }
 
 // acceptsNewRuns makes 20 runs: 14 one by one, and three pairs that each overlap
-// in one project, so that the second sees the first one's placeholders.
-func (p *profileTrial) acceptsNewRuns(caller Caller, sandboxesPerRun int) {
+// in one project, so that the inner sees the outer's placeholders. If exposed is
+// not empty, the inner's end lets the outer create that file, and the outer must fail.
+func (p *profileTrial) acceptsNewRuns(caller Caller, sandboxesPerRun int, exposed string) {
 	p.t.Helper()
 	receipts := p.During(func() {
 		for i := range 14 {
 			p.Must(p.Run(p.projects[i%3], caller("echo x > out")...))
 		}
-		var pairs sync.WaitGroup
-		for _, dir := range p.projects {
-			pairs.Go(func() { p.overlap(dir, caller) })
-		}
-		pairs.Wait()
 	})
-	if len(receipts) != 20*sandboxesPerRun {
-		p.t.Errorf("20 runs left %d receipts", len(receipts))
+	var weakened []Stored
+	for _, dir := range p.projects {
+		pair := p.During(func() { p.overlap(dir, caller, cmp.Or(exposed, "out")) })
+		if exposed != "" {
+			weakened, pair = append(weakened, pair[0]), pair[1:]
+		}
+		receipts = append(receipts, pair...)
 	}
-	for _, r := range receipts {
-		for _, profile := range p.profiles {
+	if got := len(receipts) + len(weakened); got != 20*sandboxesPerRun {
+		p.t.Errorf("20 runs left %d receipts", got)
+	}
+	for _, profile := range p.profiles {
+		for _, r := range receipts {
 			if v := p.verify(profile, r); v.Status != 0 {
 				p.t.Errorf("exit status %d\n%s%s", v.Status, v.Stdout, v.Stderr)
 			}
 		}
+		for _, r := range weakened {
+			p.fails(profile, r, "the sandbox did not protect it")
+		}
 	}
 }
 
-func (p *profileTrial) overlap(dir string, caller Caller) {
-	const await = "for i in $(seq 1200); do [ -e FILE ] && exit; sleep 0.1; done; exit 1"
-	run := func(argv ...string) {
-		if r := p.Run(dir, argv...); r.Status != 0 {
-			p.t.Errorf("%q in %s: %+v", argv, dir, r)
-		}
+// await is a script that waits for a file in the working directory.
+func await(file string) string {
+	return "timeout 120 sh -c 'until [ -e " + file + " ]; do sleep 0.1; done'"
+}
+
+func (p *profileTrial) succeeds(dir string, argv ...string) {
+	if r := p.Run(dir, argv...); r.Status != 0 {
+		p.t.Errorf("%q in %s: %+v", argv, dir, r)
 	}
-	var first sync.WaitGroup
-	first.Go(func() { run(caller("touch first; " + strings.ReplaceAll(await, "FILE", "second"))...) })
-	run("sh", "-c", strings.ReplaceAll(await, "FILE", "first"))
-	run(caller("touch second")...)
-	first.Wait()
+}
+
+// overlap makes one run from start to end while another lasts, which then writes file.
+func (p *profileTrial) overlap(dir string, caller Caller, file string) {
+	var outer sync.WaitGroup
+	outer.Go(func() { p.succeeds(dir, caller("touch outer; "+await("ended")+" && echo x > "+file)...) })
+	p.succeeds(dir, "sh", "-c", await("outer"))
+	p.succeeds(dir, caller("echo x > out")...)
+	p.succeeds(dir, "touch", "ended")
+	outer.Wait()
+	p.check(os.Remove(dir + "/" + file))
 }
 
 // refuses requires that both profiles fail the caller's last sandbox, and say why.
@@ -118,7 +134,7 @@ func TestInteropSrtProfiles(t *testing.T) {
 		changed := func(old, replacement string) Caller { return a.Srt(strings.Replace(SrtSettings, old, replacement, 1)) }
 		srt := a.Srt(SrtSettings)
 		p := a.learnFrom(srt, "preset:srt")
-		p.acceptsNewRuns(srt, 1)
+		p.acceptsNewRuns(srt, 1, ".mcp.json")
 
 		extra := a.Home + "/extra"
 		sandboxtest.WriteFile(t, extra+"/file", "")
@@ -159,7 +175,7 @@ func TestInteropCodexProfiles(t *testing.T) {
 		sandboxtest.WriteFile(t, a.Home+"/extra/file", "")
 		codex := a.Codex("-P", "hiding")
 		p := a.learnFrom(codex, "preset:codex")
-		p.acceptsNewRuns(codex, 2)
+		p.acceptsNewRuns(codex, 2, "")
 
 		p.refuses(p.projects[0], a.Codex("-P", "extra"), a.Home+"/extra is writable")
 		p.refuses(p.projects[0], a.Codex("-P", "online"), "network")
