@@ -96,7 +96,13 @@ func (t *Table) reconcile(e *receipt.Execution) (table []canon.Mount) {
 		own[m.Point] = own[m.Point] || m.Source == ""
 	}
 	for _, m := range e.Observation.Mounts {
-		brought[m.Device] = brought[m.Device] || !own[m.Point]
+		brought[m.Device] = true
+	}
+	// bwrap binds parts of its own /proc again, at points that no option names.
+	for _, m := range e.Observation.Mounts {
+		if own[m.Point] && (m.Root == "/" || !m.Covered) {
+			delete(brought, m.Device)
+		}
 	}
 	for _, m := range t.built {
 		// The number of a file system that has gone may now be that of the sandbox's own.
