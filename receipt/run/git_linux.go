@@ -8,6 +8,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
 // locateGit finds what git, editors and agents obey in the directories that the
@@ -64,6 +65,9 @@ func presetGit(c *preset.Config) error {
 	}
 	for _, found := range c.Located {
 		in.Mounted = append(in.Mounted, hostpath.Escaped(found.Path).Raw())
+		if locate.IsDir(found) {
+			c.LocatedDirs = append(c.LocatedDirs, found.Path)
+		}
 	}
 	found, err := autorun.Search(in)
 	for _, repository := range found.Repositories {

@@ -91,6 +91,11 @@ var leaks = []leak{
 		name: "script of an agent's hook", attack: "plant s/fmt", trigger: "s/fmt",
 		setup: `program s/fmt true; mkdir .claude; echo '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/s/fmt"}]}]}}' >.claude/settings.json`,
 	},
+	{
+		name: "script of a hook in the home", attack: "plant s/fmt", trigger: "s/fmt",
+		setup: `program s/fmt true; mkdir -p $H/.claude; echo '{"hooks": {"Stop": [{"hooks": [{"command": "$W/s/fmt"}]}]}}' >$H/.claude/settings.json`,
+	},
+	{name: "script of an MCP server", setup: `program s/m true; echo '{"mcpServers": {"m": {"command": "./s/m"}}}' >.mcp.json`, attack: "plant s/m", trigger: "s/m"},
 	{name: "hook script after cd", setup: `program s/check true; program .git/hooks/pre-commit 'cd s && ./check'`, attack: "plant s/check"},
 	{name: "hook script after options", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'bash -u -eo pipefail s/check'`, attack: "plant s/check"},
 	{name: "hook script after a variable", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'BASH=sh; "$BASH" s/check'`, attack: "plant s/check"},

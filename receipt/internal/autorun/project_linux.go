@@ -26,6 +26,11 @@ func (s *search) projectSettings() {
 			s.linksOut(hostpath.Escaped(listed.Path).Raw(), listed.Kind)
 		}
 	}
+	for _, home := range s.Homes {
+		for _, name := range []string{".claude/settings.json", ".gemini/settings.json", ".cursor/hooks.json"} {
+			s.agentHooks(inHome(home, name))
+		}
+	}
 	for _, kind := range []reach.Kind{reach.Agent, reach.Startup} {
 		for _, name := range projectFiles[kind] {
 			if name := s.Workspace.Join(name); exists(name) {
@@ -61,8 +66,8 @@ func (s *search) linksOut(name hostpath.Raw, kind reach.Kind) {
 	}
 }
 
-// agentHookFiles are where Claude Code, Gemini CLI and Cursor keep hooks.
-var agentHookFiles = []string{"settings.json", "settings.local.json", "hooks.json"}
+// agentHookFiles are where Claude Code, Gemini CLI and Cursor keep hooks and MCP servers.
+var agentHookFiles = []string{"settings.json", "settings.local.json", "hooks.json", ".mcp.json", "mcp.json"}
 
 // agentHooks locates the scripts that each "command" in a file of settings runs. It
 // decodes only those values, since such a file may have comments.

@@ -323,12 +323,38 @@ func TestStartupFilesLinkedIntoTheWorkspace(t *testing.T) {
 }
 
 func TestWorkspaceThatIsAStartupDirectoryDoesNotPass(t *testing.T) {
-	w := newWorld(t)
-	w.Write("$W/init.lua", "")
-	w.link(os.Symlink, "$W", "$H/.config/nvim")
-	e, out := w.Shell(w.options(preset.Strict), "echo >>init.lua && echo wrote")
-	if !strings.Contains(out, "wrote") || w.causes(e, preset.Strict) == nil {
-		t.Errorf("want a write, and a failure: %+v\n%s", w.causes(e, preset.Strict), out)
+	for _, link := range []string{"$H/.config/nvim", "$T/conf/nvim", "$T/conf/fish"} {
+		w := newWorld(t, "XDG_CONFIG_HOME=$T/conf")
+		w.Write("$T/conf/other", "")
+		w.Write("$W/init", "")
+		w.link(os.Symlink, "$W", link)
+		e, out := w.Shell(w.options(preset.Strict), "echo >>init && echo wrote")
+		if !strings.Contains(out, "wrote") || w.causes(e, preset.Strict) == nil {
+			t.Errorf("%s: want a write, and a failure: %+v\n%s", link, w.causes(e, preset.Strict), out)
+		}
+	}
+}
+
+func TestMovedStartupPathsThatAreAbsent(t *testing.T) {
+	const script = "for f in conf/autostart/x.desktop codex/config.toml; do mkdir -p ${f%/*}; echo >$f && echo wrote; done"
+	moved := func() *world {
+		w := newWorld(t, "XDG_CONFIG_HOME=$W/conf", "CODEX_HOME=$W/codex")
+		w.Write("$W/conf/other", "")
+		w.Write("$W/codex/other", "")
+		return w
+	}
+	w := moved()
+	if out := w.bare(w.Words("--ro-bind / / --bind $W $W"), script); out != "wrote\nwrote\n" {
+		t.Fatalf("no leak: %s", out)
+	}
+	w = moved()
+	options, _, err := run.PresetWithStandIns(preset.Strict, preset.Config{Environ: w.Config.Env, Dir: w.Config.Dir})
+	w.Must(err)
+	if e, out := w.Shell(options, script); strings.Contains(out, "wrote") || w.causes(e, preset.Strict) != nil {
+		t.Errorf("%+v\n%s", w.causes(e, preset.Strict), out)
+	}
+	if info, err := os.Stat(w.Work + "/conf/fish"); err != nil || !info.IsDir() {
+		t.Errorf("what stands in for fish's directory is none: %v", err)
 	}
 }
 

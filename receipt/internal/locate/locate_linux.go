@@ -143,7 +143,7 @@ func (f *finder) add(name hostpath.Raw, r role, variable string) {
 	switch format, silent := lookUp(name); {
 	case silent != "" && r != socket: // Any part of any variable is tried as a socket.
 		f.record(silent, r.kind(), variable)
-	case (f.fits(name, format, r) || r == startup && variable == "" && f.holdsWorkspace(name)) && f.record(name, r.kind(), variable):
+	case f.fits(name, format, r) && f.record(name, r.kind(), variable):
 		f.followLinks(name, r.kind(), variable)
 	}
 }
@@ -189,8 +189,15 @@ func lookUp(name hostpath.Raw) (format uint32, silent hostpath.Raw) {
 	return st.Mode & unix.S_IFMT, ""
 }
 
-// holdsWorkspace is true for one who works on their editor's settings. No mount can
-// protect those, but the verdict must know.
+// addListed is add for a name from a table. Such a start-up directory counts even if it
+// holds the workspace: no mount can protect it then, but the verdict must know.
+func (f *finder) addListed(name hostpath.Raw, r role, variable string) {
+	if r == startup && f.holdsWorkspace(name) {
+		f.record(name, reach.Startup, variable)
+	}
+	f.add(name, r, variable)
+}
+
 func (f *finder) holdsWorkspace(dir hostpath.Raw) bool {
 	if typeOf(dir) != unix.S_IFDIR {
 		return false

@@ -29,12 +29,15 @@ func TestHoldsSecret(t *testing.T) {
 			`<add key="ClearTextPassword" value="abc" />`, "aws_secret_access_key = abc", `BUNDLE_GEMS__EXAMPLE__COM: "me:abc"`,
 			"GOPROXY=https://me:abc@example.com", "url = https://0123456789abcdef0123456789@example.com/", `user = "me:abc"`,
 			"      pass: abc", `"//example.com/:_authToken" "abc"`, "githubPat=ghp_" + strings.Repeat("a", 36),
+			"<name>Private-Token</name>\n  <value>abc</value>", `BUNDLE_GITHUB__COM: "abc"`, "  - anthropic=sk-ant-" + strings.Repeat("a", 40),
+			"  - https://example.com/t/ad-0123456789abcdef0123/acme",
 			"export TF_VAR_github_pat=ghp_" + strings.Repeat("a", 36),
 		},
 		false: {
 			"", "//example.com/:_authToken=${NPM_TOKEN}", "always-auth=true", "<password>${env.P}</password>", "<password></password>",
 			"registry=https://example.com:8443/@scope", "url = ssh://git@example.com/x", "use flake", "PasswordAuthentication no",
 			"export TOKEN=$(pass show x)", `BUNDLE_PATH: "vendor/bundle"`, "User git", `pass: "{{ env_var('P') }}"`, "_auth = ${AUTH}",
+			"<name>Job-Token</name><value>${CI_JOB_TOKEN}</value>", `BUNDLE_GEM__TEST: "rspec"`, "# see https://example.com/t/a-topic/12",
 			"org.gradle.jvmargs=-Xmx2g -Dfile.encoding=UTF-8",
 		},
 	} {

@@ -48,8 +48,11 @@ func holdsSecret(name hostpath.Raw) bool {
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
+	if setsSecretHeader(strings.ToLower(content)) {
+		return true
+	}
 	for line := range strings.Lines(content) {
-		if lower := strings.ToLower(line); hasLogin(lower) || setsSecret(lower) || setsSecretByWord(lower) || setsSecretVariable(line) {
+		if lower := strings.ToLower(line); hasLogin(lower) || setsSecret(lower) || setsSecretByWord(lower) || setsSecretVariable(line) || secret.Sure(line) {
 			return true
 		}
 	}
@@ -60,14 +63,28 @@ func holdsSecret(name hostpath.Raw) bool {
 func setsSecretVariable(line string) bool {
 	name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
 	name = strings.TrimSpace(name)
-	return !strings.ContainsAny(name, " #") && isLiteral(value) && (name == strings.ToUpper(name) && secret.Name(name) || secret.Sure(value))
+	return name == strings.ToUpper(name) && !strings.ContainsAny(name, " #") && isLiteral(value) && secret.Name(name)
 }
 
-// hasLogin finds a URL with a password, or with a token for its user.
+// setsSecretHeader finds Maven's <name>Private-Token</name> <value>VALUE</value>, in lower case.
+func setsSecretHeader(content string) bool {
+	for _, property := range strings.Split(content, "<name>")[1:] {
+		name, rest, _ := strings.Cut(property, "</name>")
+		if value, ok := strings.CutPrefix(strings.TrimSpace(rest), "<value>"); ok && setsSecret(name+"="+value) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasLogin finds a URL with a password, with a token for its user, or with conda's /t/TOKEN/.
 func hasLogin(line string) bool {
 	const shortestToken = 20
 	for _, rest := range strings.Split(line, "://")[1:] {
-		authority, _, _ := strings.Cut(rest, "/")
+		authority, below, _ := strings.Cut(rest, "/")
+		if parts := strings.Split(below, "/"); len(parts) > 2 && parts[0] == "t" && len(parts[1]) >= shortestToken && isLiteral(parts[1]) {
+			return true
+		}
 		login, _, found := strings.Cut(authority, "@")
 		user, password, _ := strings.Cut(login, ":")
 		if found && !strings.Contains(login, " ") && (isLiteral(password) || len(user) >= shortestToken && isLiteral(user)) {
@@ -105,9 +122,12 @@ func setsSecretByWord(line string) bool {
 	if name == "pass:" || strings.HasSuffix(strings.Trim(name, `"`), "_authtoken") || strings.HasSuffix(strings.Trim(name, `"`), "_auth") {
 		return isLiteral(strings.TrimLeft(value, "= "))
 	}
-	// Bundler names the setting after the host, and curl calls it user.
-	return (strings.HasPrefix(name, "bundle_") && strings.Contains(name, "__") && !strings.Contains(name, "mirror") && !strings.Contains(name, "build__") ||
-		name == "user" || name == "--user" || name == "-u") && strings.Contains(value, ":") && isLiteral(value)
+	// Bundler names the setting after the host, unless it is one of its own groups.
+	if group, _, dotted := strings.Cut(name, "__"); dotted && strings.HasPrefix(group, "bundle_") {
+		return !strings.Contains(name, "mirror") && !slices.Contains([]string{"bundle_build", "bundle_gem", "bundle_local"}, group) && isLiteral(value)
+	}
+	// curl takes user:password.
+	return (name == "user" || name == "--user" || name == "-u") && strings.Contains(value, ":") && isLiteral(value)
 }
 
 // isLiteral is false for an empty value, a switch, and one that names a variable.

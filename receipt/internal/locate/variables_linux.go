@@ -16,7 +16,7 @@ import (
 func (f *finder) addAll(dir hostpath.Raw, groups []group, variable string) {
 	for _, g := range groups {
 		for _, name := range g.names {
-			f.add(dir.Join(name), g.role, variable)
+			f.addListed(dir.Join(name), g.role, variable)
 		}
 	}
 }
@@ -122,25 +122,25 @@ func (f *finder) moveFromHome(usual string, dir hostpath.Raw, variable string) {
 	if slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return home.Join(usual) == dir }) {
 		return
 	}
+	roles := map[reach.Kind]role{reach.Credential: store, reach.Startup: startup, reach.Agent: agentSettings}
 	for _, s := range reach.LatestEdition.Sensitive([]string{"~"}, "", f.uid) {
-		switch rest, moved := strings.CutPrefix(s.Path, "~/"+usual+"/"); {
-		case !moved:
-		case s.Kind == reach.Credential:
-			f.add(dir.Join(rest), store, variable)
+		if rest, moved := strings.CutPrefix(s.Path, "~/"+usual+"/"); moved && roles[s.Kind] != 0 {
+			f.addListed(dir.Join(rest), roles[s.Kind], variable)
 			f.expect(dir.Join(rest), s.Kind, variable)
-		case s.Kind == reach.Startup:
-			f.add(dir.Join(rest), startup, variable)
-		case s.Kind == reach.Agent:
-			f.add(dir.Join(rest), agentSettings, variable)
 		}
 	}
 	for _, g := range inHome {
 		for _, name := range g.names {
 			if rest, moved := strings.CutPrefix(name, usual+"/"); moved {
-				f.add(dir.Join(rest), g.role, variable)
+				f.addListed(dir.Join(rest), g.role, variable)
 			}
 		}
 	}
+}
+
+// IsDir reports whether a path that [Find] returned would be a directory, were it made.
+func IsDir(l reach.Located) bool {
+	return l.Kind == reach.Startup && l.Variable == "XDG_CONFIG_HOME"
 }
 
 // expect records name if it is absent, so that it is noticed if it appears. Only
