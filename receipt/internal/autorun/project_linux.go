@@ -45,7 +45,7 @@ func (s *search) projectSettings() {
 func (s *search) linksOut(name hostpath.Raw, kind reach.Kind) {
 	if !isDir(name) {
 		s.noteLinks(name, kind)
-		if slices.Contains(agentHookFiles, string(name.Base())) {
+		if slices.Contains(agentHookFiles, name.Base()) {
 			s.agentHooks(name)
 		}
 		return
