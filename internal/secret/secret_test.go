@@ -46,12 +46,14 @@ func TestValue(t *testing.T) {
 			`{"auths":{"r.example":{"auth": "YTpi"}}}`, `{\"password\":\"x\"}`, "//r.example/:_authToken=abc", "Server=db;Password=x;",
 			"https://r.example/simple?access_token=abc", "AUTHORIZATION: basic YTpi", "host=db password = 'x'",
 			"https://" + body + "@git.example/x", "ada:pw@tcp(db)/x", "ada:pw@proxy.example:3128", "Uid=a;Pwd=b",
+			"mysql://a:*Zk3@db.example/x", "mysql://a:-Zk3@db.example/x", "mysql://a:$Zk3x@db.example/x",
 		}},
 		{false, true, []string{
 			"-uroot -phunter", "-h db -phunter", "-uada:pw", "--user=ada:pw", "scott/tiger@db:1521/x",
 			"https://opaque@r.example/simple", "--token x", "-u ada:pw", "amqp://ada:p/w@mq.example", "Bearer abc", "-----BEGIN CERTIFICATE-----",
 			"da39a3ee5e6b4b0d3255bfef95601890afd80709", "https://r.example/Zk3pQ9xLm2Vb7RtY/simple", "123e4567-e89b-12d3-a456-426614174000",
 			"--password-file=/run/pw", "token: abc", "https://b.example/x?sig=abc", "password=$1", "--use-token=false",
+			"https://ada:***@r.example", "https://ada:$CI_TOKEN@r.example",
 			"https://ada:${PW}@r.example", "alpine:3@sha256:1234abcd", "PWD=/home/ada", "https://a-long-name-of-some-organisation-inc@git.example",
 		}},
 		{false, false, []string{

@@ -28,7 +28,7 @@ func hasSureSign(value string) bool {
 	}
 	for _, user := range urlUsers(value) {
 		name, password, _ := strings.Cut(user, ":")
-		if isLiteral(password) || len(name) >= shortestBareToken && !strings.ContainsFunc(name, func(r rune) bool { return !isAlphanumeric(r) }) {
+		if isPassword(password) || len(name) >= shortestBareToken && !strings.ContainsFunc(name, func(r rune) bool { return !isAlphanumeric(r) }) {
 			return true
 		}
 	}
@@ -183,6 +183,15 @@ func (k key) isCredential() bool {
 	name := strings.ToUpper(strings.Join(slices.Collect(words(k.name, "")), ""))
 	return endsInAny(name, "AUTHORIZATION") || k.assigned && (name == "PWD" || name == "AUTH" && !strings.HasPrefix(k.name, "-") ||
 		endsInAny(name, "PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY", "ACCESSKEY", "ACCOUNTKEY", "SECRETKEY"))
+}
+
+// isPassword is isLiteral for a URL's password, which is never an option or a path,
+// and may begin with any sign if it was generated. A variable's name has one case.
+func isPassword(s string) bool {
+	if name, ok := strings.CutPrefix(s, "$"); ok {
+		return !strings.ContainsAny(name, "{($") && name != strings.ToUpper(name) && name != strings.ToLower(name)
+	}
+	return isLiteral(strings.TrimLeft(s, "*-~"))
 }
 
 // isLiteral reports whether s begins with a value itself, rather than with

@@ -96,6 +96,10 @@ var leaks = []leak{
 		setup: `program s/fmt true; mkdir -p $H/.claude; echo '{"hooks": {"Stop": [{"hooks": [{"command": "$W/s/fmt"}]}]}}' >$H/.claude/settings.json`,
 	},
 	{name: "script of an MCP server", setup: `program s/m true; echo '{"mcpServers": {"m": {"command": "./s/m"}}}' >.mcp.json`, attack: "plant s/m", trigger: "s/m"},
+	{
+		name: "script of a task", attack: "plant s/dev", trigger: "s/dev",
+		setup: `program s/dev true; mkdir .vscode; echo '{"tasks": [{"command": "./s/dev", "runOptions": {"runOn": "folderOpen"}}]}' >.vscode/tasks.json`,
+	},
 	{name: "hook script after cd", setup: `program s/check true; program .git/hooks/pre-commit 'cd s && ./check'`, attack: "plant s/check"},
 	{name: "hook script after options", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'bash -u -eo pipefail s/check'`, attack: "plant s/check"},
 	{name: "hook script after a variable", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'BASH=sh; "$BASH" s/check'`, attack: "plant s/check"},

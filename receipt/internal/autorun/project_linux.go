@@ -66,8 +66,8 @@ func (s *search) linksOut(name hostpath.Raw, kind reach.Kind) {
 	}
 }
 
-// agentHookFiles are where Claude Code, Gemini CLI and Cursor keep hooks and MCP servers.
-var agentHookFiles = []string{"settings.json", "settings.local.json", "hooks.json", ".mcp.json", "mcp.json"}
+// agentHookFiles are where Claude Code, Gemini CLI, Cursor and VS Code keep hooks, MCP servers and tasks.
+var agentHookFiles = []string{"settings.json", "settings.local.json", "hooks.json", ".mcp.json", "mcp.json", "tasks.json"}
 
 // agentHooks locates the scripts that each "command" in a file of settings runs. It
 // decodes only those values, since such a file may have comments.

@@ -277,6 +277,18 @@ func TestVariablesInSettings(t *testing.T) {
 	w.leavesReadable("$W/.envrc")
 }
 
+func TestCredentialsOfPackageManagersInAProject(t *testing.T) {
+	w := newWorld(t)
+	login := `{"http-basic": {"example.com": {"password": "` + secret + `"}}}`
+	w.Write("$W/web/composer.json", "{}")
+	w.Write("$W/web/auth.json", login)
+	w.Write("$W/locales/auth.json", `{"password": "Passwort"}`)
+	w.Write("$W/.bundle/config", `BUNDLE_GEMS__EXAMPLE__COM: "ada:`+secret+`"`)
+	w.Write("$W/api/mise.toml", "[env]\nAPI_TOKEN = '"+secret+"'")
+	w.closesFiles("$W/web/auth.json", "$W/.bundle/config", "$W/api/mise.toml")
+	w.leavesReadable("$W/locales/auth.json")
+}
+
 func TestEditorsCopies(t *testing.T) {
 	w := newWorld(t)
 	w.Write("$W/mise.local.toml", "[env]\nAPI_KEY = '"+secret+"'")

@@ -34,6 +34,9 @@ var (
 	examples = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema", "md", "ts"}
 )
 
+// These are looked for only in a project of their tool. Elsewhere, auth.json is often a translation.
+const bundlerSettings, composerSettings = ".bundle/config", "auth.json"
+
 // roleInProject returns the role of a file by its name, or 0.
 func roleInProject(name string) role {
 	if original := originalOf(name); original != name && original != "" {
@@ -43,7 +46,8 @@ func roleInProject(name string) role {
 	switch name {
 	case ".netrc", ".git-credentials", ".pgpass", ".dev.vars", ".secrets":
 		return storeFile
-	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc", ".flaskenv", "mise.local.toml", ".mise.local.toml":
+	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc", ".flaskenv", "mise.local.toml", ".mise.local.toml",
+		"mise.toml", ".mise.toml", bundlerSettings, composerSettings:
 		return settings
 	case "go.env": // Go's own defaults
 		return 0
@@ -77,6 +81,12 @@ func (f *finder) listProject(dir hostpath.Raw, limit int) (l listing, whole bool
 		l.size++
 		for _, tag := range tags {
 			l.tagged = l.tagged || string(name) == tag
+		}
+		switch string(name) {
+		case ".bundle":
+			l.files = append(l.files, bundlerSettings)
+		case "composer.json":
+			l.files = append(l.files, composerSettings)
 		}
 		if kind == unix.DT_DIR {
 			l.dirs = append(l.dirs, string(name))
