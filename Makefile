@@ -46,7 +46,7 @@ fuzz:
 BENCH ?= .
 bench:
 	@$(setup) bench
-	CGO_ENABLED=0 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./tools/bench
+	CGO_ENABLED=0 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./tools/bench
 
 release:
 	go run ./tools/release -o dist
