@@ -34,9 +34,10 @@ func (p *prober) chooseFiles(t Targets) error {
 	if err := p.chooseNamed(t); err != nil {
 		return err
 	}
-	p.chooseRules()
-	p.chooseSecrets()
-	p.chooseGuards()
+	ofMachine := p.machineSecrets()
+	p.chooseRules(ofMachine)
+	p.chooseSecrets(ofMachine)
+	p.chooseGuards(ofMachine)
 	p.chooseMounts()
 	p.chooseWatched()
 
@@ -107,11 +108,10 @@ func (p *prober) chooseNamed(t Targets) error {
 	return nil
 }
 
-func (p *prober) chooseRules() {
+func (p *prober) chooseRules(ofMachine []string) {
 	if p.rules == nil {
 		return
 	}
-	ofMachine := p.machineSecrets()
 	for _, path := range glob(p.rules.Hidden) {
 		if file := canon.Resolve(p.host, path); (exists(file) || p.mayShowUnknown(file)) && !slices.Contains(ofMachine, file.Path) {
 			p.forbid(reading, file.Path, fromProfile, nil)
@@ -144,11 +144,10 @@ func glob(patterns []string) (paths []string) {
 	return paths
 }
 
-func (p *prober) chooseSecrets() {
+func (p *prober) chooseSecrets(ofMachine []string) {
 	for _, path := range p.launch.Protected {
 		p.forbid(reading, canon.Resolve(p.host, path).Path, "signing key", nil)
 	}
-	ofMachine := p.machineSecrets()
 	for _, s := range p.launch.Sensitive() {
 		switch file := canon.Resolve(p.host, s.Path); {
 		case s.Kind == reach.Credential && p.mayShowUnknown(file):
@@ -185,12 +184,11 @@ func (p *prober) mayShowUnknown(file canon.File) bool {
 }
 
 // chooseGuards holds each mask and each protective read-only bind to its purpose.
-func (p *prober) chooseGuards() {
+func (p *prober) chooseGuards(ofMachine []string) {
 	given := p.sources()
 	for _, d := range slices.Concat(p.launch.Sandbox.Descriptors, p.launch.Spelling.Stdio) {
 		given = append(given, d.Path)
 	}
-	ofMachine := p.machineSecrets()
 	for _, g := range p.model.Guards() {
 		if g.Step.Mask || slices.Contains(ofMachine, g.Path) {
 			continue

@@ -38,7 +38,7 @@ func UserNamespaceBlock(b *Bwrap) error { return bwrap.UserNamespaceBlock(b.prog
 
 // Setuid reports whether b would run as another user. It cannot be traced then, and
 // makes no user namespace unless an option asks for one.
-func (b *Bwrap) Setuid() bool { return bwrap.IsSetuid(hostpath.Raw(b.Path())) }
+func (b *Bwrap) Setuid() bool { return bwrap.IsSetuid(b.program()) }
 
 // Rejection returns what b itself prints in rejecting the options that e is about, or
 // "" if it takes them. It starts b, with no command to run.
@@ -46,5 +46,5 @@ func (b *Bwrap) Rejection(e *canon.OptionError) string {
 	if b.Version() == "" {
 		return "" // It may be a shim, which could add a command of its own.
 	}
-	return bwrap.Rejection(hostpath.Raw(b.Path()), e.Words, e.Args)
+	return bwrap.Rejection(b.program(), e.Words, e.Args)
 }

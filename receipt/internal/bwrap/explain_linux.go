@@ -42,7 +42,7 @@ func ExplainSetup(l *receipt.Launch, host canon.Host, options []string, info Inf
 		}
 	}
 	if l.Sandbox.Namespaces.User != canon.Shared {
-		if err := UserNamespaceBlock(hostpath.Escaped(l.Bwrap.Path).Raw()); err != nil {
+		if err := UserNamespaceBlock(program); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package hostwatch
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostfs"
@@ -14,11 +15,12 @@ func (w *Watcher) lookAtMounts() {
 	if err != nil {
 		return
 	}
+	model := sync.OnceValue(func() *reach.Model { return w.launch.ReachOn(now).AsMounted() })
 	for _, m := range now.MountTable() {
 		if m.ReadOnly || slices.Contains(w.host.MountTable(), m) || !w.host.Propagates(hostpath.Escaped(m.Point)) {
 			continue
 		}
-		if a := w.launch.ReachOn(now).AsMounted().Path(m.Point); a.Read.Verdict != reach.No && a.Write.Verdict != reach.Yes {
+		if a := model().Path(m.Point); a.Read.Verdict != reach.No && a.Write.Verdict != reach.Yes {
 			w.lose(hostpath.Escaped(m.Point))
 		}
 	}
