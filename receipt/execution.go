@@ -118,6 +118,9 @@ type Launch struct {
 	// SecretValues names the variables whose values look secret although their
 	// names do not, sorted.
 	SecretValues []string `json:"secret_values,omitempty"`
+	// ReadableKeys counts the keys in the kernel's keyrings that the command could read at
+	// launch, unless Filters refuse that.
+	ReadableKeys uint32 `json:"readable_keys,omitzero"`
 	// Shielded lists those of descriptors 0 to 2 that the command could not use
 	// against their direction, although they are files.
 	Shielded []int `json:"shielded,omitempty"`
@@ -296,7 +299,7 @@ type Limit struct {
 var executionMembers = strings.Fields(`sandbox_profile_hash sandbox spelling instance user workspace host bwrap watched watch
 	watch_edition located unsearched silent_mounts secret_values repositories shielded protected masks run_id store_id sequence supersedes
 	started finished outcome command labels session resources observation trace lost_masks appeared found_later critical
-	hidden project filters contacts contacts_cut upstream_proxy limits comparison changes written planted signing`)
+	hidden project filters contacts contacts_cut upstream_proxy limits comparison changes written planted signing readable_keys`)
 
 func (e *Execution) predicateType() string {
 	if e.Sandbox.Container != nil {

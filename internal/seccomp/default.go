@@ -8,12 +8,17 @@ type group struct {
 	calls []string
 }
 
+// notPermitted is EPERM.
+const notPermitted = 1
+
+var keyringCalls = []string{"add_key", "keyctl", "request_key"}
+
 // refused is what the default filter refuses. Its bytes are in released hashes, so
 // neither this list nor its order may change: a new list needs a new name.
 var refused = []group{
 	{"terminal injection", []string{"ioctl:TIOCSTI", "ioctl:TIOCLINUX"}},
 	{"line disciplines", []string{"ioctl:TIOCSETD"}},
-	{"keyrings", []string{"add_key", "keyctl", "request_key"}},
+	{"keyrings", keyringCalls},
 	{"bpf", []string{"bpf"}},
 	{"io_uring", []string{"io_uring_setup", "io_uring_enter", "io_uring_register"}},
 	{"userfaultfd", []string{"userfaultfd", "ioctl:USERFAULTFD_IOC_NEW"}},
@@ -53,7 +58,6 @@ func Default() []byte {
 // refusals returns the part for one ABI. An allowed call is decided by its number alone,
 // ioctl and the socket calls aside, so that the kernel caches the answer.
 func refusals(a abi) []instruction {
-	const eperm = 1
 	var routes []route
 	for _, g := range refused {
 		for _, name := range g.calls {
@@ -85,5 +89,5 @@ func refusals(a abi) []instruction {
 	for _, at := range exits {
 		part[at].jt = uint8(len(part) - at)
 	}
-	return append(part, instruction{code: returnConstant, k: allow}, instruction{code: returnConstant, k: errno | eperm})
+	return append(part, instruction{code: returnConstant, k: allow}, instruction{code: returnConstant, k: errno | notPermitted})
 }

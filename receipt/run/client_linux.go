@@ -125,7 +125,7 @@ func (c *Config) request() *wire.Request {
 		Limits: c.Limits, DefaultFilter: c.DefaultFilter, Changes: c.Changes, SkipChanges: c.SkipChanges,
 		Workspace: c.Workspace, Watch: c.Watch, RevealEnv: c.RevealEnv, RevealCommand: c.RevealCommand,
 		Labels: c.Labels, Session: c.Session, Subjects: c.Subjects, Output: c.Output, Trace: c.Trace, RefuseNested: c.RefuseNested,
-		AskWatch: c.WatchFor != nil, AskGate: c.Gate != nil, Blocked: signals.Blocked(),
+		Preset: c.Preset != nil, AskWatch: c.WatchFor != nil, AskGate: c.Gate != nil, Blocked: signals.Blocked(),
 	}
 	if c.Bwrap != nil {
 		r.Bwrap = c.Bwrap.identity.Digest

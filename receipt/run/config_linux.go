@@ -31,8 +31,8 @@ type Config struct {
 	Bwrap *Bwrap
 	// Args are bwrap's arguments, with the command.
 	Args []string
-	// Preset may be the one that gave Args. The command then does not get this process's
-	// session keyring, and the workspace is not read anew.
+	// Preset may be the one that gave Args. The kernel's keyrings are then closed to
+	// the command, and the workspace is not read anew.
 	Preset *PresetSandbox
 	// Env is the environment that bwrap would inherit. Nil is an empty one.
 	Env []string

@@ -9,10 +9,13 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt"
 )
 
+// hasFilters says that the built-in filters know this machine.
+const hasFilters = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+
 // addFilter adds the built-in filter if it is asked for, and records all programs.
 func (p *Plan) addFilter() error {
 	if p.config.DefaultFilter {
-		if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		if !hasFilters {
 			return fmt.Errorf("the default system call filter is for amd64 and arm64, not %s: "+
 				"leave it out, or give bwrap a program with --add-seccomp-fd", runtime.GOARCH)
 		}

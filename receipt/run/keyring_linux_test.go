@@ -11,10 +11,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/internal/seccomp"
 	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt/run"
+	"github.com/sandbox-receipt/receipt/verify/lint"
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
@@ -49,9 +52,7 @@ func TestPresetsKeepTheSessionKeyringOut(t *testing.T) {
 		w.Must(err)
 		ring, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_SESSION_KEYRING, false)
 		w.Must(err)
-		// It also tries to take the keyring back by its number.
-		read := []string{sandboxtest.Program(t, "perl"), "-e", fmt.Sprintf(`syscall(%[1]d, %d, %d, %d); $b = " " x 64; syscall(%[1]d, %[5]d, %d, $b, 64); print "read $b"`,
-			unix.SYS_KEYCTL, unix.KEYCTL_LINK, ring, unix.KEY_SPEC_SESSION_KEYRING, unix.KEYCTL_READ, key)}
+		read := readKey(t, ring, key, unix.KEY_SPEC_SESSION_KEYRING)
 		plain := w.Config
 		for _, name := range preset.Names() {
 			ready, err := run.MakePreset(name, preset.Config{Environ: plain.Env, Dir: w.Work})
@@ -69,20 +70,85 @@ func TestPresetsKeepTheSessionKeyringOut(t *testing.T) {
 				t.Errorf("%s: %q, causes %+v", name, out, causes)
 			}
 			w.Config = plain
-			if _, out := w.Run(slices.Concat(w.Words("--ro-bind / / --dev /dev --unshare-all"), read), nil); !strings.Contains(out, secret) {
-				t.Errorf("after %s, plain options lose the keyring: %s", name, out)
-			}
-		}
-
-		// The account's own keyring has this mode: any of its processes may link it.
-		w.Must(unix.KeyctlSetperm(ring, 0x1f3f0000))
-		ready, err := run.MakePreset(preset.Strict, preset.Config{Environ: plain.Env, Dir: w.Work})
-		w.Must(err)
-		ready.Apply(&w.Config, read...)
-		for _, w.Config.DefaultFilter = range []bool{false, true} {
-			if _, out := w.Run(w.Config.Args, nil); strings.Contains(out, secret) == w.Config.DefaultFilter {
-				t.Errorf("the threat model says that only the filter closes such a keyring; with filter %t: %q", w.Config.DefaultFilter, out)
+			if e, out := w.Run(slices.Concat(w.Words("--ro-bind / / --dev /dev --unshare-all"), read), nil); !strings.Contains(out, secret) || e.ReadableKeys == 0 {
+				t.Errorf("after %s, plain options lose the keyring, or count %d keys: %s", name, e.ReadableKeys, out)
 			}
 		}
 	})
+}
+
+func TestAccountsKeyringsAreClosedOrReported(t *testing.T) {
+	sandboxtest.AsScratchUser(t, func(t *testing.T) {
+		if !inOwnKeyring(t) {
+			return
+		}
+		const secret = "fake-secret-in-a-key"
+		w := runtest.New(t)
+		plain := w.Config
+		options, err := run.Preset(preset.Strict, preset.Config{Environ: plain.Env, Dir: w.Work})
+		w.Must(err)
+		data, err := profile.Builtin(preset.Strict)
+		w.Must(err)
+		strict, err := profile.Load(data, nil)
+		w.Must(err)
+
+		// What an ordinary session has is no secret.
+		for kind, name := range map[string]string{"user": "invocation_id", "logon": "fscrypt:1"} {
+			_, err = unix.AddKey(kind, name, []byte("0123456789abcdef"), unix.KEY_SPEC_SESSION_KEYRING)
+			w.Must(err)
+		}
+		sound, _ := w.Shell(options, "true")
+		if causes := strict.Assess(&sound.Launch).Match(sound).Causes; sound.ReadableKeys != 0 || causes != nil {
+			t.Errorf("with no secret: %d keys, causes %+v", sound.ReadableKeys, causes)
+		}
+
+		for _, which := range []int{unix.KEY_SPEC_USER_KEYRING, unix.KEY_SPEC_USER_SESSION_KEYRING} {
+			ring, err := unix.KeyctlGetKeyringID(which, true)
+			w.Must(err)
+			// As Kerberos does, it keeps the key in a keyring further down.
+			inner, err := unix.AddKey("keyring", "cache", nil, unix.KEY_SPEC_SESSION_KEYRING)
+			w.Must(err)
+			key, err := unix.AddKey("user", "ticket", []byte(secret), inner)
+			w.Must(err)
+			_, err = unix.KeyctlInt(unix.KEYCTL_LINK, inner, which, 0, 0)
+			w.Must(err)
+			_, err = unix.KeyctlInt(unix.KEYCTL_UNLINK, inner, unix.KEY_SPEC_SESSION_KEYRING, 0, 0)
+			w.Must(err)
+			read := readKey(t, ring, key, unix.KEY_SPEC_PROCESS_KEYRING)
+			if out, _ := exec.Command(plain.Bwrap.Path(), slices.Concat(options, read)...).CombinedOutput(); !strings.Contains(string(out), secret) {
+				t.Fatalf("there is no leak under bare bwrap: %s", out)
+			}
+
+			w.Config = plain
+			e, out := w.Run(slices.Concat(options, read), nil)
+			if !strings.Contains(out, secret) || e.ReadableKeys != 1 || strict.Assess(&e.Launch).Match(e).Causes == nil {
+				t.Errorf("printed options pass: %d keys, %q", e.ReadableKeys, out)
+			}
+			e.Filters, e.Sandbox.Seccomp = [][]byte{seccomp.Keyrings()}, []canon.Digest{canon.DigestOf(seccomp.Keyrings())}
+			if slices.ContainsFunc(lint.Check(&e.Launch), func(f lint.Finding) bool { return f.ID == lint.SecretReadable }) {
+				t.Error("a filter of the caller's does not count")
+			}
+			for _, name := range preset.Names() {
+				ready, err := run.MakePreset(name, preset.Config{Environ: plain.Env, Dir: w.Work})
+				w.Must(err)
+				w.Config = plain
+				ready.Apply(&w.Config, read...)
+				e, out := w.Run(w.Config.Args, nil)
+				if strings.TrimSpace(out) != "read" || e.ReadableKeys != 0 {
+					t.Errorf("%s: %d keys, %q", name, e.ReadableKeys, out)
+				}
+				if causes := strict.Assess(&e.Launch).Match(e).Causes; name == preset.Strict && (e.Hash != sound.Hash || causes != nil) {
+					t.Errorf("hash %s, want %s; causes %+v", e.Hash, sound.Hash, causes)
+				}
+			}
+			_, err = unix.KeyctlInt(unix.KEYCTL_UNLINK, inner, which, 0, 0)
+			w.Must(err)
+		}
+	})
+}
+
+// readKey returns a command that links ring by its number into one of its own, and prints key.
+func readKey(t *testing.T, ring, key, own int) []string {
+	return []string{sandboxtest.Program(t, "perl"), "-e", fmt.Sprintf(`syscall(%[1]d, %d, %d, %d); $b = " " x 64; syscall(%[1]d, %[5]d, %d, $b, 64); print "read $b"`,
+		unix.SYS_KEYCTL, unix.KEYCTL_LINK, ring, own, unix.KEYCTL_READ, key)}
 }

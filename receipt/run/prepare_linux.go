@@ -83,7 +83,7 @@ func (p *Plan) prepare() error {
 	if p.lister = new(dirlist.Lister); p.config.Preset != nil {
 		p.lister = cmp.Or(p.config.Preset.lister, p.lister)
 	}
-	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.findWorkspace, p.watch, p.attach} {
+	for _, step := range []func() error{p.canonicalize, p.describeCaller, p.countKeys, p.findWorkspace, p.watch, p.attach} {
 		if err := step(); err != nil {
 			return err
 		}

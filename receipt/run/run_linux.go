@@ -240,9 +240,8 @@ func (p *Plan) spec() *bwrap.Spec {
 		Signals: p.config.Signals, Spawned: p.config.Spawned, Held: p.attachments.Bind,
 		Place: p.shared.OnSpawn, Cloned: p.shared.OnClone, Exec: p.shared.OnExec,
 		Terminal: p.shared.Terminal, OnlyTraced: p.worker != nil,
-		// The filter refuses the calls instead, and leaves file systems their keys. A worker has a new keyring already.
-		NewKeyring: p.config.Preset != nil && !p.config.DefaultFilter,
 	}
+	p.keepKeyringsOut(spec)
 	if p.worker != nil {
 		spec.Blocked = p.worker.blocked
 	}

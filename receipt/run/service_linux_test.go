@@ -90,6 +90,9 @@ func TestServiceDropsNoSetting(t *testing.T) {
 	if diff := cmp.Diff(c, carried(t, c), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-sent +arrived):\n%s", diff)
 	}
+	if carried(t, Config{Preset: new(PresetSandbox)}).Preset == nil {
+		t.Error("the worker would leave a preset's keyrings open")
+	}
 }
 
 // FuzzProtocol takes any bytes for a client's. What a worker accepts of them names no key,

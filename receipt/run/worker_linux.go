@@ -270,6 +270,9 @@ func configOf(m wire.Message) (r *wire.Request, c Config, err error) {
 		Labels: r.Labels, Session: r.Session, Subjects: r.Subjects, Output: r.Output, Trace: r.Trace, RefuseNested: r.RefuseNested,
 		Files: map[int]*os.File{},
 	}
+	if r.Preset {
+		c.Preset = new(PresetSandbox)
+	}
 	for i, fd := range r.Files {
 		if i < len(m.Files) && 0 <= fd && fd < maxDescriptor {
 			c.Files[fd] = m.Files[i]

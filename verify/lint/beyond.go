@@ -80,6 +80,21 @@ func (c *checker) inSilentMounts() (findings []Finding) {
 	return findings
 }
 
+// inKeyrings judges the kernel's keyrings, which no mount hides.
+func (c *checker) inKeyrings() []Finding {
+	if c.ReadableKeys == 0 || c.Edition < reach.Edition2 {
+		return nil
+	}
+	if refused, _ := c.RefusesCall("keyctl"); refused == reach.Yes {
+		return nil
+	}
+	return []Finding{{
+		ID: SecretReadable, Severity: High, Message: "it can read " + text.Count(int(c.ReadableKeys), "key") + " in the kernel's keyrings",
+		Risk: "Kerberos and some credential helpers keep logins there. /proc/keys lists them.",
+		Fix:  "run with receipt run --seccomp default, or with --preset",
+	}}
+}
+
 // raisedBySight holds the finding for each kind of path that is unsafe even to read.
 var raisedBySight = map[reach.Kind]ID{reach.Credential: SecretReadable, reach.Daemon: SocketReachable}
 

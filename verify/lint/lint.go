@@ -130,7 +130,7 @@ func CheckModel(l *receipt.Launch, m *reach.Model) []Finding {
 			findings = append(findings, *f)
 		}
 	}
-	return c.forContainer(merge(findings, append(c.handedOver(), c.inSilentMounts()...)...))
+	return c.forContainer(merge(findings, slices.Concat(c.handedOver(), c.inSilentMounts(), c.inKeyrings())...))
 }
 
 // merge returns findings together with more, the gravest first, each id once.

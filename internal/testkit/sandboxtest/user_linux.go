@@ -6,6 +6,7 @@ package sandboxtest
 import (
 	"bytes"
 	"flag"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"regexp"
@@ -70,11 +71,30 @@ func AsUser(t *testing.T, test func(*testing.T)) {
 		test(t)
 		return
 	}
+	againAs(t, OrdinaryUID)
+}
+
+// AsScratchUser is [AsUser] with a uid that no other test has, for what the kernel keeps
+// for each account. It needs root.
+func AsScratchUser(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	const first = 1 << 29
+	Program(t, "bwrap")
+	if os.Getuid() >= first {
+		test(t)
+		return
+	}
+	Need(t, os.Getuid() == 0, "root")
+	againAs(t, first+rand.N(first))
+}
+
+func againAs(t *testing.T, uid int) {
+	t.Helper()
 	home := Dir(t)
-	if err := os.Chown(home, OrdinaryUID, OrdinaryUID); err != nil {
+	if err := os.Chown(home, uid, uid); err != nil {
 		t.Fatal(err)
 	}
-	credential := &syscall.Credential{Uid: OrdinaryUID, Gid: OrdinaryUID}
+	credential := &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
 	again(t, &syscall.SysProcAttr{Credential: credential}, "HOME="+home, "TMPDIR=/tmp", "USER=user", "LOGNAME=user")
 }
 

@@ -92,6 +92,7 @@ type Request struct {
 	Workspace, Output, Upstream                  string
 	KeyFiles, Hide, Watch, SkipChanges, Subjects []string
 	AllowHosts, AllowAddresses, RevealEnv        []string
+	Preset                                       bool
 	CloseFDs, DefaultFilter, Changes, Trace      bool
 	RevealHosts, RevealCommand, RefuseNested     bool
 	Limits                                       receipt.Quota

@@ -1,0 +1,52 @@
+package run
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/seccomp"
+	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
+	"github.com/sandbox-receipt/receipt/receipt/internal/keyring"
+)
+
+// closesKeyrings reports whether the wrapper adds [seccomp.Keyrings]. Beside the caller's own
+// filters it would hide from the observation that bwrap had dropped one.
+func (p *Plan) closesKeyrings() bool {
+	return p.config.Preset != nil && hasFilters && len(p.launch.Sandbox.Seccomp) == 0
+}
+
+// countKeys records what is left open where no filter of the wrapper's closes the keyrings.
+func (p *Plan) countKeys() error {
+	if p.config.DefaultFilter || p.closesKeyrings() {
+		return nil
+	}
+	// For anyone but root, only a setuid bwrap can do without a user namespace.
+	same := p.launch.Sandbox.Namespaces.User != canon.Private && (p.launch.User.UID == 0 || p.bwrapIsSetuid())
+	p.launch.ReadableKeys = uint32(keyring.Readable(same))
+	return nil
+}
+
+func (p *Plan) bwrapIsSetuid() bool {
+	st, err := p.config.Bwrap.program().Stat()
+	return err == nil && st.Mode&unix.S_ISUID != 0
+}
+
+// keepKeyringsOut narrows a preset's sandbox, as masks do, with no change to its hash.
+func (p *Plan) keepKeyringsOut(spec *bwrap.Spec) {
+	// The default filter leaves file systems their keys. A worker has a new keyring already.
+	spec.NewKeyring = p.config.Preset != nil && !p.config.DefaultFilter && p.worker == nil
+	if !p.closesKeyrings() {
+		return
+	}
+	fd := 3
+	for p.config.Files[fd] != nil || p.inv.Uses(fd) {
+		fd++
+	}
+	spec.Content = map[int][]byte{fd: seccomp.Keyrings()}
+	maps.Copy(spec.Content, p.inv.Content)
+	spec.Options = slices.Concat(spec.Options, []string{"--add-seccomp-fd", strconv.Itoa(fd)})
+}
