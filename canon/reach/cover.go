@@ -2,6 +2,8 @@ package reach
 
 import (
 	"slices"
+
+	"github.com/sandbox-receipt/receipt/canon"
 )
 
 // CoveredPaths returns the host paths on which a mount sits that hides them or makes
@@ -27,4 +29,14 @@ func (m *Model) CoveredPaths() (paths []string) {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// SetupWrites reports whether bwrap may itself make or change a file of the host, be it only to mount on.
+func (m *Model) SetupWrites() bool {
+	for at := range m.made {
+		if slices.ContainsFunc(m.host, func(on canon.Mount) bool { return on.Device == at.device }) {
+			return true
+		}
+	}
+	return len(m.written) > 0 || m.lost != nil
 }

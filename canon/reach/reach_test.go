@@ -187,6 +187,24 @@ func TestWorkDir(t *testing.T) {
 	}
 }
 
+func TestSetupWrites(t *testing.T) {
+	for options, want := range map[string]bool{
+		"--ro-bind / / --dev /dev --proc /proc":                      false,
+		"--bind /w /w --ro-bind /dev/null /w/f --tmpfs /w/vol":       false,
+		"--bind /w /src/w --dir /tmp --symlink usr/bin /bin":         false,
+		"--bind /w /w --tmpfs /w/vol --dir /w/vol/d":                 false,
+		"--bind /w /w --ro-bind /dev/null /w/new":                    true,
+		"--bind /w /src --dir /src/vol/d":                            true,
+		"--bind /w /w --symlink /etc /w/l":                           true,
+		"--bind /w /w --chmod 0600 /w/f":                             true,
+		"--overlay-src /usr --overlay /w/vol /private /o --dir /o/d": true,
+	} {
+		if got := reach.New(input(t, newHost(), options)).SetupWrites(); got != want {
+			t.Errorf("%s: got %v", options, got)
+		}
+	}
+}
+
 func TestProtect(t *testing.T) {
 	for options, want := range map[string]string{
 		"--ro-bind /usr /usr":                       "",

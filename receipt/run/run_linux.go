@@ -82,6 +82,9 @@ func (p *Plan) Run(ctx context.Context) (*Result, error) {
 	go begun() //nolint:errcheck // Later calls get the same error.
 	spec := p.spec()
 	spec.Cancel, spec.Ready = ctx.Done(), func() error {
+		if p.shared.Await != nil {
+			p.shared.Await()
+		}
 		if _, err := begun(); err != nil && !p.config.BestEffort {
 			return fmt.Errorf("no receipt could be written, so the command was not started: %w\n`receipt doctor` checks the state directory", err)
 		}

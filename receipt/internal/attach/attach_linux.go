@@ -42,6 +42,9 @@ type Run struct {
 	// OnClone, if set, is called with bwrap's child once that has its namespaces, and
 	// before it has mounted anything. It is not called if bwrap cannot be traced.
 	OnClone func(pid int)
+	// Await, if set, returns once what [Attachment.Start] left running beside bwrap's setup is done.
+	// Nothing is bound before that.
+	Await func()
 	// OnExec, if set, is called for each program that the command and its descendants
 	// execute. parent is the nearest ancestor that has executed one itself.
 	OnExec func(pid, parent int)

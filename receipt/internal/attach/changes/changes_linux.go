@@ -2,6 +2,7 @@ package changes
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -27,6 +28,7 @@ type Recorder struct {
 
 	run       *attach.Run
 	scope     *scope
+	looking   sync.WaitGroup
 	before    *snapshot
 	gitBefore *autorun.Census
 	processes processes
@@ -39,12 +41,20 @@ func (r *Recorder) Plan(run *attach.Run) error {
 }
 
 // Start implements [attach.Attachment]. It takes the first look.
-func (r *Recorder) Start(run *attach.Run, _ *receipt.Execution) error {
-	r.run, r.scope = run, scopeOf(run.Launch, r.Lister)
-	r.before = r.scope.walk(maxWalkBytes)
-	r.before.readContents(maxContentBytes)
-	r.gitBefore, _ = r.census(r.before)
-	r.before.clock.Wait()
+func (r *Recorder) Start(run *attach.Run, e *receipt.Execution) error {
+	model := run.Launch.Reach().AsMounted()
+	r.run, r.scope = run, scopeOf(run.Launch.Comparison, model, r.Lister)
+	r.looking.Go(func() {
+		r.before = r.scope.walk(maxWalkBytes)
+		r.before.readContents(maxContentBytes)
+		r.gitBefore, _ = r.census(r.before)
+		r.before.clock.Wait()
+	})
+	// The look takes as long as bwrap's setup. They overlap unless something may be written
+	// meanwhile: by an option, to a descriptor, or as the receipt's copy.
+	if run.Await = r.looking.Wait; model.SetupWrites() || len(run.Files) > 3 || r.Own(e) != nil {
+		run.Await()
+	}
 	return nil
 }
 
@@ -58,7 +68,7 @@ func (r *Recorder) Bind(s attach.Sandbox) error {
 // Finish implements [attach.Attachment].
 func (r *Recorder) Finish(e *receipt.Execution) error {
 	defer r.processes.release()
-	if e.Outcome.Kind == receipt.NotStarted {
+	if r.looking.Wait(); e.Outcome.Kind == receipt.NotStarted {
 		return nil
 	}
 	end := r.processes.await()

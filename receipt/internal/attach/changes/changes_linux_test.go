@@ -174,6 +174,16 @@ func TestChanges(t *testing.T) {
 	})
 }
 
+// In a tree this large, bwrap is ready long before the first walk has come to the last name.
+func TestFirstLookComesBeforeAnyWrite(t *testing.T) {
+	w := newWorld(t, "seq 20000 | xargs touch; mkdir z; touch z/a")
+	for _, c := range []struct{ options, script, want string }{{"", "echo >z/a", "~z/a"}, {"--symlink /etc $W/z/l", "true", "+z/l"}} {
+		if got := w.describe(w.run(workspace+c.options, c.script).Changes); got != c.want {
+			t.Errorf("%s %s: got %q, want %q", c.options, c.script, got, c.want)
+		}
+	}
+}
+
 func TestNotAskedFor(t *testing.T) {
 	w := newWorld(t, "")
 	w.Config.Changes = false

@@ -104,17 +104,16 @@ type scope struct {
 	covers map[stamp.ID]cover
 }
 
-func scopeOf(l *receipt.Launch, lister *dirlist.Lister) *scope {
+func scopeOf(c *receipt.Comparison, m *reach.Model, lister *dirlist.Lister) *scope {
 	s := &scope{
-		lister: lister, roots: raw(l.Comparison.Paths), apart: map[hostpath.Raw]bool{}, points: map[hostpath.Raw]cover{}, covers: map[stamp.ID]cover{},
+		lister: lister, roots: raw(c.Paths), apart: map[hostpath.Raw]bool{}, points: map[hostpath.Raw]cover{}, covers: map[stamp.ID]cover{},
 	}
-	for _, p := range slices.Concat(s.roots, raw(l.Comparison.Skipped), raw(kernelDirs)) {
+	for _, p := range slices.Concat(s.roots, raw(c.Skipped), raw(kernelDirs)) {
 		s.apart[p] = true
 	}
-	m := l.Reach().AsMounted()
 	for _, p := range m.CoveredPaths() {
 		switch a := m.Path(p); {
-		case !within(p, l.Comparison.Paths), a.File.Path != p, a.Write.Verdict != reach.No:
+		case !within(p, c.Paths), a.File.Path != p, a.Write.Verdict != reach.No:
 		case a.Read.Verdict == reach.No:
 			s.points[hostpath.Escaped(p).Raw()] = hidden
 		default:
