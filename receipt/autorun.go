@@ -35,7 +35,7 @@ var projectAutoruns = map[Runner]string{
 		settings.gradle settings.gradle.kts gradlew gradle/wrapper composer.json Dockerfile Containerfile compose.yaml compose.yml
 		docker-compose.yaml docker-compose.yml Vagrantfile flake.nix shell.nix`,
 	byShell: `.envrc .direnv .mise.toml .mise.local.toml mise.toml mise.local.toml .mise/config.toml mise/config.toml .config/mise.toml
-		.hg/hgrc`,
+		.hg/hgrc bin/activate bin/activate.fish bin/activate.csh bin/postactivate conda/activate.d conda-meta/state`,
 	byAgent: `.agents .aider.conf.yml .amazonq .continue .devcontainer .devcontainer.json .dir-locals.el .exrc .github/hooks .idea
 		.kiro/hooks .kiro/settings .nvim.lua .opencode .receipt.yaml .roo .windsurf .zed opencode.json opencode.jsonc
 		.amp .augment .clinerules/hooks .crush.json crush.json .factory .helix .junie/mcp .kilocode .pi .qwen

@@ -33,6 +33,7 @@ func (p *Plan) locateGit() error {
 	if err != nil {
 		return err
 	}
+	p.watchGit(in, found)
 	if writes {
 		p.imports = found.Imports
 		l.Repositories = slices.DeleteFunc(hostpath.Strings(found.Repositories), func(name string) bool { return name == l.Workspace+"/.git" })
@@ -50,6 +51,22 @@ func (p *Plan) locateGit() error {
 		}
 	}
 	return nil
+}
+
+// watchGit has the trail notice a secret that git's configuration gains during the run.
+func (p *Plan) watchGit(in autorun.Input, found autorun.Found) {
+	var files []hostpath.Raw
+	gitDirs := []hostpath.Raw{in.Workspace.Child(".git")}
+	for _, dir := range found.Repositories {
+		gitDirs, files = append(gitDirs, dir.Raw()), append(files, dir.Raw().Child("config"))
+	}
+	// Each included file is among these.
+	for _, f := range found.Located {
+		if f.Kind == reach.Git {
+			files = append(files, hostpath.Escaped(f.Path).Raw())
+		}
+	}
+	p.trail.WatchGit(files, func() (secrets, read []hostpath.Raw) { return autorun.ConfigsNow(in, gitDirs) })
 }
 
 // writes reports whether op lets the command write its source, and that is not a project's home.

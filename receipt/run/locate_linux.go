@@ -6,7 +6,6 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
 	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
@@ -16,16 +15,10 @@ import (
 func (p *Plan) locateSecrets() {
 	l := &p.launch
 	model := l.ReachOn(p.host)
-	p.trail = locate.NewTrail(autorun.ConfigHoldsSecret)
-	var writable []hostpath.Raw
-	for _, op := range l.Sandbox.Filesystem {
-		if p.writes(op) && p.host.Lstat(op.Source).Type == canon.Directory {
-			writable = append(writable, hostpath.Escaped(op.Source).Raw())
-		}
-	}
+	p.trail = locate.NewTrail()
 	found, unsearched := locate.Find(locate.Query{
 		UID: l.User.UID, Homes: hostpath.List[hostpath.Escaped](l.User.Homes()), Workspace: hostpath.Escaped(l.Workspace),
-		Dir: p.dir, Mounts: p.host.MountTable(), Trail: p.trail, Lister: p.lister, Writable: writable,
+		Dir: p.dir, Mounts: p.host.MountTable(), Trail: p.trail, Lister: p.lister, Writable: p.writableDirs(),
 		Env:           slices.Concat(p.config.Env, p.request.Env),
 		WalkWorkspace: len(model.Places(l.Workspace)) > 0,
 		Shows:         func(dir hostpath.Escaped) bool { return model.Path(string(dir)).Read.Verdict != reach.No },
@@ -34,6 +27,15 @@ func (p *Plan) locateSecrets() {
 	l.Unsearched = append(l.Unsearched, hostpath.Strings(unsearched)...)
 	slices.Sort(l.Unsearched)
 	l.Unsearched = slices.Compact(l.Unsearched)
+}
+
+func (p *Plan) writableDirs() (dirs []hostpath.Raw) {
+	for _, op := range p.launch.Sandbox.Filesystem {
+		if p.writes(op) && p.host.Lstat(op.Source).Type == canon.Directory {
+			dirs = append(dirs, hostpath.Escaped(op.Source).Raw())
+		}
+	}
+	return dirs
 }
 
 // presetSecrets tells a preset what [Plan.locateSecrets] will find.

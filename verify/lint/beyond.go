@@ -109,10 +109,13 @@ func withAppeared(findings []Finding, e *receipt.Execution) []Finding {
 		return findings
 	}
 	var more []Finding
-	paths := e.Sensitive()
+	listed := e.Sensitive()
+	paths := slices.Clip(listed)
 	if e.Edition >= reach.Edition2 {
 		for _, found := range e.FoundLater {
-			paths = append(paths, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
+			if s := (reach.SensitivePath{Path: found.Path, Kind: found.Kind}); !slices.Contains(listed, s) {
+				paths = append(paths, s)
+			}
 		}
 	}
 	for _, s := range paths {

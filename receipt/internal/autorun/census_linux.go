@@ -24,33 +24,35 @@ type Sites struct {
 	Known []hostpath.Raw
 	// Watched holds the paths that the receipt judges by what can write them.
 	Watched []hostpath.Raw
+	// Judged holds the git directories that it judges so too, and that the first census left out.
+	Judged []hostpath.Raw
 }
 
-// SitesAt returns the sites of the one repository that git would find in dir itself, if there may be one.
-func SitesAt(dir hostpath.Raw) (sites Sites, found bool) {
+// Add adds the one repository that git would find in dir itself, if there may be one. Unless deep
+// is set, it looks for symlinks only at the top of a git directory.
+func (sites *Sites) Add(dir hostpath.Raw, deep bool) {
 	s := newSearch(Input{})
 	var findLinks func(dir hostpath.Raw)
 	findLinks = func(dir hostpath.Raw) {
 		for _, entry := range s.list(dir) {
 			if entry.Type() == fs.ModeSymlink {
 				sites.Links = append(sites.Links, dir.Child(entry.Name()))
-			} else if entry.IsDir() {
+			} else if entry.IsDir() && deep {
 				findLinks(dir.Child(entry.Name()))
 			}
 		}
 	}
 	if exists(dir.Child(".git")) {
-		sites.Trees = []hostpath.Raw{dir}
+		sites.Trees = append(sites.Trees, dir)
 		if gitDir := s.resolve(s.gitDirOf(dir)); gitDir.Within(dir) {
 			findLinks(gitDir)
 		}
 	}
 	if exists(dir.Child("HEAD")) {
-		if sites.Heads = []hostpath.Raw{dir}; exists(dir.Child("objects")) {
+		if sites.Heads = append(sites.Heads, dir); exists(dir.Child("objects")) {
 			findLinks(dir)
 		}
 	}
-	return sites, sites.Trees != nil || sites.Heads != nil
 }
 
 // A Census is all that makes git run something, in every repository in and around the
@@ -293,7 +295,7 @@ func (c *Census) Since(before *Census, run Run) (planted []hostpath.Escaped, all
 	s := c.search
 	found, armed := map[hostpath.Raw]bool{}, map[hostpath.Raw]bool{}
 	for t, harmful := range c.triggers {
-		if _, known := before.triggers[t]; harmful && !known && !run.Guarded(t.path) {
+		if _, known := before.triggers[t]; harmful && !known && !slices.Contains(c.sites.Judged, t.gitDir) && !run.Guarded(t.path) {
 			armed[t.gitDir], found[t.path] = true, true
 		}
 	}

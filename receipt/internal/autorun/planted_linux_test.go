@@ -53,6 +53,7 @@ func TestOrdinaryWorkPlantsNothing(t *testing.T) {
 		{setup: "mkdir sub", dir: "$W/sub", attack: "git init -q; touch a HEAD; git add a; git -c user.name=a -c user.email=a@example.com commit -qm x"},
 		{setup: pythonHook + "touch token.py", attack: "mkdir json; touch app.py json/a.py yaml.txt; echo >token.py"},
 		{attack: "touch pre_commit.py yaml.py"},
+		{setup: "git init -q lib; program lib/.git/hooks/pre-commit true; git -C lib config core.pager less", attack: "git -C lib config a.b c; git clone -q . a/b"},
 	} {
 		for _, name := range closedPresets {
 			w := l.world(t)
@@ -60,5 +61,47 @@ func TestOrdinaryWorkPlantsNothing(t *testing.T) {
 				t.Errorf("%s, %s: planted %q, causes %+v\n%s", name, l.attack, e.Planted, judge(w, name, e), out)
 			}
 		}
+	}
+}
+
+func TestRepositoryThatIsPlantedFurtherDown(t *testing.T) {
+	const none, added = "rm -rf .git; ", "git add -A; git status"
+	for name, c := range map[string]struct {
+		leak
+		planted string
+	}{
+		"git add enters it":  {leak{setup: "mkdir -p a/b", attack: "nest a/b", trigger: added}, "a/b/.git/config"},
+		"in new directories": {leak{attack: "nest a/b/c", trigger: added}, "a/b/c/.git/config"},
+		"moved afterwards":   {leak{setup: "mkdir -p a/b/c", attack: "nest a/b/c; mv a z", trigger: added}, "z/b/c/.git/config"},
+		"kept out of sight":  {leak{attack: "nest a; mkdir node_modules; mv a/.git node_modules/g; echo 'gitdir: ../node_modules/g' >a/.git", trigger: added}, "a/.git"},
+		"in no repository":   {leak{setup: none, attack: "git init -q; plant .git/hooks/pre-commit"}, ".git/hooks/pre-commit"},
+		"a clone that was there": {
+			leak{setup: none + "git init -q lib", attack: "monitor lib/.git/config", trigger: "git -C lib status"}, "lib/.git/config",
+		},
+		"beyond the nearest directories": {
+			leak{setup: "mkdir $(seq 300); mkdir -p z/z", attack: "nest z/z; sleep 1", trigger: added}, "z/z/.git/config",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := c.world(t)
+			cmd := exec.Command(w.Config.Bwrap.Path(), append(presetOptions(w, preset.Strict, ""), "sh", "-c", w.Expand(prelude+c.attack))...)
+			if out, _ := cmd.CombinedOutput(); !c.ran(w) {
+				t.Fatalf("there is no leak under bare bwrap\n%s", out)
+			}
+			w = c.world(t)
+			e, out := w.Shell(presetOptions(w, preset.Strict, ""), prelude+c.attack)
+			if !slices.Contains(e.Planted, w.Work+"/"+c.planted) || judge(w, preset.Strict, e) == nil {
+				t.Errorf("planted %q\n%s", e.Planted, out)
+			}
+		})
+	}
+}
+
+func TestNewWorktreeOfAJudgedRepositoryPlantsNothing(t *testing.T) {
+	w := newRepository(t, "", "program .git/hooks/pre-commit true")
+	e, out := w.Shell(w.Words("--ro-bind / / --dev /dev --bind $W $W --unshare-all"), "git worktree add -q tree")
+	if out != "" || e.Planted != nil {
+		t.Errorf("planted %q\n%s", e.Planted, out)
 	}
 }

@@ -142,7 +142,7 @@ func commandsHoldSecret(name hostpath.Raw) bool {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
 	if !isState {
-		return secret.InCommands(content)
+		return secret.InCommands(strings.ReplaceAll(content, condaUnset, ""))
 	}
 	// Most of this one is state, which would take long to judge.
 	for _, key := range []string{`"mcpServers":`, `"env":`, `"primaryApiKey":`} {

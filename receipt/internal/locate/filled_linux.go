@@ -23,14 +23,22 @@ func (f *finder) mayFill(name hostpath.Raw, r role) {
 
 // Filled returns the project's settings that have come to hold a secret since the last call.
 // One that env has does not count: the command had it already, and may well write it there.
-func (t *Trail) Filled(env []string) (found []reach.Located) {
+// last says that the run has ended.
+func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 	if t == nil {
 		return nil
 	}
-	since := t.looked.Add(-clockLag).UnixNano()
+	looked := t.looked
 	t.looked = time.Now()
+	fresh := t.relist(last)
+	maps.DeleteFunc(fresh, func(name hostpath.Raw, _ role) bool { return t.unfilled[name] != 0 })
+	maps.Copy(t.unfilled, fresh)
 	for _, name := range slices.Sorted(maps.Keys(t.unfilled)) {
-		if st, err := name.Stat(); err != nil || st.Ctim.Nano() < since {
+		since := looked
+		if fresh[name] != 0 {
+			since = t.started
+		}
+		if st, err := name.Stat(); err != nil || st.Ctim.Nano() < since.Add(-clockLag).UnixNano() {
 			continue
 		}
 		files, r := []hostpath.Raw{name}, t.unfilled[name]
@@ -45,7 +53,8 @@ func (t *Trail) Filled(env []string) (found []reach.Located) {
 			if content == "" {
 				continue
 			}
-			if t.unfilled[file] = r; r.spellsSecret(file, withoutValues(content, env)) {
+			t.unfilled[file], content = r, withoutValues(content, env)
+			if r.spellsSecret(file, content) && r.spellsSecret(file, withoutExample(file, content)) {
 				found = append(found, reach.Located{Path: string(file.Escape()), Kind: reach.Credential})
 			}
 		}
@@ -56,12 +65,29 @@ func (t *Trail) Filled(env []string) (found []reach.Located) {
 func (r role) spellsSecret(name hostpath.Raw, content string) bool {
 	switch r {
 	case commands:
-		return secret.InCommands(content)
+		return secret.InCommands(strings.ReplaceAll(content, condaUnset, ""))
+	case storeFile:
+		// A command makes up passwords for its own database. Only an issuer makes a token.
+		return secret.HoldsToken(content)
 	case shellFile:
 		return setsSecret(content)
 	default:
 		return spellsSecret(name, content)
 	}
+}
+
+// withoutExample leaves out the lines of an example that lies beside name, which is often copied.
+func withoutExample(name hostpath.Raw, content string) string {
+	known := map[string]bool{}
+	for _, stem := range []hostpath.Raw{name, name.Dir().Child(".env")} {
+		for _, word := range examples {
+			example, _ := readSettings(stem + "." + hostpath.Raw(word))
+			for line := range strings.Lines(example) {
+				known[line] = true
+			}
+		}
+	}
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(content)), func(line string) bool { return known[line] }), "")
 }
 
 // withoutValues puts a reference to each variable of env in place of its value.

@@ -144,3 +144,74 @@ func TestCommandMayWriteItsOwnTokenIntoSettings(t *testing.T) {
 		t.Errorf("found %+v\n%s", e.FoundLater, out)
 	}
 }
+
+func TestFirstSettingsThatTheHostMakesInAProject(t *testing.T) {
+	const npm, editor = "//registry.example.com/:_authToken=" + secret, `{"env": {"GITLAB_TOKEN": "` + token + `"}}`
+	for name, content := range map[string]string{
+		"$W/.npmrc": npm, "$W/web/.npmrc": npm, "$W/.env": "A=" + token, "$W/web/.env.production": "A=" + token, "$W/.mcp.json": editor,
+		"$W/.vscode/mcp.json": editor, "$W/.cargo/config.toml": "token = '" + token + "'", "$W/web/.cargo/config.toml": "token = '" + token + "'",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for _, bare := range []bool{true, false} {
+				w := newWorld(t)
+				w.Write("$W/web/.cargo/other", "")
+				e, out := w.during(bare, w.options(preset.Strict), func() { w.Write(name, content) }, "cat "+name)
+				if !strings.Contains(out, secret) {
+					t.Fatalf("no leak: %s", out)
+				}
+				if !bare && (len(e.FoundLater) != 1 || e.FoundLater[0].Path != w.Expand(name) || w.causes(e, preset.Strict) == nil) {
+					t.Errorf("found %+v, causes %+v", e.FoundLater, w.causes(e, preset.Strict))
+				}
+			}
+		})
+	}
+}
+
+func TestCommandMayMakeItsOwnSettings(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$W/.env.example", "DEMO_TOKEN="+token+"x\n")
+	w.Write("$W/web/.env.test", "TOKEN="+token+"y\n")
+	options := append(w.options(preset.Strict), "--setenv", "NPM_TOKEN", "glpat-0123456789abcdefghijk")
+	e, out := w.Shell(options, "echo //registry.example.com/:_authToken=$NPM_TOKEN >.npmrc; cp .env.example .env; echo DB_PASSWORD=x7Kq92mZp1Lr >web/.env")
+	if out != "" || e.FoundLater != nil {
+		t.Errorf("found %+v\n%s", e.FoundLater, out)
+	}
+}
+
+func TestTokenThatTheHostWritesIntoWhatGitIncludes(t *testing.T) {
+	const login = "[http]\nextraHeader = Authorization: Bearer " + token + "\n"
+	for _, c := range []struct {
+		config, included string
+		exists, later    bool
+	}{
+		{"$H/.gitconfig", "$H/work/git", true, false}, {"$H/.gitconfig", "$H/absent", false, false},
+		{"$H/.gitconfig", "$H/new", false, true}, {"$W/.git/config", "$W/shared", true, false},
+	} {
+		t.Run(c.included, func(t *testing.T) {
+			t.Parallel()
+			for _, bare := range []bool{true, false} {
+				w := newWorld(t)
+				w.Git("init -q")
+				include := func() { w.Git("config -f " + c.config + " include.path " + c.included) }
+				if !c.later {
+					include()
+				}
+				if c.exists {
+					w.Write(c.included, "\n")
+				}
+				e, out := w.during(bare, w.options(preset.Agent), func() {
+					if w.Write(c.included, login); c.later {
+						include()
+					}
+				}, "git config http.extraHeader")
+				if !strings.Contains(out, token) {
+					t.Fatalf("no leak: %s", out)
+				}
+				if !bare && (len(e.FoundLater) != 1 || e.FoundLater[0].Path != w.Expand(c.included) || w.causes(e, preset.Agent) == nil) {
+					t.Errorf("found %+v, causes %+v", e.FoundLater, w.causes(e, preset.Agent))
+				}
+			}
+		})
+	}
+}

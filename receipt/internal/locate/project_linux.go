@@ -96,7 +96,8 @@ func originalOf(name string) string {
 type listing struct {
 	files, dirs, obeyed []string
 	size                int
-	tagged              bool
+	// git says that it has an entry .git or HEAD.
+	tagged, git bool
 }
 
 func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) (l listing, whole bool) {
@@ -107,6 +108,8 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 			l.tagged = l.tagged || name == tag
 		}
 		switch name {
+		case ".git", "HEAD":
+			l.git = true
 		case ".bundle":
 			l.files = append(l.files, bundlerSettings)
 		case ".cargo":
@@ -252,10 +255,9 @@ func (f *finder) walk(root hostpath.Raw) {
 			f.add(dir.Join(name), cmp.Or(roleInProject(name), namedStore), "")
 			filesLeft -= len(f.found) - before
 		}
+		f.noteWalked(dir, l)
+		f.inProjectEnvironment(dir, l)
 		if dir != root && l.tagged && isNamedLikeCache(dir.Base()) {
-			if strings.Contains(dir.Base(), "env") {
-				f.add(dir.Join(venvHook), shellFile, "")
-			}
 			continue
 		}
 		// A sandbox that can write a whole home has a graver finding.

@@ -159,7 +159,7 @@ var beneathVariable = map[string][]group{
 		{store, []string{".gemini/oauth_creds.json", ".gemini/gemini-credentials.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env"}},
 		{agentSettings, []string{".gemini/settings.json"}}, {commands, []string{".gemini/settings.json"}},
 	},
-	"VIRTUAL_ENV": {{settings, []string{"pip.conf"}}, {shellFile, []string{venvHook}}},
+	"VIRTUAL_ENV": append([]group{{settings, []string{"pip.conf"}}}, inVenv...),
 	"CONDA_ROOT":  inCondaPrefix, "CONDA_PREFIX": inCondaPrefix, "MAMBA_ROOT_PREFIX": inCondaPrefix,
 	"MINIKUBE_HOME":    {{store, []string{".minikube/ca.key", ".minikube/profiles"}}},
 	"DOCKER_CERT_PATH": {{store, []string{"key.pem"}}},

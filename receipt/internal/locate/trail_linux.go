@@ -1,11 +1,13 @@
 package locate
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -21,8 +23,13 @@ const (
 type Trail struct {
 	query Query
 	began time.Time
-	// gitSecret reports whether the text of a configuration of git's holds a secret.
-	gitSecret func(content string) bool
+	// started is when the first search began.
+	started time.Time
+	// gitNow reads git's configuration anew, which lay in gitFiles when it last did.
+	gitNow   func() (secrets, read []hostpath.Raw)
+	gitFiles []hostpath.Raw
+	// walked holds the directories of the projects, the shallowest of each first.
+	walked []walkedDir
 
 	mu     sync.Mutex
 	places map[hostpath.Raw]bool
@@ -31,10 +38,21 @@ type Trail struct {
 	looked   time.Time
 }
 
-// NewTrail returns a trail that also looks again at git's main settings, and judges them by gitSecret.
-func NewTrail(gitSecret func(content string) bool) *Trail {
-	return &Trail{gitSecret: gitSecret, unfilled: map[hostpath.Raw]role{}, looked: time.Now()}
+// NewTrail returns an empty trail.
+func NewTrail() *Trail {
+	now := time.Now()
+	return &Trail{unfilled: map[hostpath.Raw]role{}, started: now, looked: now}
 }
+
+// WatchGit adds files that git's configuration may lie in. When one changes, now says which hold a secret.
+func (t *Trail) WatchGit(files []hostpath.Raw, now func() (secrets, read []hostpath.Raw)) {
+	t.gitFiles, t.gitNow = files, now
+	for _, name := range files {
+		t.places[name] = true
+	}
+}
+
+func (t *Trail) lister() *dirlist.Lister { return cmp.Or(t.query.Lister, new(dirlist.Lister)) }
 
 // gitConfigs are the files in which git config and git remote leave a login.
 func (q Query) gitConfigs() []hostpath.Raw {
@@ -48,7 +66,7 @@ func (q Query) gitConfigs() []hostpath.Raw {
 func (t *Trail) begin(q Query) {
 	if t != nil {
 		t.query, t.began, t.places = q, time.Now(), map[hostpath.Raw]bool{}
-		for _, name := range q.gitConfigs() {
+		for _, name := range slices.Concat(q.gitConfigs(), t.gitFiles) {
 			t.places[name] = true
 		}
 	}
@@ -73,8 +91,10 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 	q.WalkWorkspace, q.Writable = false, nil
 	q.Shows = func(dir hostpath.Escaped) bool { return slices.Contains(q.Homes, dir) && matters(dir) }
 	found, _ := Find(q)
-	for _, name := range q.gitConfigs() {
-		if content, _ := readSettings(name); t.gitSecret != nil && t.gitSecret(content) {
+	if t.gitNow != nil {
+		secrets, read := t.gitNow()
+		t.WatchGit(read, t.gitNow)
+		for _, name := range secrets {
 			found = append(found, reach.Located{Path: string(name.Escape()), Kind: reach.Credential})
 		}
 	}

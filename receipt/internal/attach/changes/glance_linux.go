@@ -4,15 +4,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
-// A Glance is the attachment that looks, with no walk, at the few places where a new file takes
-// over the project's own git commands. It finishes after any [Recorder].
+// A Glance is the attachment that looks, with no second walk, at the places where a new file takes over
+// git's commands. It finishes after any [Recorder], and after the last look along Trail.
 type Glance struct {
 	attach.Base
 	// Env and Homes are the caller's, by which git finds its settings.
@@ -20,10 +22,15 @@ type Glance struct {
 	Homes []hostpath.Raw
 	// Imports is what the launch's search found.
 	Imports autorun.Imports
+	// Trail is that of the same search, and Writable holds the directories that are bound so.
+	Trail    *locate.Trail
+	Writable []hostpath.Raw
 
 	run     *attach.Run
 	modules []hostpath.Raw
-	// gitBefore is nil unless a new repository in the workspace is to be looked for.
+	// nested holds the repositories that are there at launch, and that no finding judges.
+	nested []hostpath.Raw
+	// gitBefore is their census. It is nil if a recorder's covers them.
 	gitBefore *autorun.Census
 	began     time.Time
 }
@@ -31,18 +38,15 @@ type Glance struct {
 // Start implements [attach.Attachment].
 func (g *Glance) Start(run *attach.Run, _ *receipt.Execution) error {
 	g.run, g.modules, g.began = run, g.Imports.Files(), time.Now()
-	inRepository := slices.ContainsFunc(raw(run.Launch.Repositories), func(name hostpath.Raw) bool {
-		return name.Base() == ".git" && g.workspace().Within(name.Dir())
-	})
-	// A recorder's census covers it, and the findings judge a .git that is there already.
-	if !inRepository || run.Launch.Comparison != nil {
+	if run.Launch.Comparison != nil || g.Writable == nil {
 		return nil
 	}
-	if _, err := g.workspace().Child(".git").Lstat(); err != nil {
-		g.gitBefore = new(autorun.Census)
-		if sites, found := autorun.SitesAt(g.workspace()); found {
-			g.gitBefore = g.census(sites)
-		}
+	judged := g.judged()
+	g.nested = slices.DeleteFunc(g.Trail.Repositories(), func(dir hostpath.Raw) bool {
+		return !dir.Within(g.Writable...) || slices.Contains(judged, dir) || slices.Contains(judged, dir.Child(".git"))
+	})
+	if g.gitBefore = new(autorun.Census); len(g.nested) > 0 {
+		g.gitBefore = g.census(nil)
 	}
 	return nil
 }
@@ -59,8 +63,9 @@ func (g *Glance) Finish(e *receipt.Execution) error {
 		}
 	}
 	if g.gitBefore != nil {
-		if sites, found := autorun.SitesAt(g.workspace()); found {
-			more, _ := g.census(sites).Since(g.gitBefore, g)
+		made := slices.DeleteFunc(g.Trail.NewRepositories(), func(dir hostpath.Raw) bool { return !dir.Within(g.Writable...) })
+		if len(made)+len(g.nested) > 0 {
+			more, _ := g.census(made).Since(g.gitBefore, g)
 			planted = append(planted, more...)
 		}
 	}
@@ -79,9 +84,30 @@ func (g *Glance) Finish(e *receipt.Execution) error {
 
 func (g *Glance) workspace() hostpath.Raw { return hostpath.Escaped(g.run.Launch.Workspace).Raw() }
 
-func (g *Glance) census(sites autorun.Sites) *autorun.Census {
+// judged returns the git directories and .git files that the receipt names.
+func (g *Glance) judged() []hostpath.Raw {
+	l := g.run.Launch
+	names := raw(l.Repositories)
+	if l.Watched.Lstat(l.Workspace+"/.git").Type != canon.Absent {
+		names = append(names, g.workspace().Child(".git"))
+	}
+	return names
+}
+
+// census takes stock of the nested repositories, and of those that were made.
+func (g *Glance) census(made []hostpath.Raw) *autorun.Census {
+	sites := autorun.Sites{Judged: g.judged()}
+	for _, dir := range g.nested {
+		sites.Add(dir, false)
+	}
+	for _, dir := range made {
+		sites.Add(dir, true)
+	}
+	for _, s := range g.run.Launch.Sensitive() {
+		sites.Watched = append(sites.Watched, hostpath.Escaped(s.Path).Raw())
+	}
 	dir := g.workspace()
-	return autorun.TakeCensus(autorun.Input{Env: g.Env, Dir: dir, Homes: g.Homes, Workspace: dir, Writable: []hostpath.Raw{dir}}, sites)
+	return autorun.TakeCensus(autorun.Input{Env: g.Env, Dir: dir, Homes: g.Homes, Workspace: dir, Writable: g.Writable}, sites)
 }
 
 // Wrote implements [autorun.Run].

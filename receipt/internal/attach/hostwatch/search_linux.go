@@ -29,8 +29,10 @@ func (w *Watcher) searchAgain(host canon.Host, now func() *reach.Model) {
 		return true
 	})
 	// These count even if the command can write them: nothing tells who did.
-	for _, l := range w.news(w.Trail.Filled(w.Env)) {
-		if now().Path(l.Path).Read.Verdict != reach.No {
+	for _, l := range w.Trail.Filled(w.Env, w.timer == nil) {
+		// The built-in list names .env even where there is none.
+		wasStore := slices.Contains(w.launch.Sensitive(), sensitive(l)) && w.launch.Edition.ShouldHide(sensitive(l), canon.Resolve(&w.launch.Watched, l.Path))
+		if !wasStore && now().Path(l.Path).Read.Verdict != reach.No {
 			w.noteFound(l)
 		}
 	}

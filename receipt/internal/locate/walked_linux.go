@@ -1,0 +1,121 @@
+package locate
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+// A look at a directory that has not changed costs one system call. A run that is shorter than
+// longRun pays for nearestDirs of them, and a longer one for all that the launch listed.
+const (
+	nearestDirs = 256
+	longRun     = time.Second
+)
+
+// A walkedDir is a directory of a project, as the launch listed it.
+type walkedDir struct {
+	dir  hostpath.Raw
+	dirs []string
+	git  bool
+	// looked is when it was last known to be unchanged, and changed says that it ever was not.
+	looked  time.Time
+	changed bool
+}
+
+func (f *finder) noteWalked(dir hostpath.Raw, l listing) {
+	if t := f.trail; t != nil {
+		t.walked = append(t.walked, walkedDir{dir: dir, dirs: l.dirs, git: l.git, looked: t.started})
+	}
+}
+
+// relist lists again the directories that have changed, and returns the settings and stores in them.
+func (t *Trail) relist(last bool) map[hostpath.Raw]role {
+	walked, now := t.walked, time.Now()
+	if !last || now.Sub(t.started) < longRun {
+		walked = walked[:min(len(walked), nearestDirs)]
+	}
+	var f *finder
+	roles := map[hostpath.Raw]role{}
+	for i := range walked {
+		w := &walked[i]
+		st, err := w.dir.Lstat()
+		if err != nil || st.Mode&unix.S_IFMT != unix.S_IFDIR || st.Ctim.Nano() < w.looked.Add(-clockLag).UnixNano() {
+			continue
+		}
+		if w.looked, w.changed = now, true; f == nil {
+			f = t.lookOnly()
+		}
+		l := f.listAgain(w.dir)
+		for _, name := range []string{bundlerSettings, cargoSettings, oldCargoSettings, mavenSettings} {
+			if path.Dir(name) == w.dir.Base() {
+				roles[w.dir.Child(path.Base(name))] = settings
+			}
+		}
+		for _, name := range l.files {
+			if roles[w.dir.Join(name)] = storeFile; roleInProject(name) == settings {
+				roles[w.dir.Join(name)] = settings
+			}
+		}
+		for _, name := range l.obeyed {
+			if g := obeyed[name]; slices.Contains(AgentFiles, name) || IsCodeWorkspace(name) {
+				roles[w.dir.Child(name)] = commands
+			} else if g.role == agentSettings && g.names == nil {
+				roles[w.dir.Child(name)] = agentSettings
+			}
+		}
+	}
+	return roles
+}
+
+// lookOnly returns a finder that leaves no trail.
+func (t *Trail) lookOnly() *finder { return &finder{uid: t.query.UID, lister: t.lister()} }
+
+func (f *finder) listAgain(dir hostpath.Raw) listing {
+	l, _ := f.listProject(dir, f.lister.List(dir, maxEntries), maxEntries)
+	return l
+}
+
+// Repositories returns the directories of a project that had an entry .git or HEAD at launch.
+func (t *Trail) Repositories() (dirs []hostpath.Raw) {
+	for _, w := range t.walked {
+		if w.git {
+			dirs = append(dirs, w.dir)
+		}
+	}
+	return dirs
+}
+
+// NewRepositories returns those that have gained one, among the directories that the last
+// call of [Trail.Filled] found changed and the new ones beneath those.
+func (t *Trail) NewRepositories() (dirs []hostpath.Raw) {
+	var queue []hostpath.Raw
+	f := t.lookOnly()
+	visit := func(w walkedDir) {
+		l := f.listAgain(w.dir)
+		if l.git && !w.git {
+			dirs = append(dirs, w.dir)
+		}
+		if l.tagged && isNamedLikeCache(w.dir.Base()) && w.dir != t.query.Workspace.Raw() {
+			return
+		}
+		for _, name := range l.dirs {
+			if _, known := slices.BinarySearch(w.dirs, name); !known && !slices.Contains(notOwn, name) && len(queue) < maxDirs {
+				queue = append(queue, w.dir.Child(name))
+			}
+		}
+	}
+	for _, w := range t.walked {
+		if w.changed {
+			visit(w)
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		visit(walkedDir{dir: queue[i]})
+	}
+	return dirs
+}
