@@ -109,8 +109,14 @@ func (l *loader) outcome(n *yaml.Node) receipt.OutcomeKind {
 func (l *loader) workspace(n *yaml.Node) {
 	l.variant.uses[varWorkspace] = true
 	l.mapping(n, fields{
-		"within":     func(n *yaml.Node) { l.variant.within = someOf(&l.reader, n, l.rulePath) },
-		"not_within": func(n *yaml.Node) { l.variant.notWithin = someOf(&l.reader, n, l.rulePath) },
+		"within": func(n *yaml.Node) { l.variant.within = someOf(&l.reader, n, l.rulePath) },
+		"not_within": func(n *yaml.Node) {
+			l.variant.notWithin = slices.Concat(someOf(&l.reader, n, func(item *yaml.Node) []template {
+				// See [maybeList]. Each workspace is within itself, so that reading is left out.
+				parts := slices.DeleteFunc(l.partsOf(item, listMarks), func(t template) bool { return t.mentions(varWorkspace) })
+				return append([]template{l.rulePath(item)}, parts...)
+			})...)
+		},
 	})
 }
 

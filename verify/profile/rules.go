@@ -55,6 +55,7 @@ type rulesForm struct {
 type pathRules struct {
 	readable, writable, sockets, devices []template
 	restricted                           [restrictions][]template
+	joined                               []maybeList
 }
 
 // in returns the rules about paths that hold for a receipt of edition e.
@@ -66,6 +67,7 @@ func (f *rulesForm) in(e reach.Edition) *pathRules {
 	all := &pathRules{
 		readable: slices.Concat(f.readable, more.readable), writable: slices.Concat(f.writable, more.writable),
 		sockets: slices.Concat(f.sockets, more.sockets), devices: slices.Concat(f.devices, more.devices),
+		joined: slices.Concat(f.joined, more.joined),
 	}
 	for r := range restrictions {
 		all.restricted[r] = slices.Concat(f.restricted[r], more.restricted[r])
@@ -101,7 +103,11 @@ func (l *loader) pathFields(f *pathRules) fields {
 		// such as the /tmp that containers often have.
 		all[r.key()] = func(n *yaml.Node) {
 			used := l.variant.uses[varHome]
-			paths(&f.restricted[r], r.selectors()...)(n)
+			f.restricted[r] = listOf(&l.reader, n, func(item *yaml.Node) template {
+				t := l.pathOr(r.selectors())(item)
+				l.noteJoined(f, r, item, t)
+				return t
+			})
 			l.variant.uses[varHome] = used
 		}
 	}
@@ -157,7 +163,11 @@ func (p *Profile) Watch(l *receipt.Launch) (paths []string) {
 		f := cmp.Or(v.rules(), new(rulesForm))
 		s, _ := p.bind(v, l, newPlaces(l))
 		rules := f.in(reach.LatestEdition)
-		for _, t := range append(slices.Concat(rules.restricted[:]...), v.unchanged...) {
+		restricted := append(slices.Concat(rules.restricted[:]...), v.unchanged...)
+		for _, j := range rules.joined {
+			restricted = append(restricted, j.parts...)
+		}
+		for _, t := range restricted {
 			for _, vars := range s.homes() {
 				paths = append(paths, path.Clean(t.stem(vars)))
 			}

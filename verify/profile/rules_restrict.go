@@ -146,6 +146,9 @@ func (f *pathRules) checkRestrictions(s *scope, m *reach.Model) (causes []Cause)
 			}
 		}
 	}
+	for _, j := range f.joined {
+		causes = append(causes, j.check(s, m)...)
+	}
 	// A selector may stand for a path that is also named.
 	seen := map[string]bool{}
 	return slices.DeleteFunc(causes, func(c Cause) bool {

@@ -77,7 +77,7 @@ func TestOddPathsCanBeWritten(t *testing.T) {
 			p, err := profile.Load([]byte(strings.ReplaceAll("\ufeffversion: 1\nrules:\n  hidden:\n  - "+written+"\n", "\n", eol)), nil)
 			if err != nil {
 				t.Errorf("%s: %v", written, err)
-			} else if got := p.Watch(&inProject("/srv/a").Execution(t).Launch); !slices.Equal(got, []string{want}) {
+			} else if got := p.Watch(&inProject("/srv/a").Execution(t).Launch); !slices.Contains(got, want) || len(got) > 1 && strings.ContainsAny(written, `"'$`) {
 				t.Errorf("%s: got %q", written, got)
 			}
 		}
@@ -108,4 +108,44 @@ func TestUneditedProfileIsTakenAsItIs(t *testing.T) {
 	if got := p.Watch(&inProject("/srv/a").Execution(t).Launch); !slices.Equal(got, []string{"/x/a, /b"}) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestJoinedItemThatNamesNothingCountsAsItsParts(t *testing.T) {
+	file := func(name string) canon.File { return canon.File{Path: name, Type: canon.Regular} }
+	judge := func(rule string, files ...canon.File) profile.Result {
+		p, err := profile.Load([]byte("version: 1\nrules:\n  readable: [/]\n  writable: [/]\n  "+rule+"\n"), nil)
+		receipttest.Check(t, err)
+		e := inProject("/srv/a", files...).Execution(t)
+		e.Watch = p.Watch(&e.Launch)
+		host := receipttest.Host([]string{e.Workspace, e.User.Home}, files...)
+		e.Survey(host)
+		for _, name := range e.Watch {
+			if !slices.ContainsFunc(e.Watched.Files, func(f canon.File) bool { return f.Path == name }) {
+				e.Watched.Files = append(e.Watched.Files, canon.File{Path: name, Type: canon.Absent})
+			}
+		}
+		slices.SortFunc(e.Watched.Files, func(a, b canon.File) int { return strings.Compare(a.Path, b.Path) })
+		return p.Assess(&e.Launch).Match(e)
+	}
+	for key, id := range map[string]profile.CauseID{"hidden": profile.BrokeHidden, "read_only_if_present": profile.BrokeReadOnly, "pinned": profile.BrokePinned} {
+		for _, mark := range []string{", ", ",", "; ", " ", " and ", ":", " | "} {
+			item := "${workspace}/d/x" + mark + "y"
+			rule := key + ":\n  - " + item
+			for _, part := range []string{"/srv/a/d/x", "/srv/a/d/y"} {
+				r := judge(rule, file(part))
+				if wantCause(t, rule, r, id); len(r.Causes) > 0 && !strings.HasPrefix(r.Causes[0].Text, "line 6 ") {
+					t.Errorf("%s: %s", rule, r.Causes[0].Text)
+				}
+				wantCause(t, "quoted "+rule, judge(key+":\n  - '"+item+"'", file(part)), "")
+			}
+			wantCause(t, "no part of "+rule, judge(rule, file("/srv/a/d/other")), "")
+		}
+	}
+	wantCause(t, "in the workspace", judge("hidden:\n  - /srv/x, b", file("/srv/a/b")), profile.BrokeHidden)
+	wantCause(t, "a real name", judge("hidden:\n  - /x/a, b", file("/srv/a/b"), file("/x/a, b")), "")
+	wantCause(t, "a name with a dash", judge("hidden:\n  - ${workspace}/Code - OSS", file("/srv/a/Code")), "")
+
+	const excluded = "version: 1\nrules: {readable: [/], writable: [/]}\nworkspace:\n  not_within:\n  - /srv/b, a\n"
+	wantCause(t, "not_within", matchText(t, excluded, inProject("/srv/a").Execution(t)), profile.WorkspaceRefused)
+	wantCause(t, "elsewhere", matchText(t, excluded, inProject("/srv/c").Execution(t)), "")
 }
