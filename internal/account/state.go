@@ -1,6 +1,7 @@
 package account
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -119,9 +120,11 @@ func configuredKeys(config string, decode func([]byte) ([]byte, error)) (sources
 			Key     string `yaml:"key"`
 			SealKey string `yaml:"seal_key"`
 		}
-		err := yaml.Unmarshal([]byte(doc), &keys)
+		dec := yaml.NewDecoder(strings.NewReader(doc))
+		err := dec.Decode(&keys)
 		sources = append(sources, keys.Key, keys.SealKey)
-		return err == nil
+		// A stray --- hides the rest from the first document.
+		return err == nil && errors.Is(dec.Decode(new(yaml.Node)), io.EOF)
 	}
 	if content := string(data); !parse(content) {
 		for line := range strings.FieldsFuncSeq(content, func(r rune) bool { return r == '\n' || r == '\r' }) {
