@@ -14,14 +14,17 @@ const maxSplices = 4096
 // makes one change at a time and reads the result again, so what it returns does say
 // want, even where an alias carried a change further than was meant.
 func Rewrite(text string, want *Value) (string, error) {
-	for range maxSplices {
+	for i, limit := 0, maxSplices; i < limit; i++ {
 		l, err := newLayout(text)
 		if err != nil {
 			return "", err
 		}
-		if l.value(l.root).Equal(want) {
+		has := l.value(l.root)
+		if has.Equal(want) {
 			return text, nil
 		}
+		// Each change removes a value or puts one in place. Any more are missing their mark.
+		limit = min(limit, i+has.count()+want.count())
 		if text = l.mend(l.root, want, false); text == l.text {
 			break
 		}

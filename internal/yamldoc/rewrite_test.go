@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -108,6 +109,18 @@ func TestRewriteRefusesWhatItCannotDo(t *testing.T) {
 	want.Get("other").Delete("a")
 	if edited, err := Rewrite(text, want); err == nil {
 		t.Errorf("a merged key cannot be removed, but got %q", edited)
+	}
+}
+
+// After a lone ?, each new line lands inside the key.
+func TestRewriteGivesUpOnChangesThatMiss(t *testing.T) {
+	want, err := Read("{'': '', a: b}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	allocations := testing.AllocsPerRun(1, func() { _, err = Rewrite("?", want) })
+	if !errors.Is(err, ErrLayout) || allocations > 10_000 {
+		t.Errorf("got %v after %v allocations", err, allocations)
 	}
 }
 

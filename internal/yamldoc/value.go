@@ -89,6 +89,15 @@ func (v *Value) Equal(w *Value) bool {
 	return true
 }
 
+// count returns the number of values in v, itself included.
+func (v *Value) count() int {
+	n := 1
+	for _, item := range v.Items {
+		n += item.count()
+	}
+	return n
+}
+
 // flow spells v for a place inside brackets. With quoted, it uses no bare word, as in JSON.
 func (v *Value) flow(quoted bool) string {
 	var parts []string
