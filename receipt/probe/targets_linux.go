@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -136,7 +137,7 @@ func glob(patterns []string) (paths []string) {
 			paths = append(paths, unquote.Replace(pattern))
 			continue
 		}
-		matches, _ := hostpath.Escaped(pattern).Raw().Glob()
+		matches, _ := hostpath.Escaped(pattern).Raw().Glob(new(math.MaxInt))
 		for _, match := range matches {
 			paths = append(paths, string(match.Escape()))
 		}

@@ -1,9 +1,14 @@
 package autorun
 
 import (
+	"encoding/binary"
+	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
 // Whatever comes before a setting, even what git refuses, the setting counts.
@@ -29,6 +34,80 @@ func FuzzAgentSettings(f *testing.F) {
 		}
 		if len(values) == 0 || !slices.Equal(values[len(values)-1].words, []string{"./hook.sh"}) {
 			t.Errorf("after %q, the commands are %v", text, values)
+		}
+	})
+}
+
+// And for a command or a further file in the settings of a hook manager.
+func FuzzHookSettings(f *testing.F) {
+	f.Add("repos:\n- hooks:\n  - entry: a.sh\n    args: [b, c]\nrc: ./d\nextends:\n- 'e' # f\nrun: |\n  g \"$(h)\"")
+	f.Add(`{"extends": ["a", "b"], "run": "c"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if script := commandsInYAML(text + "\n  run: ./hook.sh\n"); !strings.HasSuffix(script, " ./hook.sh\n") {
+			t.Errorf("after %q, the script is %q", text, script)
+		}
+		if names := extendsIn(text + "\nextends: [more.yml]\n"); !slices.Contains(names, "more.yml") {
+			t.Errorf("after %q, it extends %q", text, names)
+		}
+	})
+}
+
+// gitlinkEntry spells the entry of a submodule, after one that was named previous.
+func gitlinkEntry(version uint32, previous, name string) []byte {
+	data := make([]byte, statSize+20)
+	binary.BigEndian.PutUint32(data[modeOffset:], gitlinkType<<12)
+	data = binary.BigEndian.AppendUint16(data, uint16(min(len(name), nameMask)))
+	if version < 4 {
+		data = append(data, name...)
+		return append(data, make([]byte, 8-len(data)%8)...)
+	}
+	kept := 0
+	for kept < min(len(previous), len(name)) && previous[kept] == name[kept] {
+		kept++
+	}
+	strip := len(previous) - kept
+	offset := []byte{byte(strip & 0x7f)}
+	for strip >>= 7; strip > 0; strip >>= 7 {
+		strip--
+		offset = slices.Insert(offset, 0, 0x80|byte(strip&0x7f))
+	}
+	return slices.Concat(data, offset, []byte(name[kept:]), []byte{0})
+}
+
+// Whatever follows sound entries in an index, and whatever its shared part holds, they
+// are found or the run is refused. The reader looks at no checksum.
+func FuzzIndex(f *testing.F) {
+	const hash, bitmap = "01234567890123456789", "\x00\x00\x00\x02\x00\x00\x00\x02\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00"
+	header := func(version uint32, entries int) []byte {
+		return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte("DIRC"), version), uint32(entries))
+	}
+	receipttest.InMemory(f)
+	dir := f.TempDir()
+	read := func(t testing.TB, version uint32, names []string, more int, tail, shared []byte) ([]string, error) {
+		index, previous := header(version, len(names)+more), ""
+		for _, name := range names {
+			index, previous = append(index, gitlinkEntry(version, previous, name)...), name
+		}
+		receipttest.Check(t, os.WriteFile(dir+"/index", slices.Concat(index, tail, []byte(hash)), 0o600))
+		receipttest.Check(t, os.WriteFile(dir+"/sharedindex.3031323334353637383930313233343536373839", shared, 0o600))
+		s := newSearch(Input{})
+		s.steps = maxSteps - 5000 // Else a bitmap of eight bytes takes them all.
+		found := s.gitlinks(hostpath.Raw(dir), "")
+		return found, s.err
+	}
+	for version := uint32(2); version <= 4; version++ {
+		tail := slices.Concat(gitlinkEntry(version, "a/c", ""), []byte("link\x00\x00\x00\x4c"+hash+bitmap+bitmap))
+		shared := slices.Concat(header(version, 2), gitlinkEntry(version, "", "kept"), gitlinkEntry(version, "kept", "deleted"), []byte(hash))
+		if found, err := read(f, version, []string{"a/b", "a/c"}, 1, tail, shared); !slices.Equal(found, []string{"a/b", "a/c", "kept"}) {
+			f.Errorf("version %d gives %q: %v", version, found, err)
+		}
+		f.Add(uint8(version-2), "a/b\x00a/c", uint8(1), tail, shared)
+	}
+	f.Fuzz(func(t *testing.T, version uint8, list string, more uint8, tail, shared []byte) {
+		names := strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
+		found, err := read(t, 2+uint32(version%3), names, int(more), tail, shared)
+		if err == nil && slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(found, name) }) {
+			t.Errorf("of %q, it found %q", names, found)
 		}
 	})
 }

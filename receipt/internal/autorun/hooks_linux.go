@@ -1,6 +1,7 @@
 package autorun
 
 import (
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -152,7 +153,10 @@ func (s *search) extended(name, dir hostpath.Raw) {
 	for _, pattern := range extendsIn(s.read(name)) {
 		files := []hostpath.Raw{from(dir, pattern)}
 		if strings.ContainsAny(pattern, "*?[") {
-			files, _ = files[0].Glob()
+			if files, _ = files[0].Glob(&s.globSteps); s.globSteps < 0 {
+				s.exceed(name, fmt.Sprint(maxGlobSteps, " entries read for wildcards"))
+				return
+			}
 		}
 		for _, file := range files {
 			// An empty stand-in is no JSON.

@@ -17,6 +17,7 @@ const (
 	maxSteps      = 2_000_000 // settings, words and directory entries
 	maxSettings   = 300_000   // of git's, which are kept in memory
 	maxWords      = 500_000   // of one command or script, likewise
+	maxGlobSteps  = 200_000   // entries that are read for wildcards
 	maxFileBytes  = 16 << 20
 	maxIndexBytes = 1 << 30
 	maxTotalBytes = 4 << 30
@@ -64,6 +65,8 @@ type search struct {
 	resolved  map[hostpath.Raw]hostpath.Raw
 	imports   Imports
 	index     *bufio.Reader
+	// globSteps is what is left of maxGlobSteps.
+	globSteps int
 
 	steps, settings, bytes int64
 	err                    error
@@ -77,7 +80,7 @@ type task struct {
 
 func newSearch(in Input) *search {
 	return &search{
-		Input: in, imports: Imports{}, repositories: map[hostpath.Raw]bool{}, dirs: map[hostpath.Raw]bool{}, secrets: map[hostpath.Raw]bool{},
+		Input: in, globSteps: maxGlobSteps, imports: Imports{}, repositories: map[hostpath.Raw]bool{}, dirs: map[hostpath.Raw]bool{}, secrets: map[hostpath.Raw]bool{},
 		located: map[hostpath.Raw]reach.Kind{}, done: map[task]bool{}, configs: map[hostpath.Raw][]setting{}, linked: map[inode]linkedFile{}, resolved: map[hostpath.Raw]hostpath.Raw{},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
 	"github.com/sandbox-receipt/receipt/internal/testkit/sandboxtest"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
@@ -74,8 +75,11 @@ func TestConfigAgreesWithGit(t *testing.T) {
 }
 
 func TestLimitsRefuse(t *testing.T) {
+	const loops = `mkdir loops; for n in $(seq 50); do ln -s . loops/$n; done; stars='loops/*/*/*/*/*/*/*/*'; `
 	for want, setup := range map[string]string{
 		"16 MiB in one file": "truncate -s 17M big; git config include.path ../big",
+		"for wildcards":      loops + `echo lefthook run >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit; echo "extends: $stars" >lefthook.yml`,
+		"ssh's settings":     loops + `echo "IdentityFile $stars" >ssh.conf; git config core.sshCommand "ssh -F ssh.conf"`,
 		"20000 paths":        `seq -f "160000 $(git rev-parse HEAD)	%g" 20001 | git update-index --index-info`,
 	} {
 		if _, err := search(newRepository(t, "", setup)); err == nil || !strings.Contains(err.Error(), want) {
@@ -91,6 +95,7 @@ func FuzzSearch(f *testing.F) {
 	f.Add("gitdir: ./store", ".", "[submodule.a]path = .\npath=../..\npath = \"sub/\"\n[core]hooksPath=sub\nworktree=../sub/loop", "")
 	f.Add("gitdir: a secret\x00\xff", "../fifo", "[submodule.a]path = fifo", "")
 	f.Add("gitdir: store", "../store", "[submodule.a]"+strings.Repeat("path = sub/loop\n", 3)+"[core]pager=sh -c '$(x\\", "DIRC\x00\x00\x00\x02\x00\x00\x00\x00link\x00\x00\x00\x28"+strings.Repeat("\xff", 80))
+	receipttest.InMemory(f)
 	f.Fuzz(func(t *testing.T, dotGit, commondir, config, index string) {
 		dir := t.TempDir()
 		for name, content := range map[string]string{

@@ -123,11 +123,15 @@ func (s *search) readsSecrets(script string, dir hostpath.Raw) {
 	}
 	for _, value := range optionValues(words, "-F") {
 		config := s.homePath(dir, value)
-		if len(s.Homes) == 0 || !isRegular(config) {
+		if len(s.Homes) == 0 || !isRegular(config) || !s.first(task{"ssh", config, dir}) {
 			continue
 		}
 		s.locate(config, reach.Git)
-		for _, found := range locate.NamedBySSH(config, s.Homes[0], dir) {
+		named, whole := locate.NamedBySSH(config, s.Homes[0], dir)
+		if !whole {
+			s.exceed(config, "includes and wildcards in ssh's settings")
+		}
+		for _, found := range named {
 			if name := hostpath.Escaped(found.Path).Raw(); found.Kind == reach.Credential {
 				s.noteSecret(name)
 			} else {

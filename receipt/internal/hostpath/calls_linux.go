@@ -125,8 +125,10 @@ func (p Raw) Remove() error {
 }
 
 // Glob is like [filepath.Glob], with p as the pattern. Its only error is a
-// [SilentError], with which it still returns the other matches.
-func (p Raw) Glob() (matches []Raw, silent error) {
+// [SilentError], with which it still returns the other matches. Through symlinks a short
+// pattern can match without end, so it takes each directory and entry that it reads from
+// *steps. If that ends below zero, there may be further matches.
+func (p Raw) Glob(steps *int) (matches []Raw, silent error) {
 	note := func(err error) {
 		if SilentPoint(err) != "" {
 			silent = err
@@ -139,10 +141,14 @@ func (p Raw) Glob() (matches []Raw, silent error) {
 		}
 		return []Raw{p}, nil
 	}
-	dirs, silent := p.Dir().Glob()
+	dirs, silent := p.Dir().Glob(steps)
 	for _, dir := range dirs {
+		if *steps < 0 {
+			break
+		}
 		names, err := dir.names()
 		note(err)
+		*steps -= 1 + len(names)
 		for _, name := range names {
 			if ok, _ := filepath.Match(p.Base(), name); ok {
 				matches = append(matches, dir.Join(name))

@@ -84,7 +84,7 @@ func TestGlobAgreesWithFilepath(t *testing.T) {
 	}
 	for _, pattern := range []string{"a", "none", "*", "*/x", "*/none", `b\*/?`, "[ab]*/*", "c \xff/*", "["} {
 		want, _ := filepath.Glob(dir + "/" + pattern)
-		if got, err := Raw(dir + "/" + pattern).Glob(); err != nil || !slices.Equal(Strings(got), want) {
+		if got, err := Raw(dir + "/" + pattern).Glob(new(100)); err != nil || !slices.Equal(Strings(got), want) {
 			t.Errorf("%q: got %q and %v, want %q", pattern, got, err, want)
 		}
 	}

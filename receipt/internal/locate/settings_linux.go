@@ -9,16 +9,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-const (
-	maxSettingsSize = 256 << 10
-	// maxIncludeDepth bounds ssh's Include.
-	maxIncludeDepth = 3
-)
+const maxSettingsSize = 256 << 10
 
 var errTooLarge = errors.New("too large")
 
@@ -76,100 +71,6 @@ func withoutManual(content string) string {
 		}
 	}
 	return rest.String()
-}
-
-// NamedBySSH returns the keys, sockets and further settings that an ssh_config
-// names, for an ssh that starts in dir.
-func NamedBySSH(config, home, dir hostpath.Raw) []reach.Located {
-	f := newFinder(Query{Homes: []hostpath.Escaped{home.Escape()}, Dir: dir.Escape()})
-	f.namedBySSH(home, config, 0)
-	return f.found
-}
-
-// namedBySSH adds the keys and sockets that an ssh_config names.
-func (f *finder) namedBySSH(home, config hostpath.Raw, depth int) {
-	content, _ := readSettings(config)
-	for line := range strings.Lines(content) {
-		line = strings.TrimSpace(line)
-		end := strings.IndexAny(line, " \t=")
-		if end < 0 {
-			continue
-		}
-		keyword := strings.ToLower(line[:end])
-		if slices.Contains([]string{"proxycommand", "localcommand", "knownhostscommand", "match"}, keyword) {
-			f.inSSHCommand(home, strings.TrimLeft(line[end:], " \t="))
-		}
-		if !slices.Contains([]string{"identityfile", "identityagent", "controlpath", "include"}, keyword) {
-			continue
-		}
-		for _, word := range words(strings.TrimLeft(line[end:], " \t=")) {
-			for _, name := range f.expandSSH(home, word, keyword == "include") {
-				switch {
-				case keyword == "include" && depth < maxIncludeDepth:
-					if !name.Within(home.Join(".ssh")) {
-						f.add(name, startup, "")
-					}
-					f.namedBySSH(home, name, depth+1)
-				case keyword == "include":
-					f.stoppedShort(home.Join(".ssh"))
-				case keyword != "identityfile":
-					f.addOutsideSSH(home, name, socket)
-				default:
-					// Given a public key, ssh finds the private one beside it.
-					f.addOutsideSSH(home, hostpath.Raw(strings.TrimSuffix(string(name), ".pub")), storeFile)
-				}
-			}
-		}
-	}
-}
-
-// inSSHCommand adds the keys that a command of ssh's settings names, and the workspace's files that it may run.
-func (f *finder) inSSHCommand(home hostpath.Raw, command string) {
-	list := strings.Fields(strings.NewReplacer(`"`, "", "'", "", "$HOME/", "~/", "IdentityFile=", " -i ", "sshpass -f", "-i").Replace(command))
-	for i, word := range list {
-		isKey := i > 0 && list[i-1] == "-i"
-		// Another program's -i may take %h, and a token alone would stand for any file.
-		if first, _, isPath := strings.Cut(word, "/"); !isPath || first != "%d" && strings.Contains(first, "%") {
-			continue
-		}
-		for _, name := range f.expandSSH(home, word, false) {
-			if isKey {
-				f.addOutsideSSH(home, hostpath.Raw(strings.TrimSuffix(string(name), ".pub")), storeFile)
-			} else {
-				f.addProgram(name)
-			}
-		}
-	}
-}
-
-func (f *finder) addOutsideSSH(home, name hostpath.Raw, r role) {
-	if name.Dir() != home.Join(".ssh") {
-		f.add(name, r, "")
-	}
-}
-
-// expandSSH returns the files that a word of ssh_config can mean. A token that
-// depends on the connection stands for any text.
-func (f *finder) expandSSH(home hostpath.Raw, word string, included bool) []hostpath.Raw {
-	word = strings.NewReplacer("%d", string(home), "${HOME}", string(home)).Replace(word)
-	if rest, ok := strings.CutPrefix(word, "~/"); ok {
-		word = string(home.Child(rest))
-	}
-	dir := f.dir
-	if included {
-		dir = home.Join(".ssh")
-	}
-	if name := f.absolute(dir, word); !strings.ContainsAny(string(name), "%*?") {
-		return []hostpath.Raw{name}
-	}
-	for _, token := range "CLhijklnpru" {
-		word = strings.ReplaceAll(word, "%"+string(token), "*")
-	}
-	names, err := f.absolute(dir, word).Glob()
-	if err != nil {
-		names = append(names, hostpath.SilentPoint(err))
-	}
-	return names
 }
 
 var unescaper = strings.NewReplacer(`\ `, " ", `\(`, "(", `\)`, ")", `\&`, "&")

@@ -154,8 +154,11 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 			word = ".env"
 		}
 		for spelled := range strings.SplitSeq(f.expand(word, name, variables), "\n") {
+			if !f.mayLoad(dir) {
+				return
+			}
 			loaded := f.absolute(dir, f.withHome(spelled))
-			if loaded == "" || loaded.Within(programDirs...) || loaded.Within("/etc") || !f.mayLoad(dir) {
+			if loaded == "" || loaded.Within(programDirs...) || loaded.Within("/etc") {
 				continue
 			}
 			if byDirenv && !strings.ContainsAny(word, "$*`") && typeOf(loaded.Dir()) == unix.S_IFDIR && loaded.Within(f.workspace) {

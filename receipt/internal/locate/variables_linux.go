@@ -34,7 +34,7 @@ func (f *finder) inHome(home hostpath.Raw) {
 	}
 	f.addByPattern(t, "")
 	f.addCopies(t, false, "")
-	f.namedBySSH(home, home.Join(".ssh/config"), 0)
+	f.namedBySSH(home, home.Join(".ssh/config"))
 }
 
 func (f *finder) addByPattern(t tree, variable string) {
