@@ -140,6 +140,10 @@ func FuzzSignedStatement(f *testing.F) {
 	e.Protected, e.Watch = []string{"/state"}, []string{"relative/.."}
 	e.Observation = &receipt.Observation{Method: receipt.ByPtrace, Exec: &receipt.ObservedExec{}, Mounts: []receipt.ObservedMount{{Mount: e.Watched.Mounts[0]}}}
 	f.Add(receipttest.Sign(f, e, "alice").Signed(nil).Payload)
+	e.Changes = &receipt.Changes{Added: []string{"/w/a/"}, Modified: []string{"/w/b"}, Removed: []string{}, Complete: true}
+	for _, e := range []*receipt.Execution{e, receipttest.Container{}.Execution(f)} {
+		f.Add(receipttest.Sign(f, e, "alice").Signed(nil).Payload)
+	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		verdict := v.Verify(receipttest.Envelope(receipttest.InToto, payload, "alice"))
 		if (verdict.Status == verify.Pass) != (len(verdict.Causes) == 0) {

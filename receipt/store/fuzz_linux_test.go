@@ -4,12 +4,15 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 )
 
 // FuzzFiles puts any bytes in one of the files from which a store works out where it stands.
 // A run may then be refused, but it never takes the number of another.
 func FuzzFiles(f *testing.F) {
 	names := []string{"settled", "index", "sequence", "closed", "receipt.key", "receipts/.receipt-final-2", "records/prune-00000001.json"}
+	receipttest.InMemory(f)
 	model := f.TempDir()
 	for range 2 {
 		if _, r, err := begin(model); err != nil || r.Close() != nil {

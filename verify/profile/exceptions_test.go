@@ -3,6 +3,7 @@ package profile_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/profile"
@@ -45,4 +46,39 @@ func TestAnExposedKeyIsExcusedOnlyByName(t *testing.T) {
 			t.Errorf("with %q, %+v stand, not %s", subject, standing, want)
 		}
 	}
+}
+
+// However it is written, no exception lasts for ever, and none approves any sandbox in a run that it does not name.
+func FuzzExceptions(f *testing.F) {
+	load := func(list string) (*profile.Profile, error) {
+		return profile.Load([]byte("version: 1\nrules: {}\nexceptions: "+list), nil)
+	}
+	for _, what := range []string{"run: 00112233445566778899aabbccddeeff, cause: hash-differs", "cause: finding", "cause: sandbox-differs, subject: namespace net"} {
+		seed := "[{" + what + ", reason: r, approved_by: a, expires: 2027-01-01}]"
+		if _, err := load(seed); err != nil {
+			f.Error(err)
+		}
+		f.Add(seed)
+	}
+	grave := []profile.Cause{
+		{ID: profile.HashDiffers}, {ID: profile.MountsBypassed}, {ID: profile.HomeRefused}, {ID: profile.SandboxDiffers, Subject: "mount /home"},
+	}
+	f.Fuzz(func(t *testing.T, list string) {
+		p, err := load(list)
+		if err != nil {
+			return
+		}
+		if standing, _ := p.Excuse(&receipt.Execution{RunID: "another"}, "", grave); len(standing) != len(grave) {
+			t.Errorf("under %q, only %v stand", list, standing)
+		}
+		for _, x := range p.Exceptions {
+			if strings.TrimSpace(x.Reason) == "" || strings.TrimSpace(x.ApprovedBy) == "" {
+				t.Errorf("nobody answers for %+v", x)
+			}
+			late := &receipt.Execution{RunID: x.Run, Started: time.Date(10001, 1, 1, 0, 0, 0, 0, time.UTC)}
+			if standing, excuses := p.Excuse(late, x.Digest, []profile.Cause{{ID: x.Cause, Subject: x.Subject}}); len(standing) != 1 || len(excuses) != 1 {
+				t.Errorf("%+v does not cover its own cause, or never expires", x)
+			}
+		}
+	})
 }

@@ -4,10 +4,12 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,21 +119,46 @@ func TestRestoreFindsTheConfiguredKeyInTheBackup(t *testing.T) {
 	}
 }
 
+// withChecksums gives each header in a tar stream the checksum that it needs.
+func withChecksums(plain []byte) []byte {
+	plain = bytes.Clone(plain)
+	for block := range slices.Chunk(plain, 512) {
+		if len(block) == 512 && bytes.HasPrefix(block[257:], []byte("ustar")) {
+			copy(block[148:], "        ")
+			sum := 0
+			for _, b := range block {
+				sum += int(b)
+			}
+			copy(block[148:], fmt.Sprintf("%06o\x00", sum))
+		}
+	}
+	return plain
+}
+
 // FuzzRestore takes a backup's tar stream, since few changes would get past gzip's checksum.
 func FuzzRestore(f *testing.F) {
+	receipttest.InMemory(f)
+	// With a key of its own, no setting in an input leads to a file or an agent.
+	key := f.TempDir() + "/key"
+	pem, err := receipt.MarshalPrivateKey(receipttest.Key("restorer"))
+	receipttest.Check(f, err)
+	receipttest.Check(f, os.WriteFile(key, pem, 0o600))
 	in, err := gzip.NewReader(bytes.NewReader(sound(f, f.TempDir(), map[string]string{"config.yaml": "log: true\n"})))
 	receipttest.Check(f, err)
-	plain, err := io.ReadAll(in)
+	seed, err := io.ReadAll(in)
 	receipttest.Check(f, err)
-	f.Add(plain)
+	f.Add(seed)
+	w, _ := gzip.NewWriterLevel(nil, gzip.NoCompression) // A new one takes a megabyte.
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		var backup bytes.Buffer
-		w, _ := gzip.NewWriterLevel(&backup, gzip.NoCompression)
-		_, _ = w.Write(plain)
+		w.Reset(&backup)
+		_, _ = w.Write(withChecksums(plain))
 		receipttest.Check(t, w.Close())
 		dir := t.TempDir()
-		done, err := RestoreRequest{State: dir + "/state", Backup: &backup, Warn: func(string) {}}.Restore()
-		if err != nil {
+		done, err := RestoreRequest{State: dir + "/state", Key: key, Backup: &backup, Warn: func(string) {}}.Restore()
+		if err != nil && bytes.Equal(plain, seed) {
+			t.Fatal(err)
+		} else if err != nil {
 			_ = os.Remove(dir + "/state")
 			if left, _ := os.ReadDir(dir); len(left) > 0 {
 				t.Errorf("%v: it left %s", err, left[0].Name())

@@ -17,6 +17,7 @@ import (
 // Pruning goes by the history, so a run must count as exported exactly if it lists that run.
 func FuzzHistory(f *testing.F) {
 	f.Add(`{"runs":[{"store_id":"ID","first":"4","last":"9"},{"store_id":"ID","first":"1","last":"2"}],"next":{"run":"10"}}`, uint32(2))
+	receipttest.InMemory(f)
 	s, err := store.Create(f.TempDir())
 	receipttest.Check(f, err)
 	f.Fuzz(func(t *testing.T, text string, n uint32) {

@@ -147,3 +147,23 @@ func FuzzToken(f *testing.F) {
 		}
 	})
 }
+
+// No answer of Fulcio's gives another identity or key under the root's signature.
+func FuzzFulcioAnswer(f *testing.F) {
+	root, key, now := authoritytest.Root("ca"), receipttest.Key("job").Public(), time.Unix(2e9, 0)
+	roots, err := authority.ParseRoots([]byte(root.PEM()))
+	receipttest.Check(f, err)
+	for _, kind := range []string{"Embedded", "Detached"} {
+		answer := fmt.Appendf(nil, `{"signedCertificate%sSct":{"chain":{"certificates":[%q]}}}`, kind, authoritytest.PEM(root.Certify(key, authoritytest.Job, now)))
+		c, err := leafOf(answer)
+		receipttest.Check(f, err)
+		receipttest.Check(f, roots.VerifyCertificate(c, now))
+		f.Add(answer)
+	}
+	f.Fuzz(func(t *testing.T, answer []byte) {
+		c, err := leafOf(answer)
+		if err == nil && (c.Identity != authoritytest.Job || !c.Key.Equal(key)) && roots.VerifyCertificate(c, now) == nil {
+			t.Errorf("%s certifies %v", answer, c.Identity)
+		}
+	})
+}

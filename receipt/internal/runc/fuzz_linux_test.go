@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 )
 
 // What the runtime is given must mean what the caller's words were taken for.
@@ -27,8 +29,9 @@ func FuzzCall(f *testing.F) {
 // A configuration that has been masked still reads, and has the mask.
 func FuzzConfig(f *testing.F) {
 	f.Add([]byte(`{"root":{"path":"r","x":1},"process":{"args":["a"],"user":{"uid":1}},"mounts":[{"source":"a","options":["rbind"]}],"linux":{"maskedPaths":["/m"]}}`))
+	receipttest.InMemory(f)
+	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		dir := t.TempDir()
 		read := func(data []byte) (*Container, error) {
 			if err := os.WriteFile(dir+"/config.json", data, 0o600); err != nil {
 				t.Fatal(err)
