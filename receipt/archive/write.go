@@ -3,7 +3,6 @@ package archive
 import (
 	"archive/zip"
 	"bytes"
-	"compress/flate"
 	"crypto"
 	"crypto/ed25519"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/klauspost/compress/flate"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"

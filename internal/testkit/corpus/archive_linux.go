@@ -6,8 +6,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/archive"
@@ -31,22 +34,44 @@ func (c *Corpus) Logged(bundles ...*receipt.Bundle) []*receipt.Bundle {
 
 // Receipts returns the logged receipts of runs first to last, of total.
 func (c *Corpus) Receipts(first, last, total uint64) []*receipt.Bundle {
-	var bundles []*receipt.Bundle
-	for n := first; n <= last; n++ {
-		e, files := c.Run(n, total)
-		bundles = append(bundles, c.Sign(e, files...))
+	return c.Logged(c.startSigning(first, last, total)()...)
+}
+
+// startSigning signs runs first to last on every core, and returns a function that waits for them.
+func (c *Corpus) startSigning(first, last, total uint64) (wait func() []*receipt.Bundle) {
+	var group errgroup.Group
+	bundles, cores := make([]*receipt.Bundle, last+1-first), runtime.GOMAXPROCS(0)
+	for core := range cores {
+		group.Go(func() (err error) {
+			for i := core; i < len(bundles) && err == nil; i += cores {
+				e, files := c.vary(first+uint64(i), total)
+				if err = rehash(e); err == nil {
+					bundles[i], err = c.sign(e, files)
+				}
+			}
+			return err
+		})
 	}
-	return c.Logged(bundles...)
+	return func() []*receipt.Bundle {
+		c.must(group.Wait())
+		return bundles
+	}
 }
 
 // WriteArchive writes an archive of runs 1 to total.
 func (c *Corpus) WriteArchive(out io.Writer, total uint64) {
 	created := Start.Add(100 * 24 * time.Hour)
 	w := archive.NewWriter(out, created)
-	for n := uint64(1); n <= total; {
-		for _, b := range c.Receipts(n, min(n+local.MaxBatch-1, total), total) {
-			c.must(w.AddRun(c.StoreID, n, b))
+	after := func(n uint64) func() []*receipt.Bundle {
+		return c.startSigning(n+1, min(n+local.MaxBatch, total), total)
+	}
+	for n, next := uint64(0), after(0); n < total; {
+		// The next batch is signed while this one is logged and packed.
+		batch := next()
+		next = after(n + uint64(len(batch)))
+		for _, b := range c.Logged(batch...) {
 			n++
+			c.must(w.AddRun(c.StoreID, n, b))
 		}
 	}
 	checkpoint, err := c.Log.Checkpoint()

@@ -113,7 +113,9 @@ func (c *Corpus) learn(options profile.LearnOptions) []byte {
 	if c.ownDirectory {
 		// It takes two to show that a name is random.
 		for _, e := range c.approved {
-			runs = append(runs, new(c.renameScratch(e, "c41e8b06f97a2d53")))
+			again := renameScratch(*e, "c41e8b06f97a2d53")
+			c.must(rehash(&again))
+			runs = append(runs, &again)
 		}
 	}
 	learned, err := profile.Learn(runs, options)
@@ -130,9 +132,13 @@ func (c *Corpus) must(err error) {
 
 // Sign returns the receipt of e, with no proof.
 func (c *Corpus) Sign(e *receipt.Execution, files ...receipt.Subject) *receipt.Bundle {
-	b, err := receipt.Sign(receipt.Statement{Subjects: append([]receipt.Subject{e.Subject()}, files...), Predicate: e}, c.Key)
+	b, err := c.sign(e, files)
 	c.must(err)
 	return b
+}
+
+func (c *Corpus) sign(e *receipt.Execution, files []receipt.Subject) (*receipt.Bundle, error) {
+	return receipt.Sign(receipt.Statement{Subjects: append([]receipt.Subject{e.Subject()}, files...), Predicate: e}, c.Key)
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }

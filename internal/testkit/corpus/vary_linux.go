@@ -1,7 +1,6 @@
 package corpus
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -10,9 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -21,6 +19,13 @@ import (
 // Run returns run n of total, and the files that it left. It shares memory with
 // other runs. Twenty in a row are one session, with one kind of sandbox.
 func (c *Corpus) Run(n, total uint64) (*receipt.Execution, []receipt.Subject) {
+	e, files := c.vary(n, total)
+	c.must(rehash(e))
+	return e, files
+}
+
+// vary is [Corpus.Run] but for the hash. It is safe for concurrent use.
+func (c *Corpus) vary(n, total uint64) (*receipt.Execution, []receipt.Subject) {
 	session, r := rand.New(rand.NewPCG(c.seed, n/20)), rand.New(rand.NewPCG(^c.seed, n))
 	e := *pick(session, c.approved...)
 	if c.Weaker[n] {
@@ -32,7 +37,7 @@ func (c *Corpus) Run(n, total uint64) (*receipt.Execution, []receipt.Subject) {
 	)}, 3)
 	e.Labels = map[string]string{"repository": "acme/app", "commit": randomHex(session, 40), "run": strconv.FormatUint(n/20, 10)}
 	if r.Float64() < c.OwnHash {
-		c.reseal(&e.Launch, r)
+		reseal(&e.Launch, r)
 	}
 	e.StoreID, e.Sequence, e.RunID, e.Supersedes = c.StoreID, n, randomHex(r, 32), randomDigest(r)
 	e.Started = Start.Add(when(n, total)).Truncate(time.Millisecond)
@@ -42,7 +47,7 @@ func (c *Corpus) Run(n, total uint64) (*receipt.Execution, []receipt.Subject) {
 	e.Resources.CPUMicros, e.Resources.PeakMemory = 1000+r.Uint64N(2e6), 4096*(300+r.Uint64N(50000))
 	e.Observation = reobserve(*e.Observation, e.Watched.Mounts, r)
 	if c.ownDirectory {
-		e = c.renameScratch(&e, randomHex(r, len(scratchName)))
+		e = renameScratch(e, randomHex(r, len(scratchName)))
 	}
 	if r.IntN(10) == 0 {
 		return &e, []receipt.Subject{{Name: "dist/app.tar.gz", Digest: randomDigest(r)}}
@@ -64,24 +69,41 @@ func randomSeal(r *rand.Rand) canon.Sealed {
 	return canon.Sealed(base64.RawURLEncoding.EncodeToString(mac))
 }
 
+func rehash(e *receipt.Execution) (err error) {
+	e.Hash, err = e.Sandbox.Hash()
+	return err
+}
+
 // reseal gives l another token, and so another hash.
-func (c *Corpus) reseal(l *receipt.Launch, r *rand.Rand) {
+func reseal(l *receipt.Launch, r *rand.Rand) {
 	s := *l.Sandbox.Sandbox
 	s.SealedEnv = maps.Clone(s.SealedEnv)
 	s.SealedEnv["API_TOKEN"] = randomSeal(r)
-	hash, err := s.Hash()
-	c.must(err)
-	l.Sandbox, l.Hash = receipt.Sandbox{Sandbox: &s}, hash
+	l.Sandbox = receipt.Sandbox{Sandbox: &s}
 }
 
 // renameScratch gives the temporary directory another name wherever e mentions it.
-func (c *Corpus) renameScratch(e *receipt.Execution, name string) (renamed receipt.Execution) {
-	doc, err := json.Marshal(e)
-	c.must(err)
-	c.must(json.Unmarshal(bytes.ReplaceAll(doc, []byte(scratchName), []byte(name)), &renamed))
-	renamed.Hash, err = renamed.Sandbox.Hash()
-	c.must(err)
-	return renamed
+func renameScratch(e receipt.Execution, name string) receipt.Execution {
+	rename := func(paths ...*string) {
+		for _, p := range paths {
+			*p = strings.ReplaceAll(*p, scratchName, name)
+		}
+	}
+	s, o := *e.Sandbox.Sandbox, *e.Observation
+	s.Filesystem = edited(s.Filesystem, func(op *canon.Op) { rename(&op.Source, &op.Dest) })
+	e.Watched.Files = edited(e.Watched.Files, func(f *canon.File) { rename(&f.Path) })
+	o.Mounts = edited(o.Mounts, func(m *receipt.ObservedMount) { rename(&m.Point, &m.Root) })
+	e.Sandbox, e.Observation = receipt.Sandbox{Sandbox: &s}, &o
+	return e
+}
+
+// edited returns a copy of list, with edit applied to each element.
+func edited[T any](list []T, edit func(*T)) []T {
+	list = slices.Clone(list)
+	for i := range list {
+		edit(&list[i])
+	}
+	return list
 }
 
 // reobserve changes the numbers that the kernel hands out anew for each sandbox.
