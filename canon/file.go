@@ -50,10 +50,10 @@ type File struct {
 
 // MarshalText implements [encoding.TextMarshaler].
 func (f File) MarshalText() ([]byte, error) {
-	line := []byte(escapeField(f.Path))
+	line := appendField(make([]byte, 0, len(f.Path)+len(f.Target)+16*(1+len(f.Absent))), f.Path)
 	add := func(words ...string) {
 		for _, word := range words {
-			line = append(append(line, ' '), escapeField(word)...)
+			line = appendField(append(line, ' '), word)
 		}
 	}
 	if f.Type != Directory {
@@ -78,7 +78,8 @@ func (f File) MarshalText() ([]byte, error) {
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (f *File) UnmarshalText(line []byte) error {
 	text := string(line)
-	if strings.Contains(text, "  ") || strings.HasSuffix(text, " ") || !f.parse(strings.Split(text, " ")) {
+	words := strings.Split(text, " ")
+	if unescapeFields(words, text); slices.Contains(words, "") || !f.parse(words) {
 		return fmt.Errorf("malformed watched file %.200q", line)
 	}
 	return nil
@@ -87,9 +88,6 @@ func (f *File) UnmarshalText(line []byte) error {
 var namedTypes = []FileType{Regular, Link, Socket, FIFO, CharDevice, BlockDevice, Other, Absent, Denied, Unknown}
 
 func (f *File) parse(words []string) bool {
-	for i := range words {
-		words[i] = unescapeField(words[i])
-	}
 	*f, words = File{Path: words[0], Type: Directory}, words[1:]
 	if len(words) > 0 && slices.Contains(namedTypes, FileType(words[0])) {
 		f.Type, words = FileType(words[0]), words[1:]

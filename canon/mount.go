@@ -23,37 +23,50 @@ type Mount struct {
 	ReadOnly, NoDev bool
 }
 
-func escapeField(s string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(s, `\`, `\134`), " ", `\040`)
+// appendField escapes s on the way.
+func appendField(line []byte, s string) []byte {
+	if strings.IndexByte(s, ' ') >= 0 || strings.IndexByte(s, '\\') >= 0 {
+		s = strings.ReplaceAll(strings.ReplaceAll(s, `\`, `\134`), " ", `\040`)
+	}
+	return append(line, s...)
 }
 
-func unescapeField(s string) string {
-	if !strings.Contains(s, `\`) {
-		return s
+// unescapeFields undoes [appendField] on each of fields, which were cut from line.
+func unescapeFields(fields []string, line string) {
+	if !strings.Contains(line, `\`) {
+		return
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(s, `\040`, " "), `\134`, `\`)
+	for i, s := range fields {
+		fields[i] = strings.ReplaceAll(strings.ReplaceAll(s, `\040`, " "), `\134`, `\`)
+	}
 }
 
 // MarshalText implements [encoding.TextMarshaler].
 func (m Mount) MarshalText() ([]byte, error) {
-	options := "rw"
+	line := make([]byte, 0, len(m.Point)+len(m.Type)+len(m.Device)+len(m.Root)+len("    rw,nodev"))
+	for _, field := range [...]string{m.Point, m.Type, m.Device, m.Root} {
+		line = append(appendField(line, field), ' ')
+	}
+	access := "rw"
 	if m.ReadOnly {
-		options = "ro"
+		access = "ro"
 	}
-	if m.NoDev {
-		options += ",nodev"
+	if line = append(line, access...); m.NoDev {
+		line = append(line, ",nodev"...)
 	}
-	fields := []string{escapeField(m.Point), escapeField(m.Type), escapeField(m.Device), escapeField(m.Root), options}
-	return []byte(strings.Join(fields, " ")), nil
+	return line, nil
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (m *Mount) UnmarshalText(line []byte) error {
-	rest := string(line)
-	for _, field := range []*string{&m.Point, &m.Type, &m.Device, &m.Root} {
-		*field, rest, _ = strings.Cut(rest, " ")
-		*field = unescapeField(*field)
+	var fields [4]string
+	text := string(line)
+	rest := text
+	for i := range fields {
+		fields[i], rest, _ = strings.Cut(rest, " ")
 	}
+	unescapeFields(fields[:], text)
+	m.Point, m.Type, m.Device, m.Root = fields[0], fields[1], fields[2], fields[3]
 	rest, m.NoDev = strings.CutSuffix(rest, ",nodev")
 	m.ReadOnly = rest == "ro"
 	if !isCleanPath(m.Point) || !m.ReadOnly && rest != "rw" {

@@ -8,7 +8,7 @@ import (
 
 // Words returns op as bwrap options. "FD" stands in for sealed content.
 func (op Op) Words() []string {
-	var words []string
+	words := make([]string, 0, 3)
 	if shape, _ := op.Kind.shape(); op.Kind != Chmod && op.Perms != shape.perms {
 		words = append(words, "--perms", op.Perms)
 	}

@@ -107,7 +107,8 @@ func (u *Upkeep) subject() Subject {
 // Upkeep returns the record in b, if the key that the record names has signed it.
 // Whether to trust that key is for the caller. Any other statement gives nil and no error.
 func (b *Bundle) Upkeep() (*Upkeep, error) {
-	if !bytes.Contains(b.payload, []byte(`"`+UpkeepType+`"`)) {
+	// With the opening quote, of which JSON is full, the search takes several times as long.
+	if !bytes.Contains(b.payload, []byte(UpkeepType+`"`)) {
 		return nil, nil
 	}
 	statement, err := b.Unverified()

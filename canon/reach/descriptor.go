@@ -13,6 +13,7 @@ import (
 // mount has a say.
 type handout struct {
 	path        string
+	at          location
 	kind        canon.FileType
 	read, write Answer
 	// meant is what the caller handed it over for: its mode, or a stream's direction.
@@ -57,7 +58,7 @@ func (m *Model) findHandouts() {
 		if s := &m.steps[i]; !s.Mask && m.in.Copied[s.Index] != "" {
 			source := m.in.Copied[s.Index]
 			read := Answer{Verdict: Yes, By: s, Reason: "its content is a copy of " + text.Quote(source)}
-			m.handouts = append(m.handouts, handout{path: source, kind: canon.Regular, read: read, write: Answer{Verdict: No}, stream: -1})
+			m.handouts = append(m.handouts, handout{path: source, at: m.host.locate(source), kind: canon.Regular, read: read, write: Answer{Verdict: No}, stream: -1})
 		}
 	}
 }
@@ -77,7 +78,7 @@ func (m *Model) hand(d canon.Descriptor, stream int, reopens bool) {
 		}
 		return Answer{Verdict: No}
 	}
-	h := handout{d.Path, d.Kind, answer(reading), answer(writing), d.Mode, stream}
+	h := handout{d.Path, m.host.locate(d.Path), d.Kind, answer(reading), answer(writing), d.Mode, stream}
 	if stream >= 0 {
 		h.meant = streams[stream].direction
 	}
@@ -93,7 +94,7 @@ func (m *Model) CanReopenDescriptors() bool {
 // handed judges the handouts whose files match.
 func (m *Model) handed(r right, match func(location) bool) Answer {
 	for _, h := range m.handouts {
-		if a := h.answer(r); a.Verdict == Yes && match(m.host.locate(h.path)) {
+		if a := h.answer(r); a.Verdict == Yes && match(h.at) {
 			return a
 		}
 	}
@@ -103,7 +104,7 @@ func (m *Model) handed(r right, match func(location) bool) Answer {
 // handedLink judges the handouts that could be another hard link of a file on device.
 func (m *Model) handedLink(device string, r right) Answer {
 	for _, h := range m.handouts {
-		if a := h.answer(r); a.Verdict == Yes && m.host.locate(h.path).device == device && m.in.Host.Lstat(h.path).Links > 1 {
+		if a := h.answer(r); a.Verdict == Yes && h.at.device == device && m.in.Host.Lstat(h.path).Links > 1 {
 			return Answer{By: a.By, Reason: "it has other hard links, and " + text.Quote(h.path) + " may be one"}
 		}
 	}
@@ -118,7 +119,7 @@ func (m *Model) HandedFiles(p string) (readable, writable []Grant) {
 	}
 	trees := m.host.trees(m.resolve(p).file.Path)
 	for _, h := range m.handouts {
-		if slices.ContainsFunc(trees, m.host.locate(h.path).within) {
+		if slices.ContainsFunc(trees, h.at.within) {
 			add(&readable, h.path, h.read)
 			add(&writable, h.path, h.write)
 		}
@@ -156,7 +157,7 @@ func (m *Model) excess(h handout, r right) Answer {
 	case h.kind != canon.Regular && !isDevice(h.kind), h.kind == canon.CharDevice && isStandardDevice(h.path):
 	// All that it will hold is what is written there during the run.
 	case r == reading && m.in.Host.Lstat(h.path).Empty:
-	case m.mounted(m.host.locate(h.path), h.kind, r).Verdict != Yes:
+	case m.mounted(h.at, h.kind, r).Verdict != Yes:
 		return h.answer(r)
 	}
 	return Answer{Verdict: No}

@@ -55,27 +55,31 @@ func (m *Model) Grants(watched []canon.File) Grants {
 
 func (m *Model) grantView(g *Grants, v view) {
 	mt := v.mount
-	read, shown := m.through(v, v.root, mt.kind, reading)
-	write, _ := m.through(v, v.root, mt.kind, writing)
+	answer := func(r right) Answer {
+		a, _ := m.through(v, v.root, mt.kind, r)
+		return a
+	}
 	switch {
 	case mt.kind == canon.Socket:
-		add(&g.Sockets, v.source, read)
+		add(&g.Sockets, v.source, answer(reading))
 		return
 	case isDevice(mt.kind):
-		add(&g.Devices, v.source, read)
+		add(&g.Devices, v.source, answer(reading))
 		return
 	}
 	// A host mount beneath a source adds something only where it allows more than
 	// the mount around it, as after --remount-ro.
 	part := mt.submount || mt.pin != nil
 	if !part {
-		add(&g.Readable, v.source, read)
+		add(&g.Readable, v.source, answer(reading))
 	}
-	if !part || mt.over.readOnly() && write.Verdict > m.allows(view{mount: mt.over}, canon.Directory, writing).Verdict {
-		add(&g.Writable, v.source, write)
+	if !part || mt.over.readOnly() {
+		if write := answer(writing); !part || write.Verdict > m.allows(view{mount: mt.over}, canon.Directory, writing).Verdict {
+			add(&g.Writable, v.source, write)
+		}
 	}
-	if shown && !mt.noDev && !mt.deviceless && mt.layers == nil && mt.kind != canon.Regular && (!part || mt.over.noDev || mt.over.deviceless) {
-		add(&g.Devices, v.source, read)
+	if !mt.noDev && !mt.deviceless && mt.layers == nil && mt.kind != canon.Regular && (!part || mt.over.noDev || mt.over.deviceless) && m.top(mt.point) == mt {
+		add(&g.Devices, v.source, answer(reading))
 	}
 }
 

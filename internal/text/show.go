@@ -60,11 +60,19 @@ func isBare(s string) bool {
 
 // Join returns words as a shell command line that is safe to print.
 func Join(words []string) string {
-	quoted := make([]string, len(words))
-	for i, w := range words {
-		quoted[i] = Quote(w)
+	var line strings.Builder
+	size := len(words)
+	for _, w := range words {
+		size += len(w)
 	}
-	return strings.Join(quoted, " ")
+	line.Grow(size)
+	for i, w := range words {
+		if i > 0 {
+			line.WriteByte(' ')
+		}
+		line.WriteString(Quote(w))
+	}
+	return line.String()
 }
 
 // Count returns "1 receipt" or "2 receipts".

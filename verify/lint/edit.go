@@ -80,11 +80,18 @@ func (ed *editor) put(where Edit, ops ...canon.Op) {
 	}
 	for _, op := range ops {
 		words := op.Words()
-		if key := strings.Join(slices.Concat(where.Remove, where.After, words), "\x00"); !ed.seen[key] {
-			ed.seen[key] = true
+		if key := appendWords(appendWords(appendWords(make([]byte, 0, 512), where.Remove), where.After), words); !ed.seen[string(key)] {
+			ed.seen[string(key)] = true
 			ed.edits[i].Add = append(ed.edits[i].Add, words...)
 		}
 	}
+}
+
+func appendWords(key []byte, words []string) []byte {
+	for _, w := range words {
+		key = append(append(key, w...), 0)
+	}
+	return key
 }
 
 func (ed *editor) last(ops ...canon.Op) { ed.put(Edit{}, ops...) }

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -102,8 +103,12 @@ func (c *checker) exposed(kind reach.Kind) (paths []string) {
 	return paths
 }
 
-// showsOnlyPublic reports whether all that can be read of s holds no secret.
+// showsOnlyPublic reports whether all that can be read of s holds no secret. Only
+// .ssh has such files.
 func (c *checker) showsOnlyPublic(s *sensitive) bool {
+	if path.Base(s.Path) != ".ssh" {
+		return false
+	}
 	places := c.mounts.Places(s.Path)
 	for _, place := range places {
 		if shown, ok := c.mounts.Behind(place.Inside); !ok || !s.IsPublic(canon.File{Path: shown.Path, Type: shown.Type}) {

@@ -56,18 +56,21 @@ func (e *envRules) check(s *scope) (causes []Cause) {
 		return nil
 	}
 	for _, name := range s.Sandbox.EnvNames() {
-		got, unset := "the command gets the variable "+text.Quote(name), "do not pass it, or add --unsetenv "+text.Quote(name)
+		var why, hint string
+		unset := func() string { return "do not pass it, or add --unsetenv " + text.Quote(name) }
 		switch names := func(t template) bool { return t.matchesName(name, s.vars) }; {
 		case slices.ContainsFunc(e.deny, names):
-			causes = append(causes, wider(BrokeEnv, name, got+", which the profile denies", unset))
+			why, hint = ", which the profile denies", unset()
 		case slices.ContainsFunc(e.notInherited, names) && !slices.Contains(s.Spelling.EnvSet, name):
-			causes = append(causes, wider(BrokeEnv, name, got+" from the caller, and the profile wants it replaced", "add --setenv "+text.Quote(name)+" VALUE"))
+			why, hint = " from the caller, and the profile wants it replaced", "add --setenv "+text.Quote(name)+" VALUE"
 		case e.allows(name, s):
+			continue
 		case isLoaderVariable(name):
-			causes = append(causes, wider(BrokeEnv, name, got+", which makes programs load other code", unset+", or allow it by name: * does not"))
+			why, hint = ", which makes programs load other code", unset()+", or allow it by name: * does not"
 		default:
-			causes = append(causes, wider(BrokeEnv, name, got+", which the profile does not allow", unset))
+			why, hint = ", which the profile does not allow", unset()
 		}
+		causes = append(causes, wider(BrokeEnv, name, "the command gets the variable "+text.Quote(name)+why, hint))
 	}
 	for _, want := range e.values {
 		if c, broken := checkValue(want, s); broken {

@@ -153,8 +153,8 @@ func (s *scope) anchor(list []template) []template {
 type systemLinks struct{ canon.Host }
 
 func (h systemLinks) Lstat(p string) canon.File {
-	f, dir := h.Host.Lstat(p), path.Dir(p)
-	if f.Type == canon.Link && dir != "/" && dir != "/var" && dir != "/etc" && dir != "/usr" {
+	f := h.Host.Lstat(p)
+	if f.Type == canon.Link && !slices.Contains([]string{"/", "/var", "/etc", "/usr"}, path.Dir(p)) {
 		return canon.File{Path: p, Type: canon.Unknown}
 	}
 	return f

@@ -30,8 +30,8 @@ var builtins = []string{varWorkspace, varHome, varUID, varGID}
 type scope struct {
 	*receipt.Launch
 	vars map[string]string
-	// otherHome is the account's home, if restrictions on ${home} must cover it too.
-	otherHome string
+	// otherVars has the account's home for ${home}, if restrictions must cover that too.
+	otherVars map[string]string
 	places    places
 }
 
@@ -110,8 +110,9 @@ func (p *Profile) bind(v *variant, l *receipt.Launch, where places) (s *scope, c
 				Text: "the run's " + name + " is not the one that was pinned", Want: text.Quote(want), Got: text.Quote(got)})
 		}
 	}
-	if _, pinned := p.pinned[varHome]; !pinned && !v.ignoreAccountHome {
-		s.otherHome = l.User.AccountHome
+	if _, pinned := p.pinned[varHome]; !pinned && !v.ignoreAccountHome && l.User.AccountHome != "" {
+		s.otherVars = maps.Clone(s.vars)
+		s.otherVars[varHome] = l.User.AccountHome
 	}
 	// A launch directory that the sandbox lacks gives it nothing, whatever it is.
 	uses := func(name string) bool { return v.uses[name] || v.cwdUses[name] && !s.lacks(l.Sandbox.Cwd) }
@@ -127,12 +128,10 @@ func (p *Profile) bind(v *variant, l *receipt.Launch, where places) (s *scope, c
 // homes returns the values of the variables once for each home that a
 // restriction on ${home} must cover.
 func (s *scope) homes() []map[string]string {
-	if s.otherHome == "" {
+	if s.otherVars == nil {
 		return []map[string]string{s.vars}
 	}
-	other := maps.Clone(s.vars)
-	other[varHome] = s.otherHome
-	return []map[string]string{s.vars, other}
+	return []map[string]string{s.vars, s.otherVars}
 }
 
 func checkHome(l *receipt.Launch, why string) []Cause {

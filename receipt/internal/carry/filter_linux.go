@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -155,8 +154,8 @@ func (f *filter) noteLogin() {
 }
 
 var (
-	word     = regexp.MustCompile(`\S+`)
-	listItem = regexp.MustCompile(`[^\s,|]+`)
+	word     = lazy.Regexp(`\S+`)
+	listItem = lazy.Regexp(`[^\s,|]+`)
 )
 
 func (f *filter) source(key, value string) string {
@@ -164,7 +163,7 @@ func (f *filter) source(key, value string) string {
 	if key == "goproxy" || key == "conda_channels" {
 		items = listItem
 	}
-	kept := items.ReplaceAllStringFunc(value, withoutSecrets)
+	kept := items().ReplaceAllStringFunc(value, withoutSecrets)
 	switch {
 	case strings.Contains(kept, placeholder):
 		f.note(f.from + " has an address with what may be a token in it: the command gets " + text.Quote(kept) + ", and so cannot fetch from there")
