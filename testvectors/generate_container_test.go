@@ -152,6 +152,8 @@ func containerHashCases(t *testing.T) (cases []containerCase) {
 	differs("Docker's hook", "a hook", dockers)
 	same("Docker's hook after a restart", "Docker's hook", another(dockers.With("/37/", "/38/")))
 	differs("Docker's hook with another program", "Docker's hook", dockers.With("/proc/37/exe", "/tmp/x"))
+	differs("Docker's hook with a script for its option", "Docker's hook", dockers.With("=/run/docker", "=1;system('x')"))
+	differs("Docker's hook with another last argument", "Docker's hook", dockers.With(`"0123"`, `"/tmp/x"`))
 	differs("an annotation that crun obeys", base, withMember(`"annotations":{"run.oci.handler":"`+hush+`"}`))
 	differs("an unknown member", base, novel)
 	differs("a member called exec", base, withMember(`"exec":{}`))
@@ -315,6 +317,10 @@ func (c *containers) mounts() {
 	c.cases[len(c.cases)-1].Sole = false
 	c.rules("a mask that the image's symlink leads astray", hides+allowed, profile.BrokeHidden,
 		secretIn.With(`"/workspace"`, `"/z/w"`).With(`"/proc/kcore"`, `"/y/w/d"`).Having("/e/vfs/dir/@ID/y symlink to x"))
+	byLink := secretIn.Having("/e/vfs/dir/@ID/a symlink to s/l", "/e/vfs/dir/@ID/s", "/e/vfs/dir/@ID/s/l symlink to /workspace/d")
+	c.rules("a masked path by way of a symlink", hides+allowed, "", byLink.With(`"/proc/kcore"`, `"/a"`))
+	c.rules("a masked path that another may cut off", hides+allowed, profile.BrokeHidden, byLink.With(`"/proc/kcore"`, `"/s","/a"`))
+	c.rules("a destination that begins with the root's path", allowed, profile.BrokeWritable, recipe.Mounting(tmpfsAt+`"/e/vfs/dir/@ID/t"`))
 	c.rules("ro leaves a mount beneath writable", "", profile.BrokeWritable, beneath)
 	c.rules("rro does not", "", "", beneath.With(`["rbind","ro"]`, `["rbind","rro"]`))
 	const keeps = "read_only: [/s/d]\n" + allowed

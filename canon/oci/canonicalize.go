@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 )
 
 // A Context is the call of the runtime, and the host around it.
@@ -62,7 +63,7 @@ func Canonicalize(config []byte, ctx Context) (*Request, error) {
 	if len(ctx.Seal.Secret()) == 0 {
 		return nil, errors.New("no seal key")
 	}
-	r := &Request{Config: &Config{Version: Version, Caller: canon.User}, Instance: Instance{ID: canon.Escape(ctx.ID)}}
+	r := &Request{Config: &Config{Version: version, Caller: canon.User}, Instance: Instance{ID: canon.Escape(ctx.ID)}}
 	b, s := &builder{ctx, r.Config, &r.Instance}, new(spec)
 	if ctx.Root {
 		b.c.Caller = canon.Root
@@ -142,7 +143,7 @@ func (b *builder) build(config []byte, s *spec) (_ *specProcess, err error) {
 	return s.Process, b.namespaces(s)
 }
 
-var numbers = pattern(`^-?[0-9 \t]*$`)
+var numbers = lazy.Regexp(`^-?[0-9 \t]*$`)
 
 func (b *builder) exec(first *specProcess) (*specProcess, error) {
 	s := new(specProcess)

@@ -21,8 +21,8 @@ import (
 	"github.com/sandbox-receipt/receipt/canon"
 )
 
-// Version is that of the canonical form.
-const Version = 1
+// version is that of the canonical form.
+const version = 1
 
 // MaxSize bounds a config.json, and the process of an exec, in bytes.
 const MaxSize = 4 << 20
@@ -220,8 +220,8 @@ func Decode(doc []byte) (*Config, canon.Digest, error) {
 func (c *Config) validate() error {
 	_, ownNetwork := c.Namespaces["net"]
 	switch {
-	case c.Version != Version:
-		return fmt.Errorf("it has version %d, and this program reads version %d: upgrade it", c.Version, Version)
+	case c.Version != version:
+		return fmt.Errorf("it has version %d, and this program reads version %d: upgrade it", c.Version, version)
 	case len(c.Mounts)+len(c.Devices)+len(c.Masked)+len(c.ReadOnly) > maxMounts:
 		return errTooManyMounts
 	case !isSet(c.Flags) || !isSet(c.Masked) || !isSet(c.ReadOnly):

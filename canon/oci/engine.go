@@ -3,28 +3,25 @@ package oci
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
-
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
 
 const hexID = `[0-9a-f]{64}`
 
 var (
-	engineID = pattern(`^` + hexID + `$`)
+	engineID = lazy.Regexp(`^` + hexID + `$`)
 	// imageRoot matches where Docker, podman and containerd unpack or mount an image.
-	imageRoot = pattern(`/((overlay2?|fuse-overlayfs)/` + hexID + `/merged|(vfs/dir|btrfs/subvolumes|zfs/graph|rootfs/[a-z-]+)/` + hexID +
+	imageRoot = lazy.Regexp(`/((overlay2?|fuse-overlayfs)/` + hexID + `/merged|(vfs/dir|btrfs/subvolumes|zfs/graph|rootfs/[a-z-]+)/` + hexID +
 		`|` + hexID + `/rootfs)$`)
-	preparedNetwork = pattern(`^/.*/netns/netns-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	dockerProgram   = pattern(`^(/proc/[0-9]+/exe|/usr(/local)?/s?bin/dockerd)$`)
+	preparedNetwork = lazy.Regexp(`^/.*/netns/netns-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	dockerProgram   = lazy.Regexp(`^(/proc/[0-9]+/exe|/usr(/local)?/s?bin/dockerd)$`)
+	// dockerArguments leaves no room for a script, since /proc/PID/exe may be any program.
+	dockerArguments = lazy.Regexp(`^libnetwork-setkey -exec-root=/[\w./@+-]* [0-9a-f]+ [0-9a-f]+$`)
 )
 
 // plainFiles holds what an engine writes for every container, and where it mounts that.
@@ -131,7 +128,7 @@ func (c *Config) enginesOverlay(in *Instance) string {
 // isDockers reports whether h only tells dockerd where the network namespace is.
 func (b *builder) isDockers(h specHook) bool {
 	return dockerProgram().MatchString(h.Path) && len(h.Env) == 0 && len(h.Args) == 4 &&
-		h.Args[0] == "libnetwork-setkey" && strings.HasPrefix(h.Args[1], "-exec-root=") && h.Args[2] == b.ID
+		h.Args[2] == b.ID && dockerArguments().MatchString(strings.Join(h.Args, " "))
 }
 
 // isObeyed reports whether an annotation may change what runc or crun does.

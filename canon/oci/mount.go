@@ -107,9 +107,7 @@ func (b *builder) sortMounts() {
 	if slices.EqualFunc(sorted.Mounts, b.c.Mounts, func(a, b Mount) bool { return a.Dest == b.Dest }) {
 		return
 	}
-	// A covered mount still pins its point, and a tmpfs may copy it, so its place in the order counts.
-	covered := func(l landing) bool { return l.covered && l.point != "/" }
-	if given, ok := b.landings(b.c); ok && !slices.ContainsFunc(given, covered) {
+	if given, ok := b.landings(b.c); ok {
 		if other, ok := b.landings(&sorted); ok && slices.Equal(given, other) {
 			b.c.Mounts = sorted.Mounts
 		}
@@ -117,20 +115,23 @@ func (b *builder) sortMounts() {
 }
 
 // A landing is where a mount came to be.
-type landing struct {
-	point, step string
-	covered     bool
-}
+type landing struct{ point, step string }
 
+// landings reports false if the order of the mounts may decide more than where they land.
 func (b *builder) landings(c *Config) (all []landing, ok bool) {
 	m := reach.New(reach.Input{Sandbox: c.unfiltered(), Container: c.Reach(b.in), Host: b.Host, Edition: reach.LatestEdition})
 	for _, mt := range m.Mounts() {
-		if !mt.Submount && mt.Step != nil {
-			all = append(all, landing{mt.Point, mt.Step.String(), mt.Covered})
+		switch {
+		case mt.Submount, mt.Step == nil:
+		case mt.Covered && mt.Point != "/":
+			// It still pins its point, and a tmpfs may copy it.
+			return nil, false
+		default:
+			all = append(all, landing{mt.Point, mt.Step.String()})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b landing) int { return cmp.Compare(a.point, b.point) })
-	return all, m.Lost() == nil && m.AsMounted().Bypass().Verdict == reach.No
+	return all, m.AsMounted().Bypass().Verdict == reach.No
 }
 
 func (m Mount) isReadOnly() bool { return m.has("ro") || m.Type == bind && m.has("rro") }

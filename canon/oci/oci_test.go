@@ -104,6 +104,33 @@ func TestMountsThatShowMoreThanTheirSource(t *testing.T) {
 	}
 }
 
+func TestExposure(t *testing.T) {
+	const root, copying = "/e/vfs/dir/@ID", `"type":"tmpfs","options":["tmpcopyup"],"destination":`
+	host := recipe.Having("/h/a", "/h/a/key", root+"/scratch empty", root+"/k empty")
+	masked := host.Binding("/h", "/k", "ro").With(`"/proc/kcore"`, `"/k/a/key"`)
+	for name, tt := range map[string]struct {
+		read, move reach.Verdict
+		from       receipttest.Container
+	}{
+		"not mounted":              {reach.No, reach.No, host},
+		"mounted":                  {reach.Yes, reach.No, host.Binding("/h", "/k", "ro")},
+		"masked":                   {reach.No, reach.No, masked},
+		"masked, and writable":     {reach.No, reach.Yes, masked.With(`["ro","rbind"]`, `["rbind"]`)},
+		"another mount twice":      {reach.No, reach.No, masked.Binding(root+"/scratch", "/z", "ro")},
+		"its mount twice":          {reach.Unknown, reach.Unknown, masked.Binding(root+"/k", "/z", "ro")},
+		"a copy of another mount":  {reach.No, reach.No, masked.Binding("/w", "/t/w").Mounting(copying + `"/t"`)},
+		"a copy of its mount":      {reach.Unknown, reach.Unknown, host.Binding("/h", "/t/h", "ro").Mounting(copying + `"/t"`)},
+		"a mount that runc moves":  {reach.Unknown, reach.Unknown, masked.Binding("/w", root+"/z")},
+		"a destination not found":  {reach.Unknown, reach.Unknown, masked.Binding("/w", "/proc/self/cwd")},
+		"a nested read-only path":  {reach.No, reach.Unknown, masked.With(`"/proc/sys"`, `"/proc/sys","/k"`)},
+		"a host mount left behind": {reach.No, reach.Unknown, masked.On("/h/a ext4 8:2 / rw").With(`["ro","rbind"]`, `["bind"]`)},
+	} {
+		if read, move := tt.from.Execution(t).Reach().Exposure("/h/a/key"); read.Verdict != tt.read || move.Verdict != tt.move {
+			t.Errorf("%s: read is %s (%s), and move %s (%s)", name, read.Verdict, read.Why(), move.Verdict, move.Why())
+		}
+	}
+}
+
 // FuzzCanonicalize holds that any configuration has one encoding, a model, and a diff
 // that agrees with its hash.
 func FuzzCanonicalize(f *testing.F) {

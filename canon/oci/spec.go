@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sandbox-receipt/receipt/internal/jsonsize"
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 )
 
 // spec holds the members of config.json that are translated.
@@ -161,7 +162,7 @@ var members = sync.OnceValue(func() map[string]role {
 })
 
 // categories ends an SELinux label. An engine draws them anew for each container.
-var categories = pattern(`:c[0-9]+,c[0-9]+"$`)
+var categories = lazy.Regexp(`:c[0-9]+,c[0-9]+"$`)
 
 var hookStages = []string{"prestart", "createRuntime", "createContainer", "startContainer", "poststart", "poststop"}
 

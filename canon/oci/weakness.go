@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 	"github.com/sandbox-receipt/receipt/internal/text"
 )
 
@@ -176,7 +177,7 @@ func (c *Config) NotUnderstood() (found []string) {
 	return found
 }
 
-var index = pattern(`/[0-9]+/`)
+var index = lazy.Regexp(`/[0-9]+/`)
 
 func isSetting(at string) bool {
 	return members()[index().ReplaceAllString(at, "/*/")] == setting ||

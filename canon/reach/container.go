@@ -71,6 +71,9 @@ func (m *Model) applyDetail(s *Step) string {
 		m.lost = s
 		return ""
 	}
+	if s.Index > 0 && (d.Kind == DetailBind || d.Kind == DetailNewFilesystem) {
+		m.noteStripping(s)
+	}
 	switch {
 	case d.Kind == DetailBind:
 		m.bindInContainer(s, point)
@@ -103,8 +106,8 @@ func (m *Model) bindInContainer(s *Step, point string) {
 	if source == "" {
 		source = d.Source
 	}
-	if s.Index > 0 && m.showsOwnMounts(source, d.Flat) {
-		m.unsure.raise(Unknown, s.String()+" shows the container's own mounts again, before they are masked or read-only")
+	if s.Index > 0 {
+		m.noteOwnMounts(s, source)
 	}
 	kind := m.in.Host.Lstat(source).Type
 	m.create(point, placeholderFor(kind))
@@ -120,21 +123,11 @@ func (m *Model) bindInContainer(s *Step, point string) {
 		}
 	}
 	if d.Flat && len(m.mounts) > first+1 {
-		m.unsure.raise(Unknown, s.String()+" may show what the host's mounts cover")
+		// Nor are their points pinned, since they are no mounts in the container.
+		if reason := m.doubtAll(s.String() + " may show what the host's mounts cover"); !m.mounts[first].readOnly() {
+			m.loose = reason
+		}
 	}
-}
-
-// showsOwnMounts reports whether a bind of source takes in mounts that the runtime has
-// made so far. It makes them beneath the root's path on the host.
-func (m *Model) showsOwnMounts(source string, flat bool) bool {
-	root := m.mounts[1]
-	if !canon.Within(source, root.source) && !canon.Within(root.source, source) {
-		return false
-	}
-	return slices.ContainsFunc(m.mounts[2:], func(mt *mount) bool {
-		made := rebase(mt.point, "/", root.source)
-		return mt.step != root.step && (canon.Within(source, made) || !flat && canon.Within(made, source))
-	})
 }
 
 func (m *Model) fresh(s *Step, point string) {
@@ -153,18 +146,21 @@ func (m *Model) fresh(s *Step, point string) {
 	if under.layers != nil && !under.own || slices.ContainsFunc(m.mounts[:before], func(old *mount) bool {
 		return old.coveredBy == mt && old != under && (ofHost(old) || ofHost(under))
 	}) {
-		m.unsure.raise(Unknown, s.String()+" starts with a copy of the mounts that it covers")
-		m.copier = s
+		reason := m.doubtAll(s.String() + " starts with a copy of the mounts that it covers")
+		for _, old := range m.mounts[:before] {
+			if old == under || old.coveredBy == mt {
+				old.copied = reason
+			}
+		}
 	}
 }
-
-// Copier returns a container's tmpfs that starts with a copy of the mounts that it covers, or nil.
-// [Model.Places] knows nothing of that copy.
-func (m *Model) Copier() *Step { return m.copier }
 
 // restrict applies a masked or a read-only path. A runtime skips one that is absent, and
 // so does the model where it cannot tell.
 func (m *Model) restrict(s *Step) string {
+	if s.detail.Kind == DetailMaskedPath && m.mayBeCutOff(s) {
+		return ""
+	}
 	f := canon.Resolve(inside{m}, s.Op.Dest)
 	on := m.top(f.Path)
 	if !exists(f.Type) || f.Path == "/" || on.fstype == "proc" && (s.detail.Kind == DetailMaskedPath || on.locate(f.Path).path != "/sys") {
@@ -207,25 +203,21 @@ func (m *Model) restrict(s *Step) string {
 	return f.Path
 }
 
-// noteNesting doubts a read-only path that lies above something else that is read-only. crun
-// makes mounts read-only last of all, so the path's copies of them stay writable.
-func (m *Model) noteNesting(s *Step, point string) {
-	beneath := func(p, dir string) bool { return p != dir && canon.Within(p, dir) }
-	nested := slices.ContainsFunc(m.readOnlyPaths, func(dir string) bool { return beneath(point, dir) })
-	if s.detail.Kind == DetailReadOnlyPath {
-		m.readOnlyPaths = append(m.readOnlyPaths, point)
-		nested = nested || slices.ContainsFunc(m.mounts, func(mt *mount) bool {
-			return mt.coveredBy == nil && mt.readOnlyBy != nil && beneath(mt.point, point)
-		})
+// mayBeCutOff reports whether the way to a masked path leads through another. A runtime takes
+// them in the order given, which the hash does not keep, and skips one that it no longer finds.
+func (m *Model) mayBeCutOff(s *Step) bool {
+	if m.maskPoints == nil {
+		for i, d := range m.in.Container.Steps {
+			if d.Kind == DetailMaskedPath {
+				m.maskPoints = append(m.maskPoints, canon.Resolve(inside{m}, m.in.Sandbox.Filesystem[i].Dest).Path)
+			}
+		}
 	}
-	if nested {
-		m.unsure.raise(Unknown, "with "+s.String()+", a read-only path lies above another read-only mount, which crun leaves writable")
-		m.nested = s
-	}
+	end, way := m.trace(s.Op.Dest)
+	return end.Path != s.Op.Dest && slices.ContainsFunc(way, func(f canon.File) bool {
+		return f.Path != end.Path && slices.Contains(m.maskPoints, f.Path)
+	})
 }
-
-// NestedReadOnly returns a step with which a container's read-only path lies above another read-only mount, or nil.
-func (m *Model) NestedReadOnly() *Step { return m.nested }
 
 // findContainerBypasses returns those of kept that still reach past the mounts.
 func (m *Model) findContainerBypasses(kept canon.Capabilities) canon.Capabilities {
@@ -236,24 +228,30 @@ func (m *Model) findContainerBypasses(kept canon.Capabilities) canon.Capabilitie
 	if c.DevicesOpen {
 		m.anywhere.raise(Unknown, "no device rule keeps it from the host's disks")
 	}
-	cwd := &procLinks{inside: inside{m}}
-	if canon.Resolve(cwd, m.in.Sandbox.Cwd); cwd.met {
+	_, way := m.trace(m.in.Sandbox.Cwd)
+	if slices.ContainsFunc(way, func(f canon.File) bool { return f.Type != canon.Directory && m.top(f.Path).fstype == "proc" }) {
 		m.anywhere.raise(Unknown, "its working directory is behind a link in /proc, which may lead to a directory that the runtime holds open")
 	}
 	// The rules, or a rootless engine's user namespace, make any new node useless.
 	return kept &^ mknod()
 }
 
-// procLinks notes whether a lookup meets what may be a link of a procfs.
-type procLinks struct {
+// trace resolves p in the container, and returns all that the lookup met too.
+func (m *Model) trace(p string) (end canon.File, way []canon.File) {
+	t := &tracer{inside: inside{m}}
+	end = canon.Resolve(t, p)
+	return end, t.way
+}
+
+type tracer struct {
 	inside
-	met bool
+	way []canon.File
 }
 
 // Lstat implements [canon.Host].
-func (l *procLinks) Lstat(p string) canon.File {
-	f := l.inside.Lstat(p)
-	l.met = l.met || f.Type != canon.Directory && l.m.top(p).fstype == "proc"
+func (t *tracer) Lstat(p string) canon.File {
+	f := t.inside.Lstat(p)
+	t.way = append(t.way, f)
 	return f
 }
 

@@ -90,10 +90,12 @@ type Model struct {
 	lost *Step
 	// unsure is why a container's mounts may show more than the model has.
 	unsure bypass
-	copier *Step
-	nested *Step
-	// readOnlyPaths holds where those of a container came to be.
-	readOnlyPaths []string
+	// Of such reasons, astray is why any mount may be in another place, and loose why
+	// one may be writable, or its point free to be renamed.
+	astray, loose string
+	// readOnlyPaths holds where those of a container came to be, and maskPoints where
+	// each of its masked paths would lead if it were the first.
+	readOnlyPaths, maskPoints []string
 	// anywhere opens the whole host. unmount opens whatever was ever mounted.
 	anywhere, unmount bypass
 	handouts          []handout

@@ -46,7 +46,7 @@ func (m *Model) places(resolved string) func(func(view, Place) bool) {
 				}
 			}
 			for _, v := range m.viewsWithin(tree) {
-				if !offer(v, v.mount.point) {
+				if !v.mount.own && !offer(v, v.mount.point) {
 					return
 				}
 			}

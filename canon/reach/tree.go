@@ -31,6 +31,8 @@ type mount struct {
 	own bool
 	// deviceless marks a container's bind of a tree that is not meant to hold devices.
 	deviceless bool
+	// copied is why a container may have it a second time, with no mask, and writable.
+	copied string
 	// submount says that a recursive bind brought it along from the host.
 	submount bool
 	// pin is the wrapper's bind of a directory onto itself that made this mount.

@@ -57,6 +57,22 @@ func TestInteropEngines(t *testing.T) {
 			t.Errorf("the container is not as declared: %s", output)
 		}
 	})
+	t.Run("mask out of the runtime's reach", func(t *testing.T) {
+		// With a group that is not mapped, only its owner may enter, and crun is not the owner.
+		w.Must(t, "chgrp 4242 home/.local/state; chmod 700 home/.local/state")
+		defer w.Must(t, "chgrp user home/.local/state")
+		crun := all[len(all)-2]
+		w.mustRefuse(t, crun.run+`--rm --network none --userns keep-id -v "$DIR/home":/h:ro image echo RAN`, "/h/.local/state/receipt with no mask")
+		if got := crun.last(t).Outcome.Kind; got != receipt.NotStarted {
+			t.Errorf("the receipt says %s", got)
+		}
+	})
+	t.Run("storage in a hidden directory", func(t *testing.T) {
+		w.Must(t, `echo 'hide: ["${home}/.local/share"]' >`+w.user.state+"/config.yaml")
+		defer w.Must(t, "rm "+w.user.state+"/config.yaml")
+		w.Must(t, rootless.run+"--rm "+recipe+" image touch /dev/shm/f")
+		w.mustPass(t, w.user)
+	})
 	t.Run("home without a workspace", func(t *testing.T) {
 		w.Must(t, docker.run+`--rm --network none -v "$DIR/home/.ssh":/keys:ro image true`)
 		w.mustFail(t, w.root, "hidden, subject $DIR/home/.ssh")
@@ -165,7 +181,7 @@ func (w *world) testKey(t *testing.T, e engine) {
 		t.Errorf("the key is not masked: %q", got)
 	}
 	w.mustRefuse(t, e.run+`--rm --network none -v "$DIR":/host image echo RAN`, "forge receipts")
-	w.mustRefuse(t, e.run+`--rm --network none -e "COPY=$(cat `+e.state+`/receipt.key)" image echo RAN`, "COPY holds the signing key")
+	w.mustRefuse(t, e.run+`--rm --network none -e "COPY=$(cat `+e.state+`/receipt.key)" image echo RAN`, "COPY holds the signing key, with which the command could forge receipts: do not give it with --env")
 	runtimeDir := "/run"
 	if e.signer == w.user {
 		runtimeDir = "/run/user/$USER_ID"
@@ -179,7 +195,7 @@ func (w *world) testKey(t *testing.T, e engine) {
 	if e.signer == w.user {
 		storage = w.Dir + "/home/.local/share"
 	}
-	w.mustRefuse(t, e.run+"--rm --network none -v "+e.state+":/a:ro -v "+storage+":/z/z:ro image echo RAN", "a second time")
+	w.mustRefuse(t, e.run+"--rm --network none -v "+e.state+":/a:ro -v "+storage+":/z/z:ro image echo RAN", "own mounts again")
 	if e.cli == "docker" {
 		return
 	}

@@ -40,7 +40,8 @@ func TestInteropRuntimes(t *testing.T) {
 		for title, test := range map[string]func(*testing.T){
 			"transparent": r.testTransparent, "signal": r.testSignal, "recorded first": r.testRecordedFirst, "changed bundle": r.testChangedBundle,
 			"foreign": r.testForeign, "hooks": r.testHooks, "settings": r.testSettings, "restore": r.testRestore, "store lost": r.testStoreLost,
-			"copied key": r.testCopiedKey, "start unrecorded": r.testStartUnrecorded,
+			"copied key": r.testCopiedKey, "start unrecorded": r.testStartUnrecorded, "stray key": r.testStrayKey,
+			"changed source": r.testChangedSource, "shared root": r.testSharedRoot, "stale sockets": r.testStaleSockets,
 		} {
 			t.Run(name+"/"+title, test)
 		}
@@ -162,6 +163,51 @@ func (r byHand) testCopiedKey(t *testing.T) {
 		t.Errorf("with the bare runtime, the key is not read: %q", got)
 	}
 	r.mustRefuse(t, r.dropIn+" run c", "starts with a copy")
+}
+
+// The key's mount is in a place where the configuration does not have it.
+func (r byHand) testStrayKey(t *testing.T) {
+	stray := map[string]string{"own mounts again": bind("state", "/scratch", "ro") + " | " + bind("rootfs/scratch", "/workspace", "ro")}
+	if r.bare == "runc" {
+		stray["runc takes off"] = bind("state", r.Dir+"/rootfs/workspace", "ro")
+	}
+	for cause, change := range stray {
+		r.bundle(t, "cat /workspace/receipt.key; echo RAN", change)
+		if got := r.Must(t, r.bare+" run c"); !strings.Contains(got, "PRIVATE KEY") {
+			t.Errorf("with the bare runtime, the key is not read: %q", got)
+		}
+		r.mustRefuse(t, r.dropIn+" run c", cause)
+	}
+}
+
+// A source leads to a key or a hidden path when it is mounted, and not when it is resolved.
+func (r byHand) testChangedSource(t *testing.T) {
+	defer r.Must(t, "rm state/config.yaml link")
+	r.Must(t, `echo "hide: [$DIR/home/.ssh]" >state/config.yaml`)
+	r.bundle(t, "touch /scratch/command", bind("scratch", "/scratch", "rw")+" | "+bind("link", "/workspace", "ro"))
+	for target, cause := range map[string]string{"state": "forge receipts", "state/log": "forge receipts", "home": "config.yaml hides"} {
+		// To change the link at just that time, the runtime creates the container again from the private bundle.
+		r.Must(t, fmt.Sprintf(`rm -f scratch/*; ln -sfn scratch link; %[1]s create c >/dev/null 2>&1
+			bundle=$(%[2]s state c | jq -r .bundle); %[2]s delete --force c
+			ln -sfn %[3]s link; %[2]s create --bundle "$bundle" c >/dev/null 2>&1; ln -sfn scratch link`, r.dropIn, r.bare, target))
+		r.mustRefuse(t, r.dropIn+" start c", cause)
+		if ran := r.Must(t, r.dropIn+" delete --force c; ls scratch"); ran != "" || r.root.last(t).Outcome.Kind != receipt.NotStarted {
+			t.Errorf("with %s, this ran: %q, and the receipt says %s", target, ran, r.root.last(t).Outcome)
+		}
+	}
+}
+
+func (r byHand) testSharedRoot(t *testing.T) {
+	r.bundle(t, "echo RAN", bind("state", "/workspace", "ro")+` | .linux.rootfsPropagation = "rshared"`)
+	r.mustRefuse(t, r.dropIn+" run c", "could spread to the host")
+}
+
+// LISTEN_FDS is meant for the process that LISTEN_PID names.
+func (r byHand) testStaleSockets(t *testing.T) {
+	r.bundle(t, "cat <&3 || echo closed", ".")
+	if got := r.Must(t, "LISTEN_FDS=1 LISTEN_PID=1 "+r.dropIn+" run c 3<state/receipt.key"); got != "closed\n" {
+		t.Errorf("got %q", got)
+	}
 }
 
 // There is no checkpoint, so the runtime fails. It has a receipt before it is asked.

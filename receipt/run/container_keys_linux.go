@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,38 +31,53 @@ func (p *containerPlan) protect(isNew bool) error {
 	keys := masks.Keys{StateDir: hostpath.Raw(c.Store.Dir()), Files: hostpath.List[hostpath.Raw](slices.Concat([]string{c.Store.KeyPath()}, c.KeyFiles, others))}
 	l.Protected = keys.Paths(p.host)
 	// Later receipts are made from the bundles, which also hold the values of variables.
-	guarded := append(slices.Clip(l.Protected), string(hostpath.Raw(p.runtime.Bundles).Resolved(p.host)))
+	p.guarded = append(slices.Clip(l.Protected), string(hostpath.Raw(p.runtime.Bundles).Resolved(p.host)))
+	var hidden []string
 	if isNew {
-		if err := p.mask(guarded); err != nil {
+		if hidden, err = p.hidden(); err != nil {
+			return err
+		}
+		if err := p.mask(slices.Concat(p.guarded, hidden)); err != nil {
 			return err
 		}
 	}
-	model := l.ReachOn(p.host).AsMounted()
-	for _, key := range guarded {
-		if len(model.Places(key)) > 0 || model.Path(key).Replace.Verdict == reach.Yes {
-			return fmt.Errorf("the container's mounts would let it read or move %s, and so forge receipts: "+
-				"mount less, mount it read-only, or keep the key elsewhere, as with `receipt install --oci DIR --state DIR`", text.Quote(key))
+	model := l.ReachOn(p.host)
+	for _, key := range p.guarded {
+		switch read, move := model.Exposure(key); {
+		case read.Verdict != reach.No:
+			return withinReach("read", key, read.Why())
+		case move.Verdict != reach.No:
+			return withinReach("move", key, move.Why())
 		}
-		if tmpfs := model.Copier(); tmpfs != nil && model.Beneath(key).Read.Verdict != reach.No {
-			return fmt.Errorf("the container's %s starts with a copy of the mounts that it covers, which might let it read %s, and so forge receipts: "+
-				"leave out tmpcopyup", tmpfs, text.Quote(key))
-		}
-		if nested := model.NestedReadOnly(); nested != nil && model.Path(key).Replace.Verdict != reach.No {
-			return fmt.Errorf("with %s, a read-only path lies above another read-only mount, which crun leaves writable, so the container "+
-				"might move %s and forge receipts: leave that path out, or keep the key elsewhere", nested, text.Quote(key))
+	}
+	for _, name := range hidden {
+		if read, _ := model.Exposure(name); read.Verdict != reach.No {
+			return notHidden(name, read.Why())
 		}
 	}
 	return nil
 }
 
-func (p *containerPlan) mask(guarded []string) error {
-	// The lists are made again, with all else, when the receipt is.
+func withinReach(verb, key, why string) error {
+	return fmt.Errorf("the container could %s %s, and so forge receipts (%s): "+
+		"mount less, mount it read-only, or keep the key elsewhere, as with `receipt install --oci DIR --state DIR`", verb, text.Quote(key), why)
+}
+
+func notHidden(name, why string) error {
+	return fmt.Errorf("the container could read %s, which config.yaml hides (%s): mount less", text.Quote(name), why)
+}
+
+// hidden returns what config.yaml hides. The lists are made again, with all else, when the receipt is.
+func (p *containerPlan) hidden() ([]string, error) {
 	trial := Plan{config: p.config, launch: p.launch, host: p.host, request: p.request}
 	if err := trial.listHidden(); err != nil {
-		return err
+		return nil, err
 	}
 	trial.hideLinked()
-	names := slices.Concat(guarded, trial.launch.Hidden)
+	return trial.launch.Hidden, nil
+}
+
+func (p *containerPlan) mask(names []string) error {
 	if err := p.checkOverlays(names); err != nil {
 		return err
 	}
@@ -71,10 +85,6 @@ func (p *containerPlan) mask(guarded []string) error {
 	model := p.launch.ReachOn(p.host).AsMounted()
 	for _, name := range names {
 		for _, place := range model.Places(name) {
-			if source := p.copierOf(place); source != "" {
-				return fmt.Errorf("%s holds the container's own root, so its mount would show %s a second time, with no mask: mount only one of the two",
-					text.Quote(source), text.Quote(name))
-			}
 			inside = append(inside, string(hostpath.Escaped(place.Inside).Raw()))
 		}
 	}
@@ -85,18 +95,6 @@ func (p *containerPlan) mask(guarded []string) error {
 		return err
 	}
 	return p.canonicalize()
-}
-
-// copierOf returns the source of another bind that holds the container's root, and so brings
-// along the mounts that the runtime has made there by then, or "".
-func (p *containerPlan) copierOf(place reach.Place) string {
-	c := p.launch.Sandbox.Container
-	for _, m := range c.Mounts {
-		if m.Source != "" && canon.Within(cmp.Or(c.Root.Path, p.launch.Instance.Root), m.Source) && !canon.Within(place.Inside, m.Dest) {
-			return m.Source
-		}
-	}
-	return ""
 }
 
 // checkOverlays refuses one that shows any of these paths. The model has no place for a mask in it.

@@ -28,6 +28,8 @@ type containerPlan struct {
 	runtime   runc.Runtime
 	call      *runc.Call
 	container *runc.Container
+	// guarded holds the paths that would let the container forge receipts.
+	guarded []string
 	// digest is the runtime's.
 	digest func() (canon.Digest, error)
 	began  time.Time

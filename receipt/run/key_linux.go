@@ -53,8 +53,8 @@ func (p *Plan) sealKey() (canon.SealKey, error) {
 func (p *Plan) checkKeyStaysOut() error {
 	for _, entry := range p.request.Env {
 		if name, value, _ := strings.Cut(entry, "="); p.isKey([]byte(value)) {
-			return fmt.Errorf("the variable %s holds the signing key, with which the command could forge receipts: "+
-				"add --unsetenv %[1]s, or name the key as --key env://%[1]s", name)
+			return fmt.Errorf("the variable %s holds the signing key, with which the command could forge receipts: %s",
+				name, p.howToUnset(name, "add --unsetenv %[1]s, or name the key as --key env://%[1]s"))
 		}
 	}
 	for fd, own := range p.files {
@@ -67,6 +67,14 @@ func (p *Plan) checkKeyStaysOut() error {
 		}
 	}
 	return nil
+}
+
+// howToUnset says how to keep a variable from the command, in an engine's words or else in bwrap's.
+func (p *Plan) howToUnset(name, inBwrap string) string {
+	if p.launch.Sandbox.Container != nil {
+		return "do not give it with --env"
+	}
+	return fmt.Sprintf(inBwrap, name)
 }
 
 func (p *Plan) isKey(data []byte) bool {
@@ -100,8 +108,8 @@ func (p *Plan) otherKeys() ([]string, error) {
 	files, variables := account.Keys(CheckMounts, text.Decode, dirs...)
 	for _, name := range variables {
 		if strings.Contains(environ.Get(p.request.Env, name), "PRIVATE KEY-----") {
-			return nil, fmt.Errorf("the variable %s holds a key that a config.yaml names, with which the command could forge receipts: "+
-				"add --unsetenv %[1]s", name)
+			return nil, fmt.Errorf("the variable %s holds a key that a config.yaml names, with which the command could forge receipts: %s",
+				name, p.howToUnset(name, "add --unsetenv %s"))
 		}
 	}
 	if agent := p.config.agent(); agent != nil {

@@ -196,7 +196,14 @@ func (p *containerPlan) observe(e *receipt.Execution, s attach.Sandbox) error {
 		got, _ := procfs.ReadList(fmt.Sprintf("/proc/%d/environ", s.PID))
 		o.Env = expectedEnv(p.request.Env, got)
 	}
-	return errors.Join(o.Start(&attach.Run{Launch: &p.launch}, e), o.Bind(s), o.Finish(e))
+	if err := errors.Join(o.Start(&attach.Run{Launch: &p.launch}, e), o.Bind(s), o.Finish(e)); err != nil {
+		return err
+	}
+	err := p.checkMasks(e.Observation.Mounts)
+	if err != nil {
+		e.Outcome.Kind, e.Command.Program, e.Observation = receipt.NotStarted, "", nil
+	}
+	return err
 }
 
 // expectedEnv returns the declared variables as a runtime passes them on: the last of each

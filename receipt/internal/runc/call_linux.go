@@ -16,29 +16,29 @@ import (
 
 // A Call is one command line of the runtime.
 type Call struct {
-	// Global holds the options before Verb, which is "" if there is none.
-	Global []Option
+	// global holds the options before Verb, which is "" if there is none.
+	global []option
 	Verb   string
-	// Rest is what follows Verb, as it was given.
-	Rest []string
+	// rest is what follows Verb, as it was given.
+	rest []string
 
-	// Options, ID and Command are Rest, for a verb that starts or changes a container.
-	Options []Option
+	// options, ID and command are rest, for a verb that starts or changes a container.
+	options []option
 	ID      string
-	Command []string
+	command []string
 }
 
-// An Option goes by its long name.
-type Option struct {
-	Name, Value string
-	HasValue    bool
+// An option goes by its long name.
+type option struct {
+	name, value string
+	hasValue    bool
 }
 
-func (o Option) String() string {
-	if o.HasValue {
-		return o.Name + "=" + o.Value
+func (o option) String() string {
+	if o.hasValue {
+		return o.name + "=" + o.value
 	}
-	return o.Name
+	return o.name
 }
 
 // A grammar lists options. "=" follows one that takes a value, and ":" precedes its letter.
@@ -73,10 +73,10 @@ var plumbing = strings.Fields("root log log-format log-level debug criu bundle c
 // would. With an error, the call still has the global options that were read.
 func Parse(args []string) (c *Call, err error) {
 	c = new(Call)
-	if c.Global, args, err = globalOptions.read(args); err != nil || len(args) == 0 {
+	if c.global, args, err = globalOptions.read(args); err != nil || len(args) == 0 {
 		return c, err
 	}
-	c.Verb, c.Rest = args[0], args[1:]
+	c.Verb, c.rest = args[0], args[1:]
 	g, known := verbs[c.Verb]
 	if !known {
 		if !slices.Contains(harmless, c.Verb) {
@@ -84,17 +84,17 @@ func Parse(args []string) (c *Call, err error) {
 		}
 		return c, err
 	}
-	for args = c.Rest; len(args) > 0 && c.Command == nil; {
-		var options []Option
+	for args = c.rest; len(args) > 0 && c.command == nil; {
+		var options []option
 		if options, args, err = g.read(args); err != nil {
 			return c, err
 		}
-		switch c.Options = append(c.Options, options...); {
+		switch c.options = append(c.options, options...); {
 		case len(args) == 0:
 		case c.ID != "" || strings.HasPrefix(args[0], "-"):
 			return c, fmt.Errorf("`%s` takes one container's id", c.Verb)
 		case c.Verb == "exec":
-			c.ID, c.Command = args[0], args[1:]
+			c.ID, c.command = args[0], args[1:]
 		default:
 			c.ID, args = args[0], args[1:]
 		}
@@ -106,32 +106,32 @@ func Parse(args []string) (c *Call, err error) {
 }
 
 // read takes options from the start of args.
-func (g grammar) read(args []string) (options []Option, rest []string, err error) {
+func (g grammar) read(args []string) (options []option, rest []string, err error) {
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		word := args[0]
 		if args = args[1:]; word == "--" {
 			break
 		}
-		var o Option
-		o.Name, o.Value, o.HasValue = strings.Cut(strings.TrimLeft(word, "-"), "=")
-		name, takesValue := g.find(o.Name)
+		var o option
+		o.name, o.value, o.hasValue = strings.Cut(strings.TrimLeft(word, "-"), "=")
+		name, takesValue := g.find(o.name)
 		switch {
 		case name == "":
-			return options, nil, fmt.Errorf("the runtime's option %.40q is unknown, so no receipt could say what it does: leave it out, or upgrade receipt", o.Name)
-		case takesValue && !o.HasValue && len(args) == 0:
+			return options, nil, fmt.Errorf("the runtime's option %.40q is unknown, so no receipt could say what it does: leave it out, or upgrade receipt", o.name)
+		case takesValue && !o.hasValue && len(args) == 0:
 			return options, nil, fmt.Errorf("--%s needs a value", name)
-		case takesValue && !o.HasValue:
-			o.Value, args = args[0], args[1:]
-		case !takesValue && o.Value == "false":
-			options = slices.DeleteFunc(options, func(earlier Option) bool { return earlier.Name == name })
+		case takesValue && !o.hasValue:
+			o.value, args = args[0], args[1:]
+		case !takesValue && o.value == "false":
+			options = slices.DeleteFunc(options, func(earlier option) bool { return earlier.name == name })
 			continue
-		case !takesValue && o.HasValue && o.Value != "true":
+		case !takesValue && o.hasValue && o.value != "true":
 			return options, nil, fmt.Errorf("--%s takes no value", name)
 		}
 		if !takesValue {
-			o.Value = ""
+			o.value = ""
 		}
-		options = append(options, Option{name, o.Value, takesValue})
+		options = append(options, option{name, o.value, takesValue})
 	}
 	return options, args, nil
 }
@@ -151,14 +151,14 @@ func (c *Call) Recorded() bool { return verbs[c.Verb] != "" && !c.Has("help") }
 
 // Has reports whether an option was given.
 func (c *Call) Has(name string) bool {
-	return slices.ContainsFunc(slices.Concat(c.Global, c.Options), func(o Option) bool { return o.Name == name })
+	return slices.ContainsFunc(slices.Concat(c.global, c.options), func(o option) bool { return o.name == name })
 }
 
-// Value returns the last value of an option, or "".
-func (c *Call) Value(name string) (value string) {
-	for _, o := range slices.Concat(c.Global, c.Options) {
-		if o.Name == name {
-			value = o.Value
+// value returns the last value of an option, or "".
+func (c *Call) value(name string) (value string) {
+	for _, o := range slices.Concat(c.global, c.options) {
+		if o.name == name {
+			value = o.value
 		}
 	}
 	return value
@@ -166,15 +166,15 @@ func (c *Call) Value(name string) (value string) {
 
 // set replaces an option of the verb. An empty value takes it out.
 func (c *Call) set(name, value string) {
-	if c.Options = slices.DeleteFunc(c.Options, func(o Option) bool { return o.Name == name }); value != "" {
-		c.Options = append(c.Options, Option{name, value, true})
+	if c.options = slices.DeleteFunc(c.options, func(o option) bool { return o.name == name }); value != "" {
+		c.options = append(c.options, option{name, value, true})
 	}
 }
 
 // flags returns the options that bear on what the container can do.
 func (c *Call) flags() (flags []string) {
-	for _, o := range slices.Concat(c.Global, c.Options) {
-		if !slices.Contains(plumbing, o.Name) {
+	for _, o := range slices.Concat(c.global, c.options) {
+		if !slices.Contains(plumbing, o.name) {
 			flags = append(flags, o.String())
 		}
 	}
@@ -185,16 +185,16 @@ func (c *Call) flags() (flags []string) {
 func (c *Call) Args() []string {
 	switch {
 	case c.Verb == "":
-		return spell(c.Global)
+		return spell(c.global)
 	case c.Has("help"):
 		return []string{c.Verb, "--help"}
 	case c.Recorded():
-		return slices.Concat(spell(c.Global), []string{c.Verb}, spell(c.Options), []string{c.ID})
+		return slices.Concat(spell(c.global), []string{c.Verb}, spell(c.options), []string{c.ID})
 	}
-	return slices.Concat(spell(c.Global), []string{c.Verb}, c.Rest)
+	return slices.Concat(spell(c.global), []string{c.Verb}, c.rest)
 }
 
-func spell(options []Option) (words []string) {
+func spell(options []option) (words []string) {
 	for _, o := range options {
 		words = append(words, "--"+o.String())
 	}
@@ -204,11 +204,11 @@ func spell(options []Option) (words []string) {
 // Log adds a message to the log that the caller asked for, where an engine looks for it.
 func (c *Call) Log(level string, message error) {
 	line := []byte(message.Error())
-	if c.Value("log-format") == "json" {
+	if c.value("log-format") == "json" {
 		entry := map[string]string{"level": level, "msg": "receipt: " + message.Error(), "time": time.Now().Format(time.RFC3339)}
 		line, _ = json.Marshal(entry, jsontext.AllowInvalidUTF8(true))
 	}
-	if f, err := os.OpenFile(c.Value("log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+	if f, err := os.OpenFile(c.value("log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 		fmt.Fprintf(f, "%s\n", line)
 		f.Close()
 	}

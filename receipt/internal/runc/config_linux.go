@@ -30,6 +30,7 @@ type config struct {
 	Linux       struct {
 		Namespaces  []namespace    `json:"namespaces,omitzero"`
 		MaskedPaths []string       `json:"maskedPaths,omitzero"`
+		Propagation string         `json:"rootfsPropagation,omitzero"`
 		Rest        jsontext.Value `json:",embed"`
 	} `json:"linux"`
 	Rest jsontext.Value `json:",embed"`
@@ -60,6 +61,16 @@ func (c *config) anchor(bundle string) (changed bool) {
 // makes reports whether the container gets a new namespace of that type.
 func (c *config) makes(kind string) bool {
 	return slices.ContainsFunc(c.Linux.Namespaces, func(ns namespace) bool { return ns.Type == kind && ns.Path == "" })
+}
+
+// shares reports whether a mount that is made in the container may appear on the host. With
+// rshared for the root, each bind stays a peer of its source unless it says otherwise.
+func (c *config) shares() bool {
+	options := []string{c.Linux.Propagation}
+	for _, m := range c.Mounts {
+		options = append(options, m.Options...)
+	}
+	return slices.Contains(options, "shared") || slices.Contains(options, "rshared")
 }
 
 // handled reports whether crun may run the command itself, as WebAssembly or in a
@@ -96,51 +107,51 @@ func (c *config) processOf(call *Call) ([]byte, error) {
 	if err := json.Unmarshal(c.Process, &p); err != nil {
 		return nil, fmt.Errorf("the container's process: %w", err)
 	}
-	if p.Args, p.Terminal = call.Command, call.Has("tty"); len(p.Args) > 0 && p.Args[0] == "--" {
+	if p.Args, p.Terminal = call.command, call.Has("tty"); len(p.Args) > 0 && p.Args[0] == "--" {
 		p.Args = p.Args[1:]
 	}
 	if len(p.Args) == 0 {
 		return nil, errors.New("`exec` needs a command, or --process")
 	}
-	for _, o := range call.Options {
+	for _, o := range call.options {
 		if err := p.apply(o); err != nil {
-			return nil, fmt.Errorf("--%s takes numbers: %w", o.Name, err)
+			return nil, fmt.Errorf("--%s takes numbers: %w", o.name, err)
 		}
 	}
 	return json.Marshal(p)
 }
 
-func (p *process) apply(o Option) (err error) {
+func (p *process) apply(o option) (err error) {
 	number := func(text string) uint32 {
 		n, bad := strconv.ParseUint(text, 10, 32)
 		err = errors.Join(err, bad)
 		return uint32(n)
 	}
-	switch o.Name {
+	switch o.name {
 	case "cwd":
-		p.Cwd = o.Value
+		p.Cwd = o.value
 	case "env":
-		p.Env = append(p.Env, o.Value)
+		p.Env = append(p.Env, o.value)
 	case "user":
-		uid, gid, hasGID := strings.Cut(o.Value, ":")
+		uid, gid, hasGID := strings.Cut(o.value, ":")
 		if p.User.UID = number(uid); hasGID {
 			p.User.GID = number(gid)
 		}
 	case "additional-gids":
-		p.User.Groups = append(p.User.Groups, number(o.Value))
+		p.User.Groups = append(p.User.Groups, number(o.value))
 	case "cap":
 		if p.Capabilities == nil {
 			p.Capabilities = map[string][]string{}
 		}
 		for _, set := range []string{"bounding", "effective", "permitted"} {
-			p.Capabilities[set] = append(p.Capabilities[set], o.Value)
+			p.Capabilities[set] = append(p.Capabilities[set], o.value)
 		}
 	case "no-new-privs":
 		p.NoNewPrivileges = true
 	case "apparmor":
-		p.AppArmor = o.Value
+		p.AppArmor = o.value
 	case "process-label":
-		p.SELinux = o.Value
+		p.SELinux = o.value
 	}
 	return err
 }

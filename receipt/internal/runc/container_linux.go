@@ -36,15 +36,15 @@ type Container struct {
 	Config []byte
 	// Process is that of an exec.
 	Process []byte
-	Given
+	given
 	// Init is the container's first process, or 0 if it has none yet.
 	Init int
 
 	config config
 }
 
-// Given is what a container gets beside its configuration. It is kept from `create` for later calls.
-type Given struct {
+// given is what a container gets beside its configuration. It is kept from `create` for later calls.
+type given struct {
 	Flags []string `json:"flags"`
 	// Files describes the descriptors that the command inherits, from 0 on.
 	Files []canon.Descriptor `json:"files"`
@@ -52,12 +52,12 @@ type Given struct {
 
 // Read returns the container that call would make.
 func Read(call *Call) (*Container, error) {
-	bundle, err := filepath.Abs(call.Value("bundle"))
+	bundle, err := filepath.Abs(call.value("bundle"))
 	if err != nil {
 		return nil, err
 	}
-	c := &Container{Given: Given{Flags: call.flags()}}
-	name := cmp.Or(call.Value("config"), bundle+"/config.json")
+	c := &Container{given: given{Flags: call.flags()}}
+	name := cmp.Or(call.value("config"), bundle+"/config.json")
 	if err := c.load(name); err != nil {
 		return nil, err
 	}
@@ -66,10 +66,10 @@ func Read(call *Call) (*Container, error) {
 			return nil, err
 		}
 	}
-	if socket := call.Value("console-socket"); socket != "" && !filepath.IsAbs(socket) {
+	if socket := call.value("console-socket"); socket != "" && !filepath.IsAbs(socket) {
 		call.set("console-socket", bundle+"/"+socket)
 	}
-	if name := call.Value("pid-file"); name != "" {
+	if name := call.value("pid-file"); name != "" {
 		if name, err = filepath.Abs(name); err != nil {
 			return nil, err
 		}
@@ -106,9 +106,15 @@ func (c *Container) load(name string) (err error) {
 }
 
 func (c *Container) describeFiles(call *Call, activated int) error {
-	preserved, err := strconv.Atoi(cmp.Or(call.Value("preserve-fds"), "0"))
+	preserved, err := strconv.Atoi(cmp.Or(call.value("preserve-fds"), "0"))
 	if err != nil {
 		return errors.New("--preserve-fds takes a number")
+	}
+	if activated <= 0 {
+		// crun obeys it even if LISTEN_PID names another process, and would pass on more than is described.
+		if err := os.Unsetenv("LISTEN_FDS"); err != nil {
+			return err
+		}
 	}
 	c.Files = nil
 	for fd := range 3 + max(activated, 0) + max(preserved, 0) {
@@ -126,11 +132,9 @@ func (c *Container) describeFiles(call *Call, activated int) error {
 
 // Mask hides paths of the container.
 func (c *Container) Mask(paths []string) (err error) {
-	for _, m := range c.config.Mounts {
-		if slices.Contains(m.Options, "shared") || slices.Contains(m.Options, "rshared") {
-			return errors.New("the container would see the signing key or a hidden path, and a mask could spread to the host " +
-				"through its shared mount: mount less, or use rslave in place of rshared")
-		}
+	if c.config.shares() {
+		return errors.New("the container would see the signing key or a hidden path, and a mask could spread to the host " +
+			"through its shared mount: mount less, or use rslave in place of rshared")
 	}
 	c.config.Linux.MaskedPaths = append(c.config.Linux.MaskedPaths, paths...)
 	c.Config, err = json.Marshal(c.config)
@@ -166,7 +170,7 @@ func (c *Container) JoinsHostNetwork() bool {
 // prefix begins the name of each bundle that was made for a container of that id. A
 // second `create` fails in the runtime, and must not replace the first one's bundle.
 func prefix(call *Call, id string) string {
-	return canon.DigestOf([]byte(call.Value("root") + "\x00" + id)).Hex()[:32] + "-"
+	return canon.DigestOf([]byte(call.value("root") + "\x00" + id)).Hex()[:32] + "-"
 }
 
 // Keep writes c's private bundle in [Runtime.Bundles], which must exist, and points call at it.
@@ -180,7 +184,7 @@ func (r Runtime) Keep(c *Container, call *Call) (err error) {
 }
 
 func (c *Container) saveGiven() error {
-	data, err := json.Marshal(c.Given)
+	data, err := json.Marshal(c.given)
 	if err != nil {
 		return err
 	}
@@ -189,7 +193,7 @@ func (c *Container) saveGiven() error {
 
 // Kept returns the bundles of the container that a `delete` names.
 func (r Runtime) Kept(call *Call) (bundles []string) {
-	for _, id := range call.Rest {
+	for _, id := range call.rest {
 		names, _ := filepath.Glob(r.Bundles + "/" + prefix(call, id) + "*")
 		bundles = append(bundles, names...)
 	}
@@ -205,7 +209,7 @@ func (r Runtime) Find(call *Call) (*Container, error) {
 		Bundle string `json:"bundle"`
 	}
 	// Without the log, in which an engine expects one error at most.
-	global := slices.DeleteFunc(slices.Clone(call.Global), func(o Option) bool { return o.Name == "log" || o.Name == "log-format" })
+	global := slices.DeleteFunc(slices.Clone(call.global), func(o option) bool { return o.name == "log" || o.name == "log-format" })
 	out, err := exec.Command(r.Path, append(spell(global), "state", call.ID)...).Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
 		err = errors.New(string(bytes.TrimSpace(failed.Stderr)))
@@ -220,8 +224,8 @@ func (r Runtime) Find(call *Call) (*Container, error) {
 		return nil, errors.New("the container was not made through this drop-in, so no receipt could say what it is: remove it, and make it again")
 	}
 	c := &Container{Bundle: state.Bundle, Init: state.PID}
-	given, err := smallfile.Read(c.Bundle+"/given.json", oci.MaxSize)
-	if err = cmp.Or(err, json.Unmarshal(given, &c.Given), c.load(c.Bundle+"/config.json")); err != nil {
+	data, err := smallfile.Read(c.Bundle+"/given.json", oci.MaxSize)
+	if err = cmp.Or(err, json.Unmarshal(data, &c.given), c.load(c.Bundle+"/config.json")); err != nil {
 		return nil, err
 	}
 	switch call.Verb {
@@ -236,7 +240,7 @@ func (r Runtime) Find(call *Call) (*Container, error) {
 }
 
 func (c *Container) readProcess(call *Call) (err error) {
-	if name := call.Value("process"); name != "" {
+	if name := call.value("process"); name != "" {
 		c.Process, err = smallfile.Read(name, oci.MaxSize)
 	} else {
 		c.Process, err = c.config.processOf(call)

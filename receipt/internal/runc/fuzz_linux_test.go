@@ -20,7 +20,7 @@ func FuzzCall(f *testing.F) {
 			return
 		}
 		again, err := Parse(call.Args())
-		if err != nil || again.Verb != call.Verb || again.ID != call.ID || !slices.Equal(again.Global, call.Global) || !slices.Equal(again.Options, call.Options) {
+		if err != nil || again.Verb != call.Verb || again.ID != call.ID || !slices.Equal(again.global, call.global) || !slices.Equal(again.options, call.options) {
 			t.Errorf("%q is passed on as %q, which is %+v: %v", line, call.Args(), again, err)
 		}
 	})

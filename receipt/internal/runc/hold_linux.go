@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -194,15 +195,14 @@ func (h *holder) atNextStop(do func(pid int, pending syscall.Signal)) {
 // isCommand tells the command's exec from those of the runtime, which stay in this mount
 // namespace, and from those of hooks, whose parent is in the container already.
 func (h *holder) isCommand(pid int) bool {
-	mounts := func(pid any) string {
-		name, _ := os.Readlink(fmt.Sprintf("/proc/%v/ns/mnt", pid))
+	mounts := func(process string) string {
+		name, _ := os.Readlink("/proc/" + process + "/ns/mnt")
 		return name
 	}
-	inside := mounts(pid)
+	inside := mounts(strconv.Itoa(pid))
 	if h.verb != "start" && inside == mounts("self") {
 		return false
 	}
 	h.result.NeverStarted = false
-	status, _ := procfs.Read(fmt.Sprintf("/proc/%d/status", pid))
-	return h.verb != "run" || inside != mounts(procfs.Field(status, "PPid"))
+	return h.verb != "run" || inside != mounts(procfs.StatusOf(pid).Field("PPid"))
 }

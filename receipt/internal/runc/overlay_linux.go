@@ -1,10 +1,10 @@
 package runc
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 	"github.com/sandbox-receipt/receipt/internal/procfs"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
@@ -38,12 +38,14 @@ func overlayOptions(mountinfo string, point hostpath.Raw) (options []string) {
 	return options
 }
 
+// Colons part the layers, and a backslash takes the meaning from what follows it.
+var layer, escaped = lazy.Regexp(`(?s)(\\.|[^:])+`), lazy.Regexp(`(?s)\\(.)`)
+
 func layersIn(options []string) (dirs []hostpath.Raw) {
 	for _, option := range options {
 		if name, value, _ := strings.Cut(option, "="); name == "lowerdir" || name == "lowerdir+" || name == "upperdir" {
-			// Colons part the layers, and a backslash takes the meaning from what follows it.
-			for _, dir := range regexp.MustCompile(`(?s)(\\.|[^:])+`).FindAllString(value, -1) {
-				dirs = append(dirs, hostpath.Raw(regexp.MustCompile(`(?s)\\(.)`).ReplaceAllString(dir, "$1")))
+			for _, dir := range layer().FindAllString(value, -1) {
+				dirs = append(dirs, hostpath.Raw(escaped().ReplaceAllString(dir, "$1")))
 			}
 		}
 	}
