@@ -236,6 +236,19 @@ func (m *Model) findContainerBypasses(kept canon.Capabilities) canon.Capabilitie
 	return kept &^ mknod()
 }
 
+// trees is [hostMounts.trees], less the mounts beneath p that only the container's own show.
+// An engine mounts the image and /dev/shm in its storage.
+func (m *Model) trees(p string) []location {
+	trees := m.host.trees(p)
+	if m.in.Container == nil {
+		return trees
+	}
+	return append(trees[:1], slices.DeleteFunc(trees[1:], func(tree location) bool {
+		views := slices.AppendSeq(slices.Clone(m.viewsWithin(tree)), m.viewsAround(tree))
+		return len(views) > 0 && !slices.ContainsFunc(views, func(v view) bool { return !v.mount.own })
+	})...)
+}
+
 // trace resolves p in the container, and returns all that the lookup met too.
 func (m *Model) trace(p string) (end canon.File, way []canon.File) {
 	t := &tracer{inside: inside{m}}

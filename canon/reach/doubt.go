@@ -31,7 +31,7 @@ func (m *Model) Exposure(p string) (read, move Answer) {
 	for _, place := range m.places(l.file.Path) {
 		read = read.or(Answer{Verdict: Yes, By: place.By, Inside: place.Inside})
 	}
-	for _, tree := range m.host.trees(l.file.Path) {
+	for _, tree := range m.trees(l.file.Path) {
 		parts := slices.DeleteFunc(slices.Clone(m.viewsWithin(tree)), func(v view) bool { return v.mount.own })
 		for _, v := range slices.AppendSeq(parts, m.viewsAround(tree)) {
 			read = read.or(m.elsewhere(v.mount))

@@ -39,9 +39,9 @@ func (m *Model) places(resolved string) func(func(view, Place) bool) {
 			shown := canon.Resolve(inside{m}, at)
 			return shown.Path != at || shown.Type == canon.Absent || yield(v, Place{at, shown.Type, v.mount.step})
 		}
-		for _, tree := range m.host.trees(resolved) {
+		for i, tree := range m.host.trees(resolved) {
 			for v := range m.viewsAround(tree) {
-				if !offer(v, v.inside(tree)) {
+				if (i == 0 || !v.mount.own) && !offer(v, v.inside(tree)) {
 					return
 				}
 			}

@@ -93,6 +93,8 @@ type container struct {
 	id, runtime, bundle string
 	mounts              []mount
 	masked, readOnly    []string
+	// stripped says that a destination begins with the root's path, which runc takes off.
+	stripped bool
 }
 
 func (c *container) compose() {
@@ -118,6 +120,12 @@ func (c *container) operation() {
 	options := []string{pick(c.rand, []string{"rbind", "rbind", "bind"})}
 	options = append(options, pick(c.rand, [][]string{nil, {"rw"}, {"ro"}, {"ro"}, {"rro"}, {"ro", "rw"}, {"rw", "ro"}, {"nosuid", "nodev", "rprivate"}})...)
 	switch n := c.rand.IntN(100); {
+	case n == 0:
+		// An earlier mount, by the name that the runtime has for it.
+		earlier := c.bundle + "/rootfs" + c.mounts[len(c.mounts)-1].Dest
+		c.mounts = append(c.mounts, mount{dest, "bind", earlier, options})
+	case n == 1:
+		c.mounts, c.stripped = append(c.mounts, mount{c.bundle + "/rootfs" + dest, "bind", source, options}), true
 	case n < 48:
 		c.mounts = append(c.mounts, mount{dest, "bind", source, options})
 	case n < 56:
@@ -200,7 +208,8 @@ func tryContainer(t testing.TB, seed int, cgroup string, all *containerTally) {
 	// mounts, and in which of "ro" and "rw" counts. It also takes a tmpfs's copy for a lower
 	// layer, though the mounts that it covers may have hidden a part of that. And it does not
 	// count on a read-only path at a mount to keep that mount's source from being renamed.
-	s.overstated = len(s.hostMounts) > 0 || c.runtime == "crun" && strings.Contains(config, `"ro","rw"`) ||
+	// Where the model has a stripped destination, the command does not search.
+	s.overstated = c.stripped || len(s.hostMounts) > 0 || c.runtime == "crun" && strings.Contains(config, `"ro","rw"`) ||
 		sum == &all.doubted && strings.Contains(config, "tmpcopyup") ||
 		slices.ContainsFunc(c.mounts, func(m mount) bool { return slices.Contains(c.readOnly, m.Dest) })
 	j := judge{scene: s, t: t, sum: sum, model: model, output: output}
