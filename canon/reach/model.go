@@ -108,14 +108,24 @@ const usualMounts = 28
 
 // New builds the model of a sandbox.
 func New(in Input) *Model {
+	m := setUp(in)
+	m.memo = newMemo()
+	m.findPins()
+	m.indexViews()
+	m.findGuards()
+	m.findBypasses()
+	m.findHandouts()
+	return m
+}
+
+// setUp returns a model that has its mounts, and cannot yet answer about the host.
+func setUp(in Input) *Model {
 	m := &Model{
 		in:      in,
 		host:    newHostMounts(in.Host.MountTable()),
 		steps:   interleave(in.Sandbox.Filesystem, in.Masks),
 		mounts:  make([]*mount, 0, usualMounts),
-		pinned:  make(map[location]*mount, usualMounts),
 		made:    make(map[location]made, usualMounts),
-		memo:    newMemo(),
 		written: map[location]write{},
 		unsure:  noBypass,
 	}
@@ -128,10 +138,6 @@ func New(in Input) *Model {
 		}
 		m.landed[i] = m.apply(s)
 	}
-	m.indexViews()
-	m.findGuards()
-	m.findBypasses()
-	m.findHandouts()
 	return m
 }
 
@@ -152,8 +158,11 @@ func interleave(ops []canon.Op, masks []canon.Mask) []Step {
 // about mounts, never a verdict.
 func (m *Model) AsMounted() *Model {
 	plain := *m
-	plain.memo = newMemo()
 	plain.anywhere, plain.unmount, plain.handouts = noBypass, m.doubt(), nil
+	// Of those three, what a memo holds depends on this one alone.
+	if plain.unmount != m.unmount {
+		plain.memo = newMemo()
+	}
 	return &plain
 }
 

@@ -51,7 +51,7 @@ func (m *Model) Widening() *Step {
 	}
 	in := m.in
 	in.Masks = nil
-	bare := New(in)
+	bare := setUp(in)
 	var last *Step
 	for i := range m.steps {
 		s := &m.steps[i]

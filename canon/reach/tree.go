@@ -54,19 +54,13 @@ func (mt *mount) locate(p string) location {
 	return location{mt.root.device, rebase(p, mt.point, mt.root.path)}
 }
 
-// A node is a directory of the sandbox with a mount at or beneath it.
-type node struct {
-	mount    *mount
-	children map[string]*node
-}
-
 // top returns the mount that the resolved sandbox path p is on.
 func (m *Model) top(p string) *mount {
 	n, top := m.root, m.root.mount
 	for rest := strings.TrimPrefix(p, "/"); rest != ""; {
 		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		if n = n.children[name]; n == nil {
+		name, rest = cutName(rest)
+		if n = n.child(name); n == nil {
 			break
 		}
 		if n.mount != nil {
@@ -89,35 +83,25 @@ func (m *Model) newMount(step *Step, point, fstype string) *mount {
 // attach puts mt on top of whatever is at or beneath its point.
 func (m *Model) attach(mt *mount) *mount {
 	mt.over = m.top(mt.point)
-	m.pinned[mt.over.locate(mt.point)] = mt
 	if mt.point == "/" {
 		// bwrap pivots to the topmost root, and detaches what is under it.
 		m.detached = len(m.mounts) - 1
-		clear(m.pinned)
 	}
 	n := m.root
 	for rest := mt.point[1:]; rest != ""; {
 		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		if n.children[name] == nil {
-			if n.children == nil {
-				n.children = map[string]*node{}
-			}
-			n.children[name] = new(node)
-		}
-		n = n.children[name]
+		name, rest = cutName(rest)
+		n = n.enter(name)
 	}
-	n.cover(mt)
-	*n = node{mount: mt}
+	n.replace(mt)
 	return mt
 }
 
-func (n *node) cover(by *mount) {
-	if n.mount != nil {
-		n.mount.coveredBy = by
-	}
-	for _, child := range n.children {
-		child.cover(by)
+func (m *Model) findPins() {
+	attached := m.mounts[m.detached+1:]
+	m.pinned = make(map[location]*mount, len(attached))
+	for _, mt := range attached {
+		m.pinned[mt.over.locate(mt.point)] = mt
 	}
 }
 
