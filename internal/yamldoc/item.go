@@ -87,13 +87,13 @@ func Quote(value string, kind Kind) string {
 	}
 	var b strings.Builder
 	for _, r := range quoted {
-		if strings.ContainsRune(separators, r) {
+		if strings.ContainsRune(separators, r) || kind == Name && (r == '^' || r == '.') {
 			fmt.Fprintf(&b, `\x%02x`, r)
 		} else {
 			b.WriteRune(r)
 		}
 	}
-	return b.String()
+	return strings.Replace(b.String(), "}.", `}\x2e`, 1)
 }
 
 const (
@@ -127,6 +127,10 @@ func slip(value string, kind Kind, vouched bool) string {
 		return "is read as one item: " + oneEach
 	case strings.TrimRight(s, ",;") != s:
 		return "ends in a separator: remove it"
+	case kind == Name && (strings.HasPrefix(s, "^") || strings.Contains(s, "_.*")):
+		return "is no regular expression here: write * alone for any text, as in AWS_*"
+	case strings.HasPrefix(s, "${home}."), strings.HasPrefix(s, "${workspace}.env"), strings.HasPrefix(s, "${workspace}.git/"):
+		return "names something beside that directory: put a / after the variable"
 	case vouched:
 		return ""
 	case strings.HasPrefix(s, "-"):

@@ -68,6 +68,24 @@ func TestUnchangedRefusesASecondNameAfterAComma(t *testing.T) {
 	receipttest.Check(t, err)
 }
 
+func TestRegularExpressionForANameIsASlip(t *testing.T) {
+	for item, isSlip := range map[string]bool{`AWS_.*`: true, `"^AWS_*"`: true, `spring.*`: false, `"AWS_\x2e*"`: false} {
+		_, err := profile.Load([]byte("version: 1\nrules:\n  env:\n    deny:\n    - "+item+"\n"), nil)
+		if fault, ok := errors.AsType[*profile.Error](err); ok != isSlip || ok && fault.Line != 5 {
+			t.Errorf("%s: %v", item, err)
+		}
+	}
+}
+
+func TestMissingSlashIsASlip(t *testing.T) {
+	for item, isSlip := range map[string]bool{`${home}.ssh`: true, `"${workspace}.env"`: true, `${workspace}.tmp`: false, `"${home}\x2eold"`: false} {
+		_, err := profile.Load([]byte("version: 1\nrules:\n  hidden:\n  - "+item+"\n"), nil)
+		if fault, ok := errors.AsType[*profile.Error](err); ok != isSlip || ok && fault.Line != 4 {
+			t.Errorf("%s: %v", item, err)
+		}
+	}
+}
+
 func TestOddPathsCanBeWritten(t *testing.T) {
 	for written, want := range map[string]string{
 		"/x/My Documents": "/x/My Documents", "/x/a, b": "/x/a, b", "/x/Ada’s": "/x/Ada’s", "&x /x/a b": "/x/a b", `"/x/c:/a"`: "/x/c:/a",
