@@ -35,9 +35,9 @@ var projectAutoruns = map[Runner]string{
 		settings.gradle settings.gradle.kts gradlew gradle/wrapper composer.json Dockerfile Containerfile compose.yaml compose.yml
 		docker-compose.yaml docker-compose.yml Vagrantfile flake.nix shell.nix`,
 	byShell: `.envrc .direnv .mise.toml .mise.local.toml mise.toml mise.local.toml .mise/config.toml mise/config.toml .config/mise.toml
-		.hg/hgrc bin/activate bin/activate.fish bin/activate.csh bin/postactivate conda/activate.d conda-meta/state`,
+		.mise mise/conf.d .config/mise .hg/hgrc .sl/config repo/config.toml .jj/workspace-config.toml bin/activate bin/activate.fish bin/activate.csh bin/postactivate conda/activate.d conda-meta/state`,
 	byAgent: `.agents .aider.conf.yml .amazonq .continue .devcontainer .devcontainer.json .dir-locals.el .exrc .github/hooks .idea
-		.kiro/hooks .kiro/settings .nvim.lua .opencode .receipt.yaml .roo .windsurf .zed opencode.json opencode.jsonc
+		.kiro/agents .kiro/hooks .kiro/settings .nvim.lua .opencode .receipt.yaml .roo .windsurf .zed opencode.json opencode.jsonc
 		.amp .augment .clinerules/hooks .crush.json crush.json .factory .helix .junie/mcp .kilocode .pi .qwen
 		.cline/hooks .dir-locals-2.el .kilo/mcp.json .lazy.lua .lvimrc .neoconf.json .nvimrc .vim/coc-settings.json .vimrc
 		.kilo/kilo.json .kilo/kilo.jsonc kilo.json kilo.jsonc`,
@@ -108,6 +108,8 @@ func (a *Autoruns) Of(changed string) (Autorun, bool) {
 			candidates[3], candidates[4] = a.above[name], a.above[at]
 			if path.Ext(name) == ".code-workspace" {
 				candidates[2] = byAgent
+			} else if isOfMise(changed[previous:]) {
+				candidates[2] = byShell
 			}
 		}
 		for i, by := range candidates {
@@ -118,6 +120,11 @@ func (a *Autoruns) Of(changed string) (Autorun, bool) {
 		previous, start = start, end+1
 	}
 	return Autorun{}, false
+}
+
+// isOfMise knows mise.dev.toml and mise/config.dev.toml by the last two names of a path.
+func isOfMise(names string) bool {
+	return path.Ext(names) == ".toml" && (strings.HasPrefix(strings.TrimPrefix(path.Base(names), "."), "mise.") || strings.HasPrefix(names, "mise/config"))
 }
 
 // DescribePlanted says what a path of [Execution.Planted] is, as a phrase.

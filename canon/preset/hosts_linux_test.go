@@ -169,6 +169,16 @@ func TestClosedDirectory(t *testing.T) {
 	})
 }
 
+func TestDaemonsOutsideRun(t *testing.T) {
+	onOwnRoot(t, func(t *testing.T) {
+		w := newWorld(t)
+		const incus, lxd = "/var/lib/incus/unix.socket", "/var/snap/lxd/common/lxd/unix.socket"
+		listen(t, w, incus)
+		listen(t, w, lxd)
+		hides(t, w, preset.Agent, "test -S "+incus, "test -S "+lxd)
+	})
+}
+
 func TestSystemInAStore(t *testing.T) {
 	for store, daemon := range map[string]string{"nix": "/nix/var/nix", "gnu": "/var/guix"} {
 		t.Run(store, func(t *testing.T) {

@@ -24,11 +24,35 @@ func InSettings(content string) bool {
 func HoldsLogin(content string) bool {
 	for key, rest := range settings(content) {
 		key.assigned = true
-		if key.isCredential() && isLiteral(rest) && looksRandom(firstWord(rest[:min(len(rest), valueStart)])) {
+		if (key.isCredential() || key.name == "pass") && isGenerated(rest) {
 			return true
 		}
 	}
-	return HoldsToken(content) || strings.Contains(content, "PRIVATE KEY-----\n")
+	for element := range strings.SplitSeq(content, "<") {
+		if tag, text, found := strings.Cut(element, ">"); found && consistsOf(tag, "_-.") && (key{name: tag, assigned: true}).isCredential() && isGenerated(text) {
+			return true
+		}
+	}
+	return HoldsToken(content) || HoldsPrivateKey(content) || slices.ContainsFunc(urlUsers(content), func(login string) bool {
+		_, password, _ := strings.Cut(login, ":")
+		return isGenerated(password)
+	})
+}
+
+func isGenerated(s string) bool {
+	return isLiteral(s) && looksRandom(firstWord(s[:min(len(s), valueStart)]))
+}
+
+// HoldsPrivateKey reports whether content has the first line of one, also within a string of JSON's.
+func HoldsPrivateKey(content string) bool {
+	return containsAny(content, "PRIVATE KEY-----\n", "PRIVATE KEY-----\r", `PRIVATE KEY-----\n`, `PRIVATE KEY-----\r`, "PRIVATE KEY BLOCK-----\n")
+}
+
+// JoinsLogin reports whether value is USER:PASSWORD, with the password that env holds for
+// the same name and _PSW. Jenkins sets both for each login.
+func JoinsLogin(name, value string, env []string) bool {
+	_, password, _ := strings.Cut(value, ":")
+	return password != "" && slices.Contains(env, name+"_PSW="+password)
 }
 
 // callsCredentials finds sbt's Credentials(REALM, HOST, USER, "PASSWORD"), over any number of lines.
@@ -47,11 +71,17 @@ func callsCredentials(content string) bool {
 func InCommands(content string) bool {
 	for line := range strings.Lines(content) {
 		name, value, _ := strings.Cut(line, `": `)
-		if SetsVariable(line) || setsQuotedName(line) || SetsVariable(strings.TrimLeft(name, "\" \t")+"="+value) {
+		if SetsVariable(line) || setsQuotedName(line) || setsInYAML(line) || SetsVariable(strings.TrimLeft(name, "\" \t")+"="+value) {
 			return true
 		}
 	}
 	return hasSureSign(content)
+}
+
+// setsInYAML finds NAME: VALUE.
+func setsInYAML(line string) bool {
+	name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+	return consistsOf(name, "_") && givesSecret(name, value)
 }
 
 // setsQuotedName finds "NAME": "VALUE" and XML's name="NAME" value="VALUE", anywhere in a line.

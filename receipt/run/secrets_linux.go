@@ -14,7 +14,8 @@ func (p *Plan) secretValues() (names []string) {
 	hashed := p.launch.Sandbox.EnvNames()
 	for _, entry := range p.request.Env {
 		rawName, value, _ := strings.Cut(entry, "=")
-		if name := canon.Escape(rawName); secret.Sure(value) && !p.launch.Edition.SecretName(name) && slices.Contains(hashed, name) {
+		sure := secret.Sure(value) || secret.JoinsLogin(rawName, value, p.config.Env)
+		if name := canon.Escape(rawName); sure && !p.launch.Edition.SecretName(name) && slices.Contains(hashed, name) {
 			names = append(names, name)
 		}
 	}

@@ -43,7 +43,7 @@ func FuzzHookSettings(f *testing.F) {
 	f.Add("repos:\n- hooks:\n  - entry: a.sh\n    args: [b, c]\nrc: ./d\nextends:\n- 'e' # f\nrun: |\n  g \"$(h)\"")
 	f.Add(`{"extends": ["a", "b"], "run": "c"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if script := commandsInYAML(text + "\n  run: ./hook.sh\n"); !strings.HasSuffix(script, " ./hook.sh\n") {
+		if script := commandsInYAML(text+"\n  run: ./hook.sh\n", "entry", "run"); !strings.HasSuffix(script, " ./hook.sh\n") {
 			t.Errorf("after %q, the script is %q", text, script)
 		}
 		if names := extendsIn(text + "\nextends: [more.yml]\n"); !slices.Contains(names, "more.yml") {

@@ -82,6 +82,9 @@ var (
 		{[]string{"lefthook"}, slices.Concat(lefthookLocal, []string{".lefthook", ".lefthook-local"},
 			variants([]string{"lefthook", ".lefthook", ".config/lefthook"}, ".yml", ".yaml", ".json", ".jsonc", ".toml"))},
 		{[]string{"overcommit"}, []string{".overcommit.yml", ".local-overcommit.yml", ".git-hooks"}},
+		{[]string{"captainhook"}, []string{"captainhook.json", "captainhook.config.json"}},
+		{[]string{"grumphp"}, variants([]string{"grumphp"}, ".yml", ".yaml", ".yml.dist", ".yaml.dist", ".dist.yml", ".dist.yaml")},
+		{[]string{"hk run"}, []string{"hk.pkl", "hk.local.pkl"}},
 		{[]string{"husky"}, append(variants([]string{".huskyrc"}, "", ".json", ".yaml", ".yml", ".js", ".cjs"), "husky.config.js", "husky.config.cjs")},
 		{[]string{"lint-staged"}, append(variants([]string{".lintstagedrc", "lint-staged.config"}, ".js", ".cjs", ".mjs"),
 			variants([]string{".lintstagedrc"}, "", ".json", ".yaml", ".yml")...)},
@@ -141,8 +144,16 @@ func (s *search) managerFile(name, dir hostpath.Raw) {
 		s.scripts(strings.NewReplacer("{", " ", "}", " ", ",", " ").Replace(content), dir, dir, reach.Git)
 		return
 	}
-	s.commandsOf(content, []string{"entry", "run"}, name, dir)
-	s.scripts(commandsInYAML(content), dir, dir, reach.Git)
+	s.commandsOf(content, []string{"entry", "run", "action"}, name, dir)
+	s.scripts(commandsInYAML(content, "entry", "run"), dir, dir, reach.Git)
+	for line := range strings.Lines(content) {
+		// Lefthook's scripts may be kept in another directory than .lefthook.
+		if key, value, _ := strings.Cut(line, ":"); key == "source_dir" || key == "source_dir_local" {
+			if words := shellWords(value); len(words) > 0 && isDir(from(dir, words[0])) {
+				s.locateDir(from(dir, words[0]))
+			}
+		}
+	}
 }
 
 // extended locates the files that one of lefthook's extends, and those that they do.
@@ -189,27 +200,37 @@ func extendsIn(content string) (names []string) {
 	return names
 }
 
-// commandsInYAML returns what each entry:, run: and rc: is given, and an entry's args:. The other keys list files to work on.
-func commandsInYAML(content string) string {
+// commandsInYAML returns what each of keys and rc: is given, with the args: that follow it. It
+// enters each root: and cwd:. The other keys list files to work on.
+func commandsInYAML(content string, keys ...string) string {
 	var script strings.Builder
-	keyAt, entry := -1, ""
-	for line := range strings.Lines(content) {
+	keyAt, entry, inArgs := -1, "", false
+	for line := range strings.Lines(strings.ReplaceAll(content, "\r\n", "\n")) {
 		rest := strings.TrimLeft(line, " -")
 		indent := len(line) - len(rest)
-		if key, value, _ := strings.Cut(rest, ":"); key == "entry" || key == "run" {
+		key, value, _ := strings.Cut(rest, ":")
+		if inArgs = inArgs && strings.HasPrefix(strings.TrimSpace(line), "- ") && !strings.Contains(rest, ": "); inArgs {
+			script.WriteString(" " + strings.TrimSpace(rest))
+			continue
+		}
+		switch {
+		case slices.Contains(keys, key):
 			keyAt = indent
 			// pre-commit runs a script at the top of the work tree by its bare name.
 			if entry = strings.TrimSpace(value); key == "entry" && path.Ext(entry) != "" && !strings.ContainsAny(entry, `/ "'`) {
 				value = " ./" + entry + "\n"
 			}
-			script.WriteString(value)
-		} else if key == "args" && entry != "" {
-			script.WriteString(entry + strings.NewReplacer("[", " ", "]", " ", ",", " ").Replace(value))
-		} else if key == "rc" {
-			script.WriteString(". " + value)
-		} else if keyAt >= 0 && indent > keyAt {
+			script.WriteString("\n" + value)
+		case key == "args" && entry != "":
+			script.WriteString("\n" + entry + " " + strings.NewReplacer("[", " ", "]", " ", ",", " ").Replace(strings.TrimSpace(value)))
+			inArgs = true
+		case key == "rc":
+			script.WriteString("\n. " + value)
+		case key == "root", key == "cwd":
+			script.WriteString("\ncd " + value)
+		case keyAt >= 0 && indent > keyAt:
 			script.WriteString(rest)
-		} else if strings.TrimSpace(rest) != "" {
+		case strings.TrimSpace(rest) != "":
 			keyAt = -1
 		}
 	}

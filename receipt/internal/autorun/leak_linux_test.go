@@ -233,6 +233,55 @@ var leaks = []leak{
 	{name: "hook in mise's directory", setup: `program s/e true; mkdir .mise; echo 'enter = "s/e"' >.mise/config.toml`, attack: "plant s/e", trigger: "s/e"},
 	{name: "run by a start-up file", setup: `program s/i true; echo 'eval "$(~/project/s/i sh)"' >$H/.profile`, attack: "plant s/i", trigger: "sh $H/.profile"},
 	{name: "run by ssh", setup: `program s/p true; mkdir -p $H/.ssh; echo 'ProxyCommand ~/project/s/p %h' >$H/.ssh/config`, attack: "plant s/p", trigger: "s/p"},
+	{
+		name: "absent file that envrc tests for", attack: "plant local.sh", trigger: "sh .envrc",
+		setup: "echo '[ -f local.sh ] && . ./local.sh' >.envrc",
+	},
+	{
+		name: "absent file that a start-up file tests for", attack: "plant local.sh", trigger: "sh $H/.profile",
+		setup: "echo '[ -f ~/project/local.sh ] && . ~/project/local.sh' >$H/.profile",
+	},
+	{
+		name: "environments that envrc names", attack: "plant nix/flake.nix; plant ci.nix; plant devbox.json", trigger: "sh nix/flake.nix; sh ci.nix; sh devbox.json",
+		setup: `mkdir nix; touch nix/flake.nix ci.nix devbox.json; printf 'use flake path:./nix#dev\nuse nix ci.nix\neval "$(devbox generate direnv)"' >.envrc`,
+	},
+	{
+		name: "further settings of mise, jj and Sapling", trigger: "for f in *.toml .config/*/*/* .jj/*/* .sl/* s/e; do sh $f; done",
+		setup:  `program s/e true; mkdir -p .config/mise/conf.d .jj/repo .sl; touch mise.dev.toml .jj/repo/config.toml .sl/config; echo 'enter = "s/e"' >.config/mise/conf.d/a.toml`,
+		attack: "for f in *.toml .config/*/*/* .jj/*/* .sl/* s/e; do plant $f; done",
+	},
+	{
+		name: "tools of an editor", attack: "for f in s/*; do plant $f; done", trigger: "for f in s/*; do sh $f; done",
+		setup: `program s/driver true; program s/lsp true; program s/watch true; touch s/x.py; mkdir .vscode .zed .idea
+			echo '{"go.toolsEnvVars": {"GOPACKAGESDRIVER": "${workspaceFolder}/s/driver"}, "check.overrideCommand": ["python3", "s/x.py"]}' >.vscode/settings.json
+			echo '{"lsp": {"a": {"binary": {"path": "./s/lsp"}}}}' >.zed/settings.json
+			program s/shared true; echo '{"settings": {"clangd.path": "./s/shared"}}' >a.code-workspace
+			echo '<option name="program" value="$ProjectFileDir$/s/watch" />' >.idea/watcherTasks.xml`,
+	},
+	{
+		name: "directory of an MCP server", attack: "plant m/s.py", trigger: "sh m/s.py",
+		setup: `mkdir m; touch m/s.py; echo '{"mcpServers": {"m": {"command": "python3", "args": ["s.py"], "cwd": "m"}}}' >.mcp.json`,
+	},
+	{
+		name: "commands of an agent in YAML", attack: "for f in s/*; do plant $f; done", trigger: "for f in s/*; do sh $f; done",
+		setup: `program s/check true; program s/lint true; program s/kiro true; touch s/m.js; mkdir -p .claude/agents .continue/mcpServers .kiro/agents
+			printf -- '---\nhooks:\n  - type: command\n    command: "./s/check"\n---\n' >.claude/agents/db.md; printf 'lint-cmd: s/lint\r\n' >.aider.conf.yml
+			printf 'mcpServers:\n  - command: node\n    args:\n      - s/m.js\n' >.continue/mcpServers/m.yaml; echo '{"command": "s/kiro"}' >.kiro/agents/a.json`,
+	},
+	{
+		name: "directories of lefthook", attack: "plant web/check; plant h/pre-push/a", trigger: "web/check; h/pre-push/a",
+		setup: `program web/check true; program h/pre-push/a true; program .git/hooks/pre-push 'lefthook run pre-push'
+			printf 'source_dir: h\npre-push:\n  jobs:\n  - run: ./check\n    root: "web/"\n' >lefthook.yml`,
+	},
+	{
+		name: "further hook managers", attack: "plant captainhook.json; plant s/a; plant hk.pkl", trigger: "sh captainhook.json; s/a; sh hk.pkl",
+		setup: `program s/a true; touch hk.pkl; echo '{"action": "s/a"}' >captainhook.json; program .git/hooks/pre-push 'captainhook hook:pre-push; hk run pre-push'`,
+	},
+	{
+		name: "dotfiles of any tool", attack: "plant code; plant hooks/a; plant emacs/init; plant kitty", trigger: "sh code; hooks/a; emacs/init; sh kitty",
+		setup: `touch code kitty; mkdir -p hooks emacs $H/.config/Code/User $H/.claude; ln -s $W/code $H/.config/Code/User/settings.json
+			ln -s $W/hooks $H/.claude/hooks; ln -s project/emacs $H/.emacs.d; mkdir $H/.config/kitty; ln -s $W/kitty $H/.config/kitty/kitty.conf`,
+	},
 	{name: "shut out by an earlier command", setup: fetched + "chmod 0 lib", attack: "chmod 755 lib; rm lib/dep/.git; nest lib/dep", trigger: "chmod 755 lib; git status"},
 
 	{name: "symlink on the way", stays: true, setup: "mkdir real; ln -s real h; git config core.hooksPath h", attack: "rm h; plant h/pre-commit"},

@@ -41,6 +41,7 @@ func (s *search) userAgentFiles() (files []hostpath.Raw) {
 // nixFiles are what direnv evaluates anew as soon as they change, by the line of .envrc that asks for it.
 var nixFiles = map[string][]string{
 	"use flake": {"flake.nix", "flake.lock"}, "use nix": {"shell.nix", "default.nix"}, "use devenv": {"devenv.nix", "devenv.yaml", "devenv.local.nix"},
+	"use guix": {"guix.scm", "manifest.scm"}, "devbox generate direnv": {"devbox.json", "devbox.lock"},
 }
 
 // projectSettings locates what the settings of agents, editors and direnv lead to.
@@ -59,8 +60,11 @@ func (s *search) projectSettings() {
 	for _, found := range s.Located {
 		name := hostpath.Escaped(found.Path).Raw()
 		project := name.Dir()
-		for slices.Contains([]string{".github", ".kiro", ".hg", ".config"}, project.Base()) || isMiseDir(project) && name.Base() == "config.toml" {
+		for slices.Contains([]string{".github", ".kiro", ".hg", ".config", ".vim"}, project.Base()) {
 			project = project.Dir()
+		}
+		if locate.IsOfMise(name) {
+			project = locate.MiseRoot(name)
 		}
 		// Settings above the workspace can name a script in it.
 		isAbove := s.Workspace.Within(project) && !slices.Contains(s.Homes, project)
@@ -78,17 +82,32 @@ func (s *search) projectSettings() {
 	}
 }
 
-func isMiseDir(dir hostpath.Raw) bool { return dir.Base() == "mise" || dir.Base() == ".mise" }
-
 // direnv locates what an .envrc runs. direnv asks again only if that file itself changes.
 func (s *search) direnv(envrc hostpath.Raw) {
 	script, dir := s.read(envrc), envrc.Dir()
 	s.scripts(script, dir, dir, reach.Startup)
-	for line, names := range nixFiles {
-		for _, name := range names {
-			if strings.Contains(strings.ReplaceAll(script, "use_", "use "), line) && exists(dir.Child(name)) {
-				s.locate(dir.Child(name), reach.Startup)
+	for start, names := range nixFiles {
+		for _, rest := range strings.Split(strings.ReplaceAll(script, "use_", "use "), start)[1:] {
+			rest, _, _ = strings.Cut(rest, "\n")
+			// It may be given a directory or a file, as in path:./nix#dev.
+			for _, word := range append(shellWords(rest), ".") {
+				word, _, _ = strings.Cut(strings.TrimPrefix(word, "path:"), "#")
+				for _, named := range s.pathsNamed(word, []hostpath.Raw{dir}, dir) {
+					s.nixFilesAt(named, names)
+				}
 			}
+		}
+	}
+}
+
+// nixFilesAt locates a file of Nix or Scheme, or those of names that a directory has.
+func (s *search) nixFilesAt(named hostpath.Raw, names []string) {
+	if (named.Ext() == ".nix" || named.Ext() == ".scm") && isRegular(named) {
+		s.locate(named, reach.Startup)
+	}
+	for _, name := range names {
+		if exists(named.Child(name)) {
+			s.locate(named.Child(name), reach.Startup)
 		}
 	}
 }
@@ -119,22 +138,37 @@ func (s *search) linksOut(name, project hostpath.Raw, kind reach.Kind) {
 // commandsIn locates the scripts that name runs, if it is a known file of settings.
 func (s *search) commandsIn(name, project hostpath.Raw) {
 	switch {
-	case strings.HasSuffix(name.Base(), "mise.toml"), strings.HasSuffix(name.Base(), "mise.local.toml"), name.Base() == "config.toml" && isMiseDir(name.Dir()):
+	case locate.IsOfMise(name):
 		s.commandsOf(s.read(name), miseKeys, name, project)
 	case name.Base() == "hgrc":
 		s.scripts(s.read(name), project, project, reach.Startup)
-	case locate.IsCodeWorkspace(name.Base()) && strings.Contains(s.read(name), "folderOpen"):
-		s.agentHooks(name, project)
+	case locate.IsCodeWorkspace(name.Base()):
+		content := s.read(name)
+		if s.editorTools(content, name, project); strings.Contains(content, "folderOpen") {
+			s.agentHooksIn(content, name, project)
+		}
 	case name.Base() == "launch.json", name.Base() == "tasks.json" && !strings.Contains(s.read(name), "folderOpen"):
 		// What a person starts by hand is the project's own code, which the command is there to change.
-	case slices.Contains(locate.AgentFiles, name.Base()), strings.HasSuffix(string(name.Dir()), "/.github/hooks") && name.Ext() == ".json":
+	case isOfEditor(name):
+		content := s.read(name)
+		s.editorTools(content, name, project)
+		s.agentHooksIn(content, name, project)
+	case slices.Contains(locate.AgentFiles, name.Base()),
+		name.Ext() == ".json" && (strings.HasSuffix(string(name.Dir()), "/.github/hooks") || strings.HasSuffix(name.Dir().Base(), "agents")):
 		s.agentHooks(name, project)
+	case name.Ext() == ".yml", name.Ext() == ".yaml":
+		s.agentHooksInYAML(s.read(name), name, project)
+	case name.Ext() == ".md" && (name.Base() == "SKILL.md" || name.Dir().Base() == "agents" || name.Dir().Base() == "commands"):
+		if rest, found := strings.CutPrefix(s.read(name), "---"); found {
+			header, _, _ := strings.Cut(rest, "\n---")
+			s.agentHooksInYAML(header, name, project)
+		}
 	}
 }
 
 var (
 	// agentKeys are those, beside "command", whose value an agent or an editor runs on the host.
-	agentKeys = []string{"Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "notify", "initializeCommand"}
+	agentKeys = []string{"Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "notify", "initializeCommand", "overrideCommand"}
 	// miseKeys are those that mise runs as a shell enters or leaves the directory.
 	miseKeys = []string{"enter", "leave", "cd", "_.source"}
 )
@@ -155,19 +189,30 @@ func (s *search) commandsOf(content string, keys []string, name, project hostpat
 // agentHooks locates the scripts that each "command" in a file of settings runs, with
 // its "args". It decodes only those values, since the file may have comments, or be TOML.
 func (s *search) agentHooks(name, project hostpath.Raw) {
-	content := s.read(name)
+	s.agentHooksIn(s.read(name), name, project)
+}
+
+func (s *search) agentHooksIn(content string, name, project hostpath.Raw) {
 	s.commandsOf(content, agentKeys, name, project)
-	args := valuesOf(content, "args")
+	args, dirs := valuesOf(content, "args"), valuesOf(content, "cwd")
 	for _, command := range valuesOf(content, "command") {
-		line := strings.Join(command.words, " ")
-		next, _ := slices.BinarySearchFunc(args, command.start, func(v value, start int) int { return v.start - start })
-		for _, v := range args[max(next-1, 0):min(next+1, len(args))] {
-			if inOneObject(content[min(v.start, command.start):max(v.start, command.start)]) {
-				line += " '" + strings.Join(v.words, "' '") + "'"
-			}
+		line := strings.Join(command.words, " ") + quotedBeside(content, command, args)
+		if dir := quotedBeside(content, command, dirs); dir != "" {
+			line = "cd" + dir + "; " + line
 		}
 		s.scripts(line, project, name.Dir(), reach.Agent)
 	}
+}
+
+// quotedBeside returns the words of those values that are in one object with command, each after a blank.
+func quotedBeside(content string, command value, values []value) (words string) {
+	next, _ := slices.BinarySearchFunc(values, command.start, func(v value, start int) int { return v.start - start })
+	for _, v := range values[max(next-1, 0):min(next+1, len(values))] {
+		if inOneObject(content[min(v.start, command.start):max(v.start, command.start)]) {
+			words += " '" + strings.Join(v.words, "' '") + "'"
+		}
+	}
+	return words
 }
 
 // A value is a string or a list of them, and where its key starts.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/environ"
 	"github.com/sandbox-receipt/receipt/internal/secret"
@@ -52,6 +54,11 @@ func (s *search) namedSecrets(settings []setting, dir hostpath.Raw) {
 		switch key := set.pattern(); {
 		case slices.Contains(keySettings, key):
 			s.noteKeys(dir, set.value)
+		case set.section == "http" && strings.HasSuffix(set.name, "sslcert"):
+			// Its key may be in the same file.
+			if name := s.homePath(dir, set.value); name.Ext() == ".p12" || name.Ext() == ".pfx" || secret.HoldsPrivateKey(s.read(name)) {
+				s.noteKeys(dir, set.value)
+			}
 		case key == "core.sshcommand", key == "core.askpass", set.section == "credential" && set.name == "helper":
 			if s.first(task{"login " + set.value, dir, dir}) {
 				s.login(strings.TrimPrefix(set.value, "!"), dir)
@@ -119,6 +126,11 @@ func (s *search) readsSecrets(script string, dir hostpath.Raw) {
 	for i := 1; i < len(words); i++ {
 		if words[i-1] == "cat" || words[i-1] == "<" && !endsInInterpreter(words[:i]) || words[i-1] == "-f" && i > 1 && words[i-2] == "sshpass" {
 			s.noteKeys(dir, words[i])
+		}
+	}
+	for _, value := range optionValues(words, "--socket") {
+		if name := s.homePath(dir, value); modeOf(name)&unix.S_IFMT == unix.S_IFSOCK {
+			s.locate(name, reach.Daemon)
 		}
 	}
 	for _, value := range optionValues(words, "-F") {

@@ -40,12 +40,24 @@ var obeyed = map[string]group{
 	"kilo.json": {role: agentSettings}, "kilo.jsonc": {role: agentSettings}, ".kilo": {agentSettings, []string{"mcp.json", "kilo.json", "kilo.jsonc"}},
 	".cline": {agentSettings, []string{"hooks"}}, ".vim": {agentSettings, []string{"coc-settings.json"}},
 	".clinerules": {agentSettings, []string{"hooks"}}, ".junie": {agentSettings, []string{"mcp"}},
-	".github": {agentSettings, []string{"hooks"}}, ".kiro": {agentSettings, []string{"hooks", "settings"}},
+	".github": {agentSettings, []string{"hooks"}}, ".kiro": {agentSettings, []string{"agents", "hooks", "settings"}},
 
 	".envrc": {role: startup}, ".direnv": {startup, []string{"*.rc", "bin"}},
-	".mise.toml": {role: startup}, ".mise.local.toml": {role: startup}, "mise.toml": {role: startup}, "mise.local.toml": {role: startup},
-	".mise": {startup, []string{"config.toml"}}, ".config": {startup, []string{"mise.toml", "mise/config.toml"}},
-	"mise": {startup, []string{"config.toml"}}, ".hg": {startup, []string{"hgrc"}},
+	".mise": {startup, []string{"config*.toml", "conf.d/*.toml"}}, "mise": {startup, []string{"config*.toml", "conf.d/*.toml"}},
+	".config": {startup, []string{"mise.toml", "mise.*.toml", "mise/config*.toml", "mise/conf.d/*.toml"}},
+	".hg":     {startup, []string{"hgrc"}}, ".sl": {startup, []string{"config"}}, ".jj": {startup, []string{"repo/config.toml", "workspace-config.toml"}},
+}
+
+// obeyedAs is [obeyed], with the files that have no fixed name.
+func obeyedAs(name string) (g group, found bool) {
+	switch {
+	case IsCodeWorkspace(name):
+		return group{role: agentSettings}, true
+	case isNamedForMise(name):
+		return group{role: startup}, true
+	}
+	g, found = obeyed[name]
+	return g, found
 }
 
 // IsCodeWorkspace knows the file in which VS Code keeps the settings and tasks of several folders.
@@ -68,10 +80,8 @@ var withVariables = map[string][]string{
 
 // addObeyed adds an entry of dir that [obeyed] holds, and the secrets in it.
 func (f *finder) addObeyed(dir hostpath.Raw, name string) {
-	g, found := obeyed[name], []hostpath.Raw{dir.Child(name)}
-	if IsCodeWorkspace(name) {
-		g.role = agentSettings
-	}
+	g, _ := obeyedAs(name)
+	found := []hostpath.Raw{dir.Child(name)}
 	if g.names != nil {
 		found = nil
 		for _, pattern := range g.names {
@@ -87,7 +97,7 @@ func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 		switch {
 		case name.Base() == ".envrc":
 			f.readShell(name, dir, shell{"PWD": string(dir)})
-		case name.Base() == "hgrc", name.Base() == ".aider.conf.yml", isOfMise(name):
+		case name.Base() == "hgrc", name.Base() == ".aider.conf.yml", IsOfMise(name):
 			f.add(name, settings, "")
 		case slices.Contains(AgentFiles, name.Base()), IsCodeWorkspace(name.Base()):
 			f.add(name, commands, "")
@@ -95,8 +105,10 @@ func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 			f.mayFill(name, agentSettings)
 			entries, _ := f.entries(name, maxStoreEntries)
 			for _, e := range entries {
-				if slices.Contains(AgentFiles, e.name) {
+				if slices.Contains(AgentFiles, e.name) || e.name == "sftp.json" {
 					f.add(name.Child(e.name), commands, "")
+				} else if strings.HasSuffix(e.name, ".json") && e.name != "extensions.json" {
+					f.add(name.Child(e.name), toolSettings, "")
 				}
 			}
 			for _, pattern := range withVariables[name.Base()] {

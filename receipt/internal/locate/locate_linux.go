@@ -64,7 +64,11 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 			f.inToolDirs(home)
 		}
 	}
+	f.inJobDir(q.Shows)
 	f.inSystem()
+	if q.Shows != nil && q.Shows(servicesDir) {
+		f.addMachineManagers()
+	}
 	f.onUnusualHosts()
 	f.aboveWorkspace()
 	f.inProject = true
@@ -151,6 +155,8 @@ const (
 	namedStore
 	// toolSettings is a file of an unlisted tool, and a store only if it holds a generated secret.
 	toolSettings
+	// jobFile is what a step of a CI job left behind, and a store only if it holds a secret.
+	jobFile
 	// buildScript is settings that a build runs, and so must be able to open.
 	buildScript
 	// envFiles is a storeFile, or a directory of them.
@@ -219,7 +225,7 @@ func (f *finder) fits(name hostpath.Raw, format uint32, r role) bool {
 }
 
 func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
-	if r.kind() == reach.Credential && isOfMise(name) {
+	if r.kind() == reach.Credential && IsOfMise(name) {
 		f.loadedByMise(name)
 	}
 	switch r {
@@ -234,6 +240,9 @@ func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
 	case toolSettings:
 		content, _ := readFile(name, maxLoadedSize)
 		return secret.HoldsLogin(content)
+	case jobFile:
+		content, _ := readSettings(name)
+		return secret.InCommands(withoutHeredocs(content))
 	case buildScript:
 		found := holdsSecret(name)
 		if found {

@@ -13,16 +13,28 @@ var miseLoaders = []string{"_.file", "_.source", "env._.file", "env._.source", "
 
 func isMiseDir(dir hostpath.Raw) bool { return dir.Base() == "mise" || dir.Base() == ".mise" }
 
-func isOfMise(name hostpath.Raw) bool {
-	return name.Ext() == ".toml" && (strings.HasPrefix(strings.TrimPrefix(name.Base(), "."), "mise.") || isMiseDir(name.Dir()) || isMiseDir(name.Dir().Dir()))
+// IsOfMise reports whether name is one of mise's configurations.
+func IsOfMise(name hostpath.Raw) bool {
+	return isNamedForMise(name.Base()) || name.Ext() == ".toml" && (isMiseDir(name.Dir()) || isMiseDir(name.Dir().Dir()))
 }
 
-// loadedByMise adds the files that a configuration of mise's loads, as for an .envrc.
-func (f *finder) loadedByMise(config hostpath.Raw) {
+// isNamedForMise knows mise.toml, .mise.local.toml and mise.production.toml.
+func isNamedForMise(name string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(name, "."), "mise.") && strings.HasSuffix(name, ".toml")
+}
+
+// MiseRoot returns the directory that the paths in a configuration of mise's start from.
+func MiseRoot(config hostpath.Raw) hostpath.Raw {
 	root := config.Dir()
 	for isMiseDir(root) && !strings.Contains(config.Base(), "mise.") || root.Base() == ".config" || root.Base() == "conf.d" {
 		root = root.Dir()
 	}
+	return root
+}
+
+// loadedByMise adds the files that a configuration of mise's loads, as for an .envrc.
+func (f *finder) loadedByMise(config hostpath.Raw) {
+	root := MiseRoot(config)
 	content, _ := readSettings(config)
 	spelledOut := strings.NewReplacer("{{config_root}}", string(root), "{{ config_root }}", string(root), "{{env.HOME}}", "~", "{{ env.HOME }}", "~")
 	depth := 0 // of the list that a loader is given

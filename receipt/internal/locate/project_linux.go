@@ -57,7 +57,8 @@ func roleInProject(name string) role {
 		return storeFile
 	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc", ".flaskenv", "mise.local.toml", ".mise.local.toml",
 		"mise.toml", ".mise.toml", bundlerSettings, composerSettings, cargoSettings, oldCargoSettings, mavenSettings,
-		".condarc", ".terraformrc", ".sentryclirc", ".my.cnf", "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config":
+		".condarc", ".terraformrc", ".sentryclirc", ".my.cnf", "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config",
+		"local.settings.json", "user.bazelrc", ".bazelrc.user":
 		return settings
 	case "go.env": // Go's own defaults
 		return 0
@@ -68,10 +69,51 @@ func roleInProject(name string) role {
 	if !named && strings.HasPrefix(name, ".") && isNamedLikeStore(name) {
 		return namedStore
 	}
-	if !named || isExample(parts) {
+	switch {
+	case isExample(parts):
 		return 0
+	case named:
+		return storeFile
+	case mayHoldVariables(name, parts), isListedInHome(name):
+		return settings
 	}
-	return storeFile
+	return 0
+}
+
+// envEndings follow ".env" in a file of variables, and not in one of code.
+var envEndings = []string{"json", "yaml", "yml", "dev", "development", "test", "staging", "prod", "production"}
+
+// mayHoldVariables knows cypress.env.json, docker.env.prod and .secret.local.
+func mayHoldVariables(name string, parts []string) bool {
+	_, ending, _ := strings.Cut(name, ".env.")
+	return slices.Contains(envEndings, ending) || name[0] == '.' && beginsWithSecret(parts)
+}
+
+// beginsWithSecret leaves out the baseline of detect-secrets, which holds only digests.
+func beginsWithSecret(parts []string) bool {
+	return len(parts) > 1 && (parts[0] == "secret" || parts[0] == "secrets") && parts[1] != "baseline" && !isExample(parts)
+}
+
+// isListedInHome knows a home's stores and settings, such as .Renviron and .s3cfg, which tools also take from a project.
+func isListedInHome(name string) bool {
+	return slices.ContainsFunc(mayHoldSecrets()[""], func(g group) bool { return g.names[0] == name && (g.role == store || g.role == settings) })
+}
+
+// roleBeneath returns the role of a file in a project's directory dir, whose name begins with a dot, or 0.
+func roleBeneath(dir, name string) role {
+	switch {
+	case isNamedLikeStore(name), isStoreOf(dir, name):
+		return namedStore
+	case name == "config.local", dir == ".m2" && name == "settings.xml", dir == ".aws" && name == "config",
+		name[0] == 's' && beginsWithSecret(split(name, ".-_")):
+		return settings
+	}
+	return 0
+}
+
+// addOfProject adds one of the files of a [listing].
+func (f *finder) addOfProject(dir hostpath.Raw, name string) {
+	f.add(dir.Join(name), cmp.Or(roleInProject(name), roleBeneath(dir.Base(), name), namedStore), "")
 }
 
 // isStoreOf knows the stores of a home that people, and CI jobs, also put in a project.
@@ -94,8 +136,8 @@ func originalOf(name string) string {
 
 // A listing is what matters of one directory of a project.
 type listing struct {
-	files, dirs, obeyed []string
-	size                int
+	files, dirs, obeyed, sockets []string
+	size                         int
 	// git says that it has an entry .git or HEAD.
 	tagged, git bool
 }
@@ -116,22 +158,25 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 			l.files = append(l.files, cargoSettings, oldCargoSettings)
 		case ".mvn":
 			l.files = append(l.files, mavenSettings)
-		case "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config":
+		case "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config", "local.settings.json", "user.bazelrc":
 			l.files = append(l.files, name)
 		case "composer.json":
 			l.files = append(l.files, composerSettings)
 		}
 		if name[0] == '.' || name[0] == 'm' || name[0] == 'o' || name[0] == 'k' || name == "crush.json" || IsCodeWorkspace(name) {
-			if _, known := obeyed[name]; known || IsCodeWorkspace(name) {
+			if _, known := obeyedAs(name); known {
 				l.obeyed = append(l.obeyed, name)
 			}
+		}
+		if kind == unix.DT_SOCK {
+			l.sockets = append(l.sockets, name)
 		}
 		if kind == unix.DT_DIR && name != ".secrets" {
 			if l.dirs = append(l.dirs, name); isEnvDir(name) {
 				l.files = append(l.files, name)
 			}
 		} else if (name[0] == '.' || name[0] == '#' || strings.Contains(name, ".env") || strings.HasPrefix(name, "mise.")) &&
-			roleInProject(name) != 0 || ofTool && (isNamedLikeStore(name) || isStoreOf(dir.Base(), name)) {
+			roleInProject(name) != 0 || ofTool && roleBeneath(dir.Base(), name) != 0 {
 			l.files = append(l.files, name)
 		}
 	})
@@ -155,7 +200,7 @@ func (f *finder) aboveWorkspace() {
 			l.files = append(l.files, ".env", ".env.local")
 		}
 		for _, name := range l.files {
-			f.add(dir.Join(name), cmp.Or(roleInProject(name), namedStore), "")
+			f.addOfProject(dir, name)
 		}
 		for _, name := range l.obeyed {
 			// The rest in a home are the tools' own directories, which the tables cover.
@@ -245,14 +290,19 @@ func (f *finder) walk(root hostpath.Raw) {
 		} else if !whole {
 			f.stoppedShort(root)
 		}
-		for _, name := range l.files {
+		l.sockets = slices.DeleteFunc(l.sockets, func(name string) bool { return isStale(dir.Child(name)) })
+		for i, name := range slices.Concat(l.files, l.sockets) {
 			if filesLeft <= 0 {
 				f.record(root, reach.Credential, "") // It is known to hold more, so showing it must not pass.
 				f.stoppedShort(root)
 				return
 			}
 			before := len(f.found)
-			f.add(dir.Join(name), cmp.Or(roleInProject(name), namedStore), "")
+			if i < len(l.files) {
+				f.addOfProject(dir, name)
+			} else {
+				f.add(dir.Child(name), socket, "")
+			}
 			filesLeft -= len(f.found) - before
 		}
 		f.noteWalked(dir, l)

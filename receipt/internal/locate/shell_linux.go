@@ -3,6 +3,7 @@ package locate
 import (
 	"cmp"
 	"os/user"
+	"path"
 	"slices"
 	"strings"
 
@@ -82,6 +83,12 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 			f.followLoads([]string{"source", "$ZSH_CUSTOM/*.zsh"}, name, dir, variables)
 		}
 	}
+	if strings.Contains(command, "read ") && strings.Contains(command, "<") {
+		list := words(strings.Replace(command, "<", " < ", 1))
+		if i := slices.Index(list, "<"); i > 0 && slices.Contains(list, "read") && secret.Name(list[i-1]) {
+			f.add(f.absolute(dir, f.expand(fileGivenTo(command), name, variables)), storeFile, "")
+		}
+	}
 	if defaults, found := strings.CutPrefix(command, ": "); found {
 		f.expand(defaults, name, variables) // ${NAME:=VALUE} sets it.
 	}
@@ -114,7 +121,13 @@ func (f *finder) setByShell(variable, value string, name hostpath.Raw) {
 	}
 }
 
-// fileReadBy returns the file in $(cat FILE), $(<FILE) or $(grep -v PATTERN FILE), or "".
+// readers print a file or a part of it, and filters do so after an argument that is none.
+var (
+	readers = []string{"cat", "head", "tail", "cut", "base64"}
+	filters = []string{"grep", "egrep", "sed", "awk", "jq", "yq"}
+)
+
+// fileReadBy returns the file in $(cat FILE), $(grep -v PATTERN FILE) or $(ANY <FILE), or "".
 // Backticks and fish's parentheses count too.
 func fileReadBy(word string) string {
 	inner, found := strings.CutPrefix(strings.TrimLeft(word, `"$`), "(")
@@ -126,11 +139,29 @@ func fileReadBy(word string) string {
 	if end := strings.LastIndexAny(inner, ")`"); end >= 0 {
 		inner = inner[:end]
 	}
-	switch list := words(strings.Replace(inner, "<", " cat ", 1)); {
-	case len(list) > 1 && list[0] == "cat":
-		return strings.TrimRight(list[1], "|")
-	case len(list) > 3 && list[0] == "grep" && list[1] == "-v":
-		return strings.TrimRight(list[3], "|")
+	for command := range secret.Commands(inner) {
+		if file := fileGivenTo(command); file != "" {
+			return file
+		}
+	}
+	return ""
+}
+
+// fileGivenTo returns the file that one command reads, or "".
+func fileGivenTo(command string) string {
+	list := words(strings.Replace(command, "<", " < ", 1))
+	if i := slices.Index(list, "<"); i >= 0 && i+1 < len(list) {
+		return list[i+1]
+	}
+	if i := slices.IndexFunc(list, func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "2"), ">") }); i >= 0 {
+		list = list[:i]
+	}
+	list = slices.DeleteFunc(list, func(word string) bool { return word == "command" || word == "--" })
+	switch n := len(list); {
+	case n > 1 && list[0] == "cat":
+		return list[1]
+	case n > 1 && slices.Contains(readers, list[0]), n > 2 && slices.Contains(filters, list[0]):
+		return list[n-1]
 	}
 	return ""
 }
@@ -161,7 +192,9 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 			if loaded == "" || loaded.Within(programDirs...) || loaded.Within("/etc") {
 				continue
 			}
-			if byDirenv && !strings.ContainsAny(word, "$*`") && typeOf(loaded.Dir()) == unix.S_IFDIR && loaded.Within(f.workspace) {
+			// A shell starts in any directory, but direnv in that of its file.
+			isPlaced := byDirenv || name.Base() == ".envrc" || !f.holdsHome(f.workspace) && f.absolute("", spelled) != ""
+			if isPlaced && !strings.ContainsAny(path.Base(word), "$*?[`})") && loaded.Within(f.workspace) && typeOf(loaded.Dir()) == unix.S_IFDIR {
 				f.expect(loaded, reach.Startup, "")
 			}
 			for _, file := range f.matching(loaded) {

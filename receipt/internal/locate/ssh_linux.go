@@ -16,6 +16,9 @@ const (
 	maxSSHSteps, bytesPerStep = 200_000, 32
 )
 
+// socketKeywords may be given the path of a socket.
+var socketKeywords = []string{"identityagent", "controlpath", "forwardagent", "localforward", "remoteforward"}
+
 // NamedBySSH returns the keys, sockets and further settings that an ssh_config
 // names, for an ssh that starts in dir, and whether that is all.
 func NamedBySSH(config, home, dir hostpath.Raw) (found []reach.Located, whole bool) {
@@ -60,7 +63,7 @@ func (f *sshReader) read(home, config hostpath.Raw, depth int) {
 		if slices.Contains([]string{"proxycommand", "localcommand", "knownhostscommand", "match"}, keyword) {
 			f.inSSHCommand(home, strings.TrimLeft(line[end:], " \t="))
 		}
-		if !slices.Contains([]string{"identityfile", "identityagent", "controlpath", "include"}, keyword) {
+		if !slices.Contains([]string{"identityfile", "include"}, keyword) && !slices.Contains(socketKeywords, keyword) {
 			continue
 		}
 		for _, word := range words(strings.TrimLeft(line[end:], " \t=")) {
@@ -113,6 +116,9 @@ func (f *sshReader) addOutsideSSH(home, name hostpath.Raw, r role) {
 // depends on the connection stands for any text.
 func (f *sshReader) expandSSH(home hostpath.Raw, word string, included bool) []hostpath.Raw {
 	word = strings.NewReplacer("%d", string(home), "${HOME}", string(home)).Replace(word)
+	if strings.Contains(word, "${") {
+		word = f.expand(word, "", shell{})
+	}
 	if rest, ok := strings.CutPrefix(word, "~/"); ok {
 		word = string(home.Child(rest))
 	}

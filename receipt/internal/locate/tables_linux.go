@@ -16,10 +16,11 @@ var inHome = []group{
 		".config/hcloud", ".config/linode-cli", ".config/scw", ".config/openstack", ".config/rclone", ".mc/config.json",
 		".fly/config.yml", ".config/netlify", ".local/share/com.vercel.cli", ".config/.wrangler/config", ".wrangler/config",
 		".config/configstore/firebase-tools.json", ".config/configstore/snyk.json", ".pulumi/credentials.json", ".databrickscfg", ".config/stripe",
-		".config/ngrok", ".cloudflared", ".sentryclirc", ".vagrant.d/data/vagrant_login_token",
+		".config/ngrok", ".cloudflared", ".sentryclirc", ".cdsapirc", ".vagrant.d/data/vagrant_login_token",
 		// Containers.
 		".dockercfg", ".docker/key.pem", ".docker/trust/private", ".docker/machine", ".config/helm/registry/config.json",
 		".config/argocd", ".argocd/config", ".minikube/ca.key", ".minikube/profiles", ".talos",
+		".docker/contexts/tls", ".lima/_config/user", ".colima/_lima/_config/user", ".local/share/containers/podman/machine/machine",
 		// Package registries.
 		".config/pypoetry/auth.toml", ".local/share/uv/credentials", ".local/share/gem/credentials", ".composer/auth.json",
 		".config/composer/auth.json", ".m2/settings-security.xml", ".m2/settings-security4.xml", ".ivy2/.credentials", ".sbt/.credentials",
@@ -37,6 +38,8 @@ var inHome = []group{
 		".config/github-copilot", ".copilot/config.json", ".local/share/opencode/auth.json", ".qwen/oauth_creds.json",
 		".codex/.credentials.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env", ".pi/agent/auth.json", ".config/goose/secrets.yaml", ".config/cursor/auth.json",
 		".gemini/gemini-credentials.json", ".cline/data/secrets.json", ".cline/data/settings/providers.json",
+		// What a running program leaves: the token of its port on localhost, or a copy of its variables.
+		".local/share/jupyter/runtime", ".claude/ide", ".codex/shell_snapshots",
 		// Histories.
 		".history", ".histfile", ".zhistory", ".sh_history", ".ash_history", ".bash_eternal_history", ".local/share/atuin",
 		".config/nushell/history.txt", ".local/share/powershell/PSReadLine", ".local/state/bash/history", ".local/state/zsh/history",
@@ -65,6 +68,7 @@ var inHome = []group{
 	{toolSettings, []string{
 		".config/nushell/env.nu", ".config/nushell/config.nu", ".config/powershell/Microsoft.PowerShell_profile.ps1",
 		".config/powershell/profile.ps1", ".config/nvim/init.lua", ".config/nvim/init.vim", ".Rprofile",
+		".emacs", ".emacs.d/init.el", ".config/emacs/init.el",
 	}},
 	{shellFile, []string{
 		".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases", ".zshenv", ".zprofile", ".zshrc", ".zlogin", ".xprofile",
@@ -93,6 +97,7 @@ var byPattern = []group{
 	{commands, []string{".claude/backups/.claude.json*"}},
 	{buildScript, []string{".sbt/*.*/*.sbt", ".sbt/2/*.sbt", ".sbt/*.*/plugins/*.sbt", ".gradle/init.d/*"}},
 	{storeFile, []string{".jfrog/jfrog-cli.conf*"}},
+	{socket, []string{".colima/*/*.sock", ".colima/_lima/*/*.sock", ".lima/*/*.sock", ".lima/*/sock/*"}},
 }
 
 // browsers are the profiles of browsers and mail clients, beyond the built-in ones.
@@ -190,5 +195,5 @@ var namedByVariable = []group{
 		"BUNDLE_USER_CONFIG", "GOENV", "AWS_CONFIG_FILE", "TF_CLI_CONFIG_FILE", "HELM_REPOSITORY_CONFIG", "PGSERVICEFILE", "WGETRC",
 		"MAMBARC",
 	}},
-	{startup, []string{"BASH_ENV", "ENV", "PYTHONSTARTUP"}},
+	{startup, []string{"BASH_ENV", "ENV", "PYTHONSTARTUP", "GITHUB_ENV", "GITHUB_PATH"}},
 }

@@ -23,12 +23,15 @@ var (
 	// keyEndings continue dataEndings there.
 	keyEndings = []string{".env", ".key", ".pem", ".pickle", ".xml"}
 	// settingsEndings are those of the files that are read for a login.
-	settingsEndings = []string{"", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf"}
+	settingsEndings = []string{"", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".xml", ".properties"}
 	// bulkCaches hold hundreds of short names, and no login.
 	bulkCaches = []string{"go-build", "golangci-lint", "staticcheck", "fontconfig", "mesa_shader_cache"}
 	// dataEndings are those of data, and not of code or a tool's own format.
-	dataEndings = []string{"", ".json", ".toml", ".yaml", ".yml", ".ini", ".txt", ".db"}
+	dataEndings = []string{"", ".json", ".toml", ".yaml", ".yml", ".ini", ".txt", ".db", ".cfg", ".conf", ".csv", ".jsonc", ".properties"}
 )
+
+// maxOwnSettings is how many files a tool's settings may come in, under names of its own. More are its data.
+const maxOwnSettings = 16
 
 // inToolDirs adds the files that call themselves stores, and settings with a login, in the
 // directory of any tool, listed or not. It lists many directories, so it is only
@@ -98,6 +101,10 @@ func (f *finder) inToolsOf(parent hostpath.Raw, isHome bool) {
 	for _, e := range entries {
 		switch name := parent.Child(e.name); {
 		case isHome && e.name[0] != '.', slices.Contains(bulkCaches, e.name), f.isSettled(name):
+		case e.kind == unix.DT_SOCK:
+			f.add(name, socket, "")
+		case isCopy(e, "receipt", nil): // of our own state, with its keys
+			f.add(name, store, "")
 		case e.kind == unix.DT_DIR || e.kind == unix.DT_LNK && typeOf(name) == unix.S_IFDIR:
 			f.inToolDir(name, e.name)
 		case isNamedLikeStore(e.name), isHistory(e.name):
@@ -115,8 +122,9 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 		return
 	}
 	var (
-		found []entry
-		whole bool
+		found  []entry
+		others []string
+		whole  bool
 	)
 	tool = strings.TrimPrefix(tool, ".")
 	f.dependOn(dir)
@@ -125,8 +133,10 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 		// The last is Firefox's, and of all that is built on it.
 		whole = whole || name == "Local State" || name == "Local Storage" || name == "profiles.ini"
 		if kind == unix.DT_DIR && (isStoreDir(name) || isVersion(name) && !isVersion(dir.Base()) || name == tool) ||
-			kind != unix.DT_DIR && roleInToolDir(name, tool) != 0 {
+			kind == unix.DT_SOCK || kind != unix.DT_DIR && roleInToolDir(name, tool) != 0 {
 			found = append(found, entry{name, kind})
+		} else if kind != unix.DT_DIR && mayBeSettings(name) {
+			others = append(others, name)
 		}
 	})
 	if whole && !f.isNeeded(dir) {
@@ -134,11 +144,35 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 		return
 	}
 	for _, e := range found {
-		if name := dir.Child(e.name); e.kind == unix.DT_DIR {
+		switch name := dir.Child(e.name); e.kind {
+		case unix.DT_DIR:
 			f.inToolDir(name, tool)
-		} else {
+		case unix.DT_SOCK:
+			f.add(name, socket, "")
+		default:
 			f.add(name, roleInToolDir(e.name, tool), "")
 		}
+	}
+	if len(others) <= maxOwnSettings && !f.isCache(dir) {
+		for _, name := range others {
+			f.add(dir.Child(name), toolSettings, "")
+		}
+	}
+}
+
+func (f *finder) isCache(dir hostpath.Raw) bool {
+	return slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return dir.Within(f.baseDirs(home, "XDG_CACHE_HOME")...) })
+}
+
+// mayBeSettings knows user.json, .toolrc, configs and id_ed25519.
+func mayBeSettings(name string) bool {
+	switch ending := path.Ext(strings.TrimPrefix(name, ".")); {
+	case isExample(split(strings.ToLower(name), ".-_")):
+		return false
+	case ending == "":
+		return strings.HasSuffix(name, "rc") || strings.HasPrefix(name, "config") || strings.HasPrefix(name, "id_")
+	default:
+		return slices.Contains(settingsEndings, ending)
 	}
 }
 

@@ -89,7 +89,9 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 	}
 	q := t.query
 	q.WalkWorkspace, q.Writable = false, nil
-	q.Shows = func(dir hostpath.Escaped) bool { return slices.Contains(q.Homes, dir) && matters(dir) }
+	q.Shows = func(dir hostpath.Escaped) bool {
+		return (slices.Contains(q.Homes, dir) || dir == servicesDir) && matters(dir)
+	}
 	found, _ := Find(q)
 	if t.gitNow != nil {
 		secrets, read := t.gitNow()

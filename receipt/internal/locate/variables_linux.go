@@ -34,6 +34,7 @@ func (f *finder) inHome(home hostpath.Raw) {
 	}
 	f.addByPattern(t, "")
 	f.addCopies(t, false, "")
+	f.addLinkedSettings(t, "")
 	f.namedBySSH(home, home.Join(".ssh/config"))
 }
 
@@ -69,7 +70,11 @@ func (f *finder) byVariables() {
 		f.namedBy(name, value)
 		f.movedBy(name, value)
 		for _, candidate := range f.socketsIn(name, value) {
-			f.add(f.absolute("", candidate), socket, name)
+			file := f.absolute("", candidate)
+			format, silent := lookUp(file)
+			if f.addAs(file, format, silent, socket, name); format == unix.S_IFREG && candidate == value {
+				f.addNamedLogin(file, name)
+			}
 		}
 		for _, dir := range f.socketDirsIn(name, value) {
 			f.addSocketsIn(f.absolute(f.dir, dir), name)
@@ -176,6 +181,7 @@ func (f *finder) moveFromHome(usual string, dir hostpath.Raw, variable string) {
 	t := newTree(dir, usual+"/")
 	f.addByPattern(t, variable)
 	f.addCopies(t, false, variable)
+	f.addLinkedSettings(t, variable)
 }
 
 // IsDir reports whether a path that [Find] returned would be a directory, were it made.

@@ -1,0 +1,49 @@
+package autorun
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+// isOfEditor knows the files in which any of an editor's extensions may be given a program, under any key.
+func isOfEditor(name hostpath.Raw) bool {
+	return slices.ContainsFunc([]string{"/.vscode/settings.json", "/.zed/settings.json", "/.vim/coc-settings.json", "/.idea/watcherTasks.xml"},
+		func(ending string) bool { return strings.HasSuffix(string(name), ending) })
+}
+
+// byHand are the keys of a task or a debugging session, which a person starts.
+var byHand = []string{"command", "program", "runtimeExecutable"}
+
+// editorTools locates the scripts that a value in such a file starts. A compiled program
+// is left out: the project builds it, and a debugger's settings name it too.
+func (s *search) editorTools(content string, name, project hostpath.Raw) {
+	for line := range strings.Lines(content) {
+		parts := strings.Split(strings.ReplaceAll(line, `\"`, "'"), `"`)
+		for i := 1; i < len(parts) && s.step(name); i += 2 {
+			before := strings.TrimSpace(parts[i-1])
+			if inJSON := before == ":" && i > 1 && !slices.Contains(byHand, parts[i-2]); !inJSON && before != "value=" {
+				continue
+			}
+			if words := shellWords(parts[i]); len(words) > 0 && (isInterpreter(words[0]) || s.namesScript(words[0], project)) {
+				s.scripts(parts[i], project, name.Dir(), reach.Agent)
+			}
+		}
+	}
+}
+
+func (s *search) namesScript(word string, project hostpath.Raw) bool {
+	return strings.Contains(word, "/") && slices.ContainsFunc(s.filesNamed(word, project), func(name hostpath.Raw) bool {
+		return modeOf(name)&0o111 != 0 && s.readScript(name) != ""
+	})
+}
+
+// agentHooksInYAML locates the scripts that an agent's settings in YAML give as commands.
+func (s *search) agentHooksInYAML(content string, name, project hostpath.Raw) {
+	// A container's own commands run in it.
+	if !strings.Contains(string(name), "/.devcontainer/") {
+		s.scripts(commandsInYAML(content, "command", "lint-cmd", "test-cmd", "notifications-command"), project, name.Dir(), reach.Agent)
+	}
+}

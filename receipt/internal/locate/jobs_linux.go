@@ -1,0 +1,50 @@
+package locate
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+// inJobDir adds what the steps of a job on GitHub have left, if it holds a secret: their
+// scripts, with each expression spelled out, and the variables and outputs that they set.
+func (f *finder) inJobDir(shows func(hostpath.Escaped) bool) {
+	const variable = "RUNNER_TEMP"
+	for _, value := range f.valuesOf(variable) {
+		dir, err := f.absolute("", value).EvalSymlinks()
+		if err != nil || !dir.IsAbs() || shows == nil || !shows(dir.Escape()) {
+			continue
+		}
+		for _, pattern := range []string{"*.sh", "*.py", "*.ps1", "_runner_file_commands/set_*", "_runner_file_commands/save_*"} {
+			for _, name := range f.matching(dir.Child(pattern)) {
+				f.add(name, jobFile, variable)
+			}
+		}
+	}
+}
+
+// withoutHeredocs turns NAME<<END and the line after it into NAME=LINE.
+func withoutHeredocs(content string) string {
+	var plain strings.Builder
+	for line := range strings.Lines(content) {
+		if name, _, found := strings.Cut(line, "<<"); found && strings.Trim(name, nameChars+"-") == "" {
+			line = name + "="
+		}
+		plain.WriteString(line)
+	}
+	return plain.String()
+}
+
+// addNamedLogin adds a small file that any variable names, if it holds a login. GitLab and
+// Jenkins hand a job its secret files so, under names that the user chose.
+func (f *finder) addNamedLogin(name hostpath.Raw, variable string) {
+	// An event holds what strangers wrote.
+	if name.Within(f.workspace, "/bin", "/etc", "/usr") || name.Within(programDirs...) || variable == "GITHUB_EVENT_PATH" {
+		return
+	}
+	if st, err := name.Stat(); err == nil && st.Size > 0 && st.Size <= maxLoadedSize && st.Mode&0o111 == 0 {
+		f.addAs(name, unix.S_IFREG, "", toolSettings, variable)
+	}
+}
