@@ -131,6 +131,19 @@ func TestExposure(t *testing.T) {
 	}
 }
 
+func TestTheEnginesMountsDoNotShowItsStorage(t *testing.T) {
+	c := recipe.Binding("/e/@ID/mounts/shm", "/dev/shm").Having("/e/@ID/mounts/shm empty").
+		On("/e/vfs/dir/@ID overlay 0:60 / rw", "/e/@ID/mounts/shm tmpfs 0:61 / rw")
+	m := c.Execution(t).Reach()
+	if a := m.Beneath("/e"); a.Read.Verdict != reach.No || a.Write.Verdict != reach.No || m.Places("/e") != nil {
+		t.Errorf("got %+v, at %v", a, m.Places("/e"))
+	}
+	// At another place, it is a grant.
+	if a := c.With(`"/dev/shm"`, `"/x"`).Execution(t).Reach().Beneath("/e"); a.Read.Verdict != reach.Yes {
+		t.Errorf("got %+v", a)
+	}
+}
+
 // FuzzCanonicalize holds that any configuration has one encoding, a model, and a diff
 // that agrees with its hash.
 func FuzzCanonicalize(f *testing.F) {

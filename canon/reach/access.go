@@ -52,7 +52,7 @@ func (m *Model) Beneath(p string) Access {
 	if a.File.Type != canon.Directory {
 		return a
 	}
-	for _, tree := range m.host.trees(a.File.Path) {
+	for _, tree := range m.trees(a.File.Path) {
 		if a.Read.Verdict != Yes {
 			a.Read = a.Read.or(m.tree(tree, reading))
 		}

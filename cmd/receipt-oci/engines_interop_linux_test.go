@@ -71,6 +71,7 @@ func TestInteropEngines(t *testing.T) {
 		w.Must(t, `echo 'hide: ["${home}/.local/share"]' >`+w.user.state+"/config.yaml")
 		defer w.Must(t, "rm "+w.user.state+"/config.yaml")
 		w.Must(t, rootless.run+"--rm "+recipe+" image touch /dev/shm/f")
+		w.mustPass(t, w.user)
 	})
 	t.Run("home without a workspace", func(t *testing.T) {
 		w.Must(t, docker.run+`--rm --network none -v "$DIR/home/.ssh":/keys:ro image true`)
