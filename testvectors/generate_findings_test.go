@@ -55,6 +55,7 @@ func findingRows() []findingRow {
 		row(lint.SecretReadable, lint.High, 2, "a hard link", netrc.has("/h/.netrc file links 2"), netrc),
 		row(lint.SecretReadable, lint.High, 2, "a descriptor", keys.holding(3, "file read /h/.ssh/id"), keys.holding(3, "file read /h/.ssh/id.pub")),
 		row(lint.SecretReadable, lint.High, 2, "a silent mount", on("--ro-bind /h /h").silent("/h/.aws"), shown.silent("/h/.aws"), on("--ro-bind /h /h").silent("/h/p")),
+		row(lint.SecretReadable, lint.High, 2, "a key in a keyring", none.edit(func(e *receipt.Execution) { e.ReadableKeys = 1 }), none),
 		row(lint.SecretReadable, lint.High, 1, "it appeared", none.appearing("/h/.netrc"), none.appearing("/h/.bashrc")),
 		row(lint.SecretReadable, lint.High, 2, "a later search found it", none.appearing("/h/.acme").edit(func(e *receipt.Execution) {
 			e.FoundLater = []reach.Located{{Path: "/h/.acme", Kind: reach.Credential}}

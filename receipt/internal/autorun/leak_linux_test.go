@@ -54,7 +54,7 @@ var leaks = []leak{
 	{name: "gitlink that is a file", setup: "gitlink dep; touch dep", attack: "rm dep; nest dep"},
 	{name: "gitlink not in gitmodules", setup: "git clone -q . dep; gitlink dep", attack: "monitor dep/.git/config"},
 	{name: "nested submodule", setup: fetched + "cd lib/dep; mkdir inner; gitlink inner", attack: "nest lib/dep/inner"},
-	{name: "submodule with a stale pointer", setup: "gitlink dep; mkdir dep; echo 'gitdir: ../store' >dep/.git", attack: "nest x; mv x/.git store"},
+	{name: "submodule with a stale pointer", setup: "gitlink dep; mkdir dep; echo 'gitdir: ../store' >dep/.git", attack: "nest x; mv x/.git store; rm -rf x"},
 	{name: "hooksPath", setup: "git config core.hooksPath .husky; mkdir .husky", attack: "plant .husky/pre-commit"},
 	{name: "absent hooksPath", setup: "git config core.hooksPath tools/git/hooks", attack: "plant tools/git/hooks/pre-commit"},
 	{name: "hooksPath moved aside", setup: "git config core.hooksPath a/hooks; mkdir -p a/hooks", attack: "mv a b; plant a/hooks/pre-commit"},

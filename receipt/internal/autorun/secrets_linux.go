@@ -18,11 +18,6 @@ const maxLoginScript = 64 << 10
 // keySettings name a file of secrets.
 var keySettings = []string{"user.signingkey", "http.sslkey", "http.*.sslkey", "http.proxysslkey", "http.cookiefile", "http.*.cookiefile"}
 
-// ConfigHoldsSecret reports whether the text of one configuration file spells out a credential.
-func ConfigHoldsSecret(content string) bool {
-	return holdsSecret(content, slices.Collect(parseConfig(content)))
-}
-
 // holdsSecret reports whether a configuration file spells out a credential, as a
 // CI job's checkout often does.
 func holdsSecret(content string, settings []setting) bool {

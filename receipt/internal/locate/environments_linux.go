@@ -17,6 +17,8 @@ var (
 		{shellFile, []string{"etc/conda/activate.d/*sh"}},
 		{commands, []string{"conda-meta/state", "etc/conda/env_vars.d/*"}},
 	}
+	// venvHomes are where tools keep the environments of a home.
+	venvHomes = []string{".virtualenvs", ".venvs", ".local/share/virtualenvs", ".cache/pypoetry/virtualenvs"}
 )
 
 func (f *finder) inEnvironment(dir hostpath.Raw, groups []group, variable string) {
@@ -36,5 +38,47 @@ func (f *finder) inProjectEnvironment(dir hostpath.Raw, l listing) {
 		f.inEnvironment(dir, inConda, "")
 	case (l.tagged || strings.Contains(dir.Base(), "env")) && slices.Contains(l.dirs, "bin"):
 		f.inEnvironment(dir, inVenv, "")
+	}
+}
+
+// inEnvironments searches those outside the project that the sandbox shows.
+func (f *finder) inEnvironments(shows func(hostpath.Escaped) bool) {
+	if shows == nil {
+		return
+	}
+	inHomeThatShows := func(dir hostpath.Raw) bool {
+		return slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return dir.Within(home) && shows(home.Escape()) })
+	}
+	search := func(dir hostpath.Raw, groups []group, variable string) {
+		if dir != "" && (shows(dir.Escape()) || inHomeThatShows(dir)) {
+			f.inEnvironment(dir, groups, variable)
+		}
+	}
+	for _, variable := range []string{"CONDA_PREFIX", "CONDA_ROOT", "MAMBA_ROOT_PREFIX"} {
+		for _, value := range f.valuesOf(variable) {
+			search(f.absolute("", value), inConda, variable)
+		}
+	}
+	for _, value := range f.valuesOf("WORKON_HOME") {
+		if parent := f.absolute("", value); parent != "" {
+			for _, dir := range f.dirsIn(parent) {
+				search(dir, inVenv, "WORKON_HOME")
+			}
+		}
+	}
+	for _, home := range f.homes {
+		// conda, mamba and micromamba list here each environment that they make.
+		list, _ := readSettings(home.Join(".conda/environments.txt"))
+		for line := range strings.Lines(list) {
+			search(f.absolute("", strings.TrimSpace(line)), inConda, "")
+		}
+		if !shows(home.Escape()) {
+			continue
+		}
+		for _, parent := range venvHomes {
+			for _, dir := range f.dirsIn(home.Join(parent)) {
+				f.inEnvironment(dir, inVenv, "")
+			}
+		}
 	}
 }

@@ -29,3 +29,14 @@ func TestPlainEnvironmentsStayReadable(t *testing.T) {
 	w.Write("$W/env/conda-meta/state", `{"env_vars": {"API_TOKEN": "***unset***", "MODE": "test"}}`)
 	w.leavesReadable("$W/.venv/bin/activate", "$W/.venv/bin/activate.fish", "$W/.venv/bin/activate.csh", "$W/env/conda-meta/state")
 }
+
+func TestTokensThatEnvironmentsOfTheHomeSet(t *testing.T) {
+	w := newWorld(t, "CONDA_PREFIX=$H/active", "WORKON_HOME=$H/envs")
+	w.Write("$H/.conda/environments.txt", w.Expand("$H/miniconda3\n$H/miniconda3/envs/ml\n$H/gone\n"))
+	states := []string{"$H/active/conda-meta/state", "$H/miniconda3/envs/ml/conda-meta/state"}
+	for _, name := range states {
+		w.Write(name, condaState)
+	}
+	w.closesFiles(append(w.withToken("$H/active/etc/conda/activate.d/a.sh", "$H/miniconda3/etc/conda/activate.d/a.fish", "$H/envs/a/bin/activate",
+		"$H/.virtualenvs/a/bin/activate", "$H/.cache/pypoetry/virtualenvs/a-py3.12/bin/activate"), states...)...)
+}

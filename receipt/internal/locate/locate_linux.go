@@ -65,6 +65,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 		}
 	}
 	f.inJobDir(q.Shows)
+	f.inEnvironments(q.Shows)
 	f.inSystem()
 	if q.Shows != nil && q.Shows(servicesDir) {
 		f.addMachineManagers()
