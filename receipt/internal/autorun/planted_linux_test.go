@@ -79,7 +79,7 @@ func TestRepositoryThatIsPlantedFurtherDown(t *testing.T) {
 			leak{setup: none + "git init -q lib", attack: "monitor lib/.git/config", trigger: "git -C lib status"}, "lib/.git/config",
 		},
 		"beyond the nearest directories": {
-			leak{setup: "mkdir $(seq 300); mkdir -p z/z", attack: "nest z/z; sleep 1", trigger: added}, "z/z/.git/config",
+			leak{setup: "mkdir $(seq 300); mkdir -p z/z", attack: "nest z/z", trigger: added}, "z/z/.git/config",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -47,6 +47,10 @@ type Query struct {
 func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	q.Trail.begin(q)
 	f := newFinder(q)
+	workspace := make(chan project, 1)
+	if q.WalkWorkspace {
+		go func() { workspace <- f.readProject(f.workspace) }()
+	}
 	builtin := reach.LatestEdition.Sensitive(hostpath.Strings(q.Homes), string(q.Workspace), q.UID)
 	for _, s := range builtin {
 		f.known[s] = true
@@ -74,11 +78,11 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	f.aboveWorkspace()
 	f.inProject = true
 	if q.WalkWorkspace {
-		f.walk(f.workspace)
+		f.walk(<-workspace)
 	}
 	for _, tree := range f.otherTrees() {
 		if q.Shows != nil && q.Shows(tree.Escape()) {
-			f.walk(tree)
+			f.walk(f.readProject(tree))
 		}
 	}
 	f.inWritable(q.Writable)

@@ -2,14 +2,12 @@ package locate
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
@@ -221,7 +219,7 @@ func (f *finder) inWritable(dirs []hostpath.Raw) {
 		}
 		done = append(done, dir)
 		if typeOf(dir.Child(".git")) != 0 {
-			f.walk(dir)
+			f.walk(f.readProject(dir))
 			continue
 		}
 		l, _ := f.listProject(dir, f.lister.List(dir, maxEntriesAbove), maxEntriesAbove)
@@ -265,78 +263,4 @@ func GitDirIn(content string) string {
 
 func (f *finder) holdsHome(dir hostpath.Raw) bool {
 	return dir == "/" || slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return home.Within(dir) })
-}
-
-// walk goes breadth first, so that a bound costs only the deepest files.
-func (f *finder) walk(root hostpath.Raw) {
-	dirsLeft, entriesLeft, filesLeft, obeyedLeft := maxDirs, maxEntries, maxFiles, maxObeyed
-	if f.holdsHome(root) {
-		dirsLeft = maxDirsOfNoProject
-	}
-	// ahead holds the listings of the first in the queue.
-	var ahead []dirlist.Listing
-	for queue := []hostpath.Raw{root}; len(queue) > 0; queue, ahead = queue[1:], ahead[1:] {
-		dir := queue[0]
-		if dirsLeft--; dirsLeft < 0 || entriesLeft == 0 {
-			f.stoppedShort(root)
-			return
-		}
-		if len(ahead) == 0 {
-			ahead = f.lister.ListAll(queue[:min(len(queue), dirsLeft+1)], entriesLeft)
-		}
-		l, whole := f.listProject(dir, ahead[0], entriesLeft)
-		if entriesLeft -= l.size; !whole && errors.Is(dir.Access(unix.R_OK), unix.EACCES) {
-			f.record(dir, reach.Credential, "") // A command may get in, and nobody can say what it holds.
-		} else if !whole {
-			f.stoppedShort(root)
-		}
-		l.sockets = slices.DeleteFunc(l.sockets, func(name string) bool { return isStale(dir.Child(name)) })
-		for i, name := range slices.Concat(l.files, l.sockets) {
-			if filesLeft <= 0 {
-				f.record(root, reach.Credential, "") // It is known to hold more, so showing it must not pass.
-				f.stoppedShort(root)
-				return
-			}
-			before := len(f.found)
-			if i < len(l.files) {
-				f.addOfProject(dir, name)
-			} else {
-				f.add(dir.Child(name), socket, "")
-			}
-			filesLeft -= len(f.found) - before
-		}
-		f.noteWalked(dir, l)
-		f.inProjectEnvironment(dir, l)
-		if dir != root && l.tagged && isNamedLikeCache(dir.Base()) {
-			continue
-		}
-		// A sandbox that can write a whole home has a graver finding.
-		if l.obeyed != nil && !isBeneathSettings(dir, root) && (dir == root || !f.holdsHome(root)) {
-			if obeyedLeft -= len(l.obeyed); obeyedLeft < 0 {
-				l.obeyed = nil
-				f.stoppedShort(root)
-			}
-			for _, name := range l.obeyed {
-				f.addObeyed(dir, name)
-			}
-		}
-		for _, name := range l.dirs {
-			switch child := dir.Child(name); {
-			case name == ".git" && dir != root:
-				// A CI job leaves its token in each repository that it checks out.
-				f.add(child.Child("config"), settings, "")
-			case slices.Contains(notOwn, name), child == f.workspace:
-			case f.mountPoints[child] && f.holdsHome(root):
-				f.stoppedShort(root)
-			default:
-				queue = append(queue, child)
-			}
-		}
-	}
-}
-
-// isNamedLikeCache must hold as well as a tag. A command could else plant a tag
-// in any directory, and read the secrets beneath it in the next run.
-func isNamedLikeCache(name string) bool {
-	return name == "target" || name == "env" || name == ".env" || name == ".conda" || strings.Contains(name, "venv") || strings.HasSuffix(name, "cache")
 }

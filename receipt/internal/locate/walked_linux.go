@@ -10,12 +10,8 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-// A look at a directory that has not changed costs one system call. A run that is shorter than
-// longRun pays for nearestDirs of them, and a longer one for all that the launch listed.
-const (
-	nearestDirs = 256
-	longRun     = time.Second
-)
+// nearestDirs is how many directories each look but the last takes in. Each costs a system call.
+const nearestDirs = 256
 
 // A walkedDir is a directory of a project, as the launch listed it.
 type walkedDir struct {
@@ -36,7 +32,7 @@ func (f *finder) noteWalked(dir hostpath.Raw, l listing) {
 // relist lists again the directories that have changed, and returns the settings and stores in them.
 func (t *Trail) relist(last bool) map[hostpath.Raw]role {
 	walked, now := t.walked, time.Now()
-	if !last || now.Sub(t.started) < longRun {
+	if !last {
 		walked = walked[:min(len(walked), nearestDirs)]
 	}
 	var f *finder
