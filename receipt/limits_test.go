@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/sandbox-receipt/receipt/internal/testkit/rapidtest" // for its seed
 )
 
 func TestQuotaSet(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	_ "github.com/sandbox-receipt/receipt/internal/testkit/rapidtest" // for its seed
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/verify/internal/observed"
 	"github.com/sandbox-receipt/receipt/verify/lint"
