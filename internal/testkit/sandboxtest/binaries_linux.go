@@ -42,10 +42,15 @@ func Main(m *testing.M, packages ...string) {
 }
 
 func build(packages []string) (err error) {
-	if binDir, err = openDir(); err != nil || len(packages) == 0 {
+	if binDir, err = openDir(); err != nil {
 		return err
 	}
-	cmd := exec.Command("go", "build", "-o", binDir+"/")
+	// A test that starts this binary again finds the programs built.
+	if err := os.Setenv(binVariable, binDir); err != nil || len(packages) == 0 {
+		return err
+	}
+	// Debugging information takes much of a link's time.
+	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", binDir+"/")
 	for _, p := range packages {
 		cmd.Args = append(cmd.Args, module+p)
 	}
@@ -64,9 +69,10 @@ var copyTestBinary = sync.OnceValues(func() (string, error) {
 		return self, err
 	}
 	// A process of its own writes it: a descriptor open for writing here could
-	// leak into a parallel test's child, and make the file busy.
+	// leak into a parallel test's child, and make the file busy. Other processes
+	// share binDir, and must not find half a copy.
 	shared := filepath.Join(binDir, filepath.Base(self))
-	return shared, exec.Command("install", "-m", "755", self, shared).Run()
+	return shared, exec.Command("sh", "-c", `install -m 755 "$0" "$1.$$" && mv -f "$1.$$" "$1"`, self, shared).Run()
 })
 
 func sharedTestBinary(t *testing.T) string {

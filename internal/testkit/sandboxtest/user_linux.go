@@ -166,7 +166,7 @@ func again(t *testing.T, attr *syscall.SysProcAttr, env ...string) {
 	if testing.Short() {
 		cmd.Args = append(cmd.Args, "-test.short")
 	}
-	cmd.Env = append(append(os.Environ(), binVariable+"="+binDir), env...)
+	cmd.Env = append(os.Environ(), env...)
 	cmd.SysProcAttr = attr
 	if attr.Credential != nil && !othersCanEnter(".") {
 		cmd.Dir = "/"
