@@ -55,6 +55,7 @@ func (o office) auditor(args string, status int, want string) {
 }
 
 func TestHandOver(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsRoot(t, func(t *testing.T) {
 		o := newOffice(t)
 		o.auditor("q1.zip", 0, "PASS 2 receipts")

@@ -79,6 +79,7 @@ func numbered(format string, n int) string {
 }
 
 func TestBeyondTheLimits(t *testing.T) {
+	t.Parallel()
 	dir := cappedProject(t)
 	expectCapped(t, dir, []oversized{
 		{"endless receipt", "", "receipt verify - --profile good.yaml </dev/zero", 3, "larger than the 16 MiB"},
@@ -126,6 +127,7 @@ func unsigned(payload string) string {
 
 // Real callers come close to bwrap's 9,000 words, with 600 KB of options.
 func TestWithinTheLimits(t *testing.T) {
+	t.Parallel()
 	dir := cappedProject(t)
 	options := strings.Fields("--ro-bind / / --unshare-all --cap-drop ALL --clearenv --tmpfs /mnt")
 	for i := 0; len(options) < 8980; i++ {

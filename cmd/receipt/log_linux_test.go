@@ -134,6 +134,7 @@ func (u logUser) startCat(flags string) *exec.Cmd {
 }
 
 func TestLogTakesAnUnfinishedRunOnlyOnceItsWrapperIsDead(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	cat := u.startCat("")
 	u.expect(u.command("receipt log submit"), 0, "0 receipts added, 0 there already, 1 still running")
@@ -260,6 +261,7 @@ func (u logUser) watchLog(stop <-chan struct{}) (notes []string) {
 }
 
 func TestLogSubmitLeavesTheReceiptAsItWas(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	u.expect(u.wrap("-o other.json", "true"), 0)
 	u.expect(u.wrap("--no-log -o run.json", "true"), 0)
@@ -289,6 +291,7 @@ func TestLogSubmitLeavesTheReceiptAsItWas(t *testing.T) {
 }
 
 func TestLogSubmitSendsOnlyWhatIsSettledAndAuthentic(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("sent %s", r.URL) }))
 	defer server.Close()
@@ -305,6 +308,7 @@ func TestLogSubmitSendsOnlyWhatIsSettledAndAuthentic(t *testing.T) {
 }
 
 func TestLogSubmitSendsEveryCopyOfAReceipt(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	u.expect(u.wrap("--no-log -o run.json", "true"), 0)
 	u.expect(u.command("receipt log submit"), 0) // It makes log.pub, and run.json gets no proof.

@@ -19,6 +19,7 @@ env -i HOME=$H TERM=xterm PATH=$bin/usr/bin:/bin BUILD_MODE=release ${color-CLIC
 	$more $agent/agent`
 
 func TestApproveMendsHarmlessChanges(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsUser(t, func(t *testing.T) {
 		w := newRuleWorld(t)
 		w.must(0, `cd $H && mkdir -p .cache/go .cache/pip .local/lib/agent-1.0 .local/lib/agent-1.1 sdk/node other/.git &&

@@ -29,6 +29,7 @@ func (u logUser) restore(names ...string) {
 }
 
 func TestLaggingCounterHidesAndRepeatsNoRun(t *testing.T) {
+	t.Parallel()
 	u := afterRuns(t)
 	u.restore("sequence", "index")
 	u.expectWhole(6)
@@ -37,6 +38,7 @@ func TestLaggingCounterHidesAndRepeatsNoRun(t *testing.T) {
 }
 
 func TestLaggingReceiptsAreMissed(t *testing.T) {
+	t.Parallel()
 	u := afterRuns(t)
 	u.restore("sequence", "index", "receipts")
 	u.expect(u.command("receipt log check"), 1, "at least 4 receipts")
@@ -49,6 +51,7 @@ func TestLaggingReceiptsAreMissed(t *testing.T) {
 }
 
 func TestLaggingLogIsNotForked(t *testing.T) {
+	t.Parallel()
 	for name, counter := range map[string]string{"counter as old as the receipts": "6\n", "counter far ahead": "100\n"} {
 		t.Run(name, func(t *testing.T) {
 			u := afterRuns(t)
@@ -70,6 +73,7 @@ func TestLaggingLogIsNotForked(t *testing.T) {
 }
 
 func TestDoctorFindsATruncatedLog(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	u.expect(u.sound(""), 0)
 	u.do("receipt log check")

@@ -19,6 +19,7 @@ func (w *ruleWorld) write(name, content string) {
 }
 
 func TestRulesNeedFacts(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.write("$D/p.yaml", baseRules+"hidden: [$D/nowhere/key]\n")
 		w.must(0, "receipt run -o $D/run.json -- bwrap $R true")
@@ -34,6 +35,7 @@ func TestRulesNeedFacts(t *testing.T) {
 }
 
 func TestRulesCoverBothHomes(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsRoot(t, func(t *testing.T) {
 		w := newRuleWorld(t)
 		w.write("$D/p.yaml", baseRules+`hidden: ["${home}"]`+"\n")
@@ -44,6 +46,7 @@ func TestRulesCoverBothHomes(t *testing.T) {
 }
 
 func TestRunProfileRefusesAnUntrustedKey(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.must(0, "receipt run -o $D/run.json -- bwrap $R true && receipt profile learn --env any $D/run.json -o $D/good.yaml")
 		w.must(0, "receipt run --profile $D/good.yaml -- bwrap $R true")
@@ -58,6 +61,7 @@ func TestRunProfileRefusesAnUntrustedKey(t *testing.T) {
 }
 
 func TestRunProfileFromConfig(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.must(0, "receipt run -- bwrap $R true")
 		w.write("$D/p.yaml", baseRules+`writable: ["${cache}"]`+"\n")
@@ -72,6 +76,7 @@ func TestRunProfileFromConfig(t *testing.T) {
 }
 
 func TestBuiltinProfilesHoldForTheirPresets(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.write("$H/.ssh/id", "secret")
 		w.write("$W/.claude/settings.json", "{}")
@@ -109,6 +114,7 @@ const agentScript = `agent() (
 `
 
 func TestLearnRules(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.must(0, agentScript+`mkdir $D/runs $H/two "$H/no. 3" && echo x >"$H/no. 3/.env" &&
 			for p in $W $H/two $W $H/two; do OUT=runs agent $p; done &&
@@ -134,6 +140,7 @@ func TestLearnRules(t *testing.T) {
 }
 
 func TestLearnRulesConfinesTrialRuns(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.must(0, "mkdir $D/runs; receipt run -o $D/runs -- bwrap $R /bin/true && receipt run -o $D/runs -- bwrap $R --bind $W $W --tmpfs $S ls && "+
 			"receipt profile learn --rules $D/runs -o $D/p.yaml")
@@ -143,6 +150,7 @@ func TestLearnRulesConfinesTrialRuns(t *testing.T) {
 }
 
 func TestLearnRulesSaysWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		w.must(0, "mkdir $D/runs; receipt run -o $D/runs -- bwrap $R --tmpfs $S --ro-bind /dev/null $W/.env true && receipt run -o $D/runs -- bwrap $R true")
 		w.says(w.must(0, "receipt profile learn --rules $D/runs -o $D/p.yaml"), "only some runs protected '${workspace}/.env'", "$S, and others did not watch it")
@@ -161,6 +169,7 @@ func TestLearnRulesSaysWhatItLeavesOut(t *testing.T) {
 
 // What a read-only directory lacked says nothing of a project that lacks the directory.
 func TestLearnRulesFromOneRepository(t *testing.T) {
+	t.Parallel()
 	inRuleWorld(t, func(w *ruleWorld) {
 		const run = `receipt run -o $D/run.json -- bwrap $R --bind "$PWD" "$PWD" --ro-bind-try "$PWD/.git" "$PWD/.git" true`
 		w.must(0, run+" && receipt profile learn --rules $D/run.json -o $D/p.yaml")

@@ -75,6 +75,7 @@ func (u logUser) expectWhole(runs int) {
 }
 
 func TestStoppedWrapperHoldsUpNobody(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		call, file string
 		holdsLog   bool
@@ -105,6 +106,7 @@ func TestStoppedWrapperHoldsUpNobody(t *testing.T) {
 }
 
 func TestStoppedCommandHoldsUpNoRun(t *testing.T) {
+	t.Parallel()
 	for _, line := range []string{"export -o audit.zip", "log check", "log submit"} {
 		t.Run(line, func(t *testing.T) {
 			u := newLogUser(t)
@@ -120,6 +122,7 @@ func TestStoppedCommandHoldsUpNoRun(t *testing.T) {
 }
 
 func TestStoppedWrapperHoldsUpNoExport(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	u.expect(u.sound(""), 0)
 	// Its final receipt is stored, and is not in the log.
@@ -132,6 +135,7 @@ func TestStoppedWrapperHoldsUpNoExport(t *testing.T) {
 }
 
 func TestRunOutlastsAStoppedSubmit(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	u.expect(u.sound(""), 0)
 	u.expect(u.sound("--no-log"), 0)
@@ -171,6 +175,7 @@ func TestStoppedReleaseHoldsUpNobody(t *testing.T) {
 }
 
 func TestInterruptedExportLeavesNothing(t *testing.T) {
+	t.Parallel()
 	u := newLogUser(t)
 	u.expect(u.sound(""), 0)
 	u.ok(os.Mkdir(u.path("out"), 0o700))

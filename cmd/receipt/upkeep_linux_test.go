@@ -88,6 +88,7 @@ func (u logUser) killedAnywhere(line string, check func()) {
 }
 
 func TestKilledPrune(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	u.killedAnywhere("receipt prune --before 0s --unexported", func() {
 		if u.count("state/records/prune-*") == 0 && u.count("state/receipts/*.json") != 4 {
@@ -104,6 +105,7 @@ func TestKilledPrune(t *testing.T) {
 }
 
 func TestKilledRotation(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	s, _ := u.state()
 	old, err := s.Seed()
@@ -130,6 +132,7 @@ func (u logUser) expectRestored(to string, runs int) {
 }
 
 func TestKilledBackup(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	u.killedAnywhere("receipt backup -o b", func() {
 		// The file is the last whole backup, or this one.
@@ -139,6 +142,7 @@ func TestKilledBackup(t *testing.T) {
 }
 
 func TestKilledRestore(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	u.do("receipt backup -o b", "rm -r state", "mkdir state")
 	u.killedAnywhere("receipt restore b", func() {
@@ -179,6 +183,7 @@ func (u logUser) meanwhile(work func()) int {
 }
 
 func TestUpkeepWhileRunsGoOn(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	u.do("mkdir series")
 	runs := 4 + u.meanwhile(func() {
@@ -226,6 +231,7 @@ func (u logUser) waiting(flags string) (end func()) {
 }
 
 func TestARunOutlastsUpkeep(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	// The second has another state directory, and so masks the rotated key as a file.
 	end, endOther := u.waiting("-o long.json"), u.waiting("--state other -o other.json")
@@ -244,6 +250,7 @@ func TestARunOutlastsUpkeep(t *testing.T) {
 
 // The signer logs another receipt in the place of one that an auditor's checkpoint covers.
 func TestPruningExcusesNoReplacedReceipt(t *testing.T) {
+	t.Parallel()
 	u := withHistory(t)
 	s, _ := u.state()
 	b, err := s.Read(4)

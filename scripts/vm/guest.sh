@@ -22,7 +22,7 @@ check() {
 	shift 3
 	[ "$user" = root ] && only=root || only=user
 	# Through a pipe, since a service may not inherit a file.
-	{ as "$user" "$@" /opt/tests/wrap.test -test.v -test.short -test.timeout=20m -test.run="^Test($tests)/^$only\$" || true; } | cat >/tmp/log
+	{ as "$user" "$@" /opt/tests/wrap.test -test.v -test.short -test.parallel=1 -test.timeout=20m -test.run="^Test($tests)/^$only\$" || true; } | cat >/tmp/log
 	passed=$(grep -c "^ *--- PASS: .*/$only " /tmp/log || true)
 	if grep -qx PASS /tmp/log && [ "$passed" -gt 0 ]; then
 		echo "ok    $title: $passed passed, $(grep -c -e '--- SKIP' /tmp/log) skipped, $(($(date +%s) - began)) s"

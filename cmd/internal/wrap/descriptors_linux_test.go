@@ -60,6 +60,7 @@ func (w *world) learn(name string, flags ...string) {
 }
 
 func TestStreamsCannotBeReopened(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const script = "echo planted >> /proc/self/fd/0; chmod 666 /proc/self/fd/0; cat; echo new >&2; dd if=/proc/self/fd/2 iflag=nonblock status=none | grep secret"
 		try := func(l launcher, options string) (wrote, read bool) {
@@ -94,6 +95,7 @@ func TestStreamsCannotBeReopened(t *testing.T) {
 }
 
 func TestOrdinaryRedirectionsPass(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("project/README.md", "words\n")
 		w.ok(w.sh(w.run(), sound, "true"))
@@ -113,6 +115,7 @@ func TestOrdinaryRedirectionsPass(t *testing.T) {
 }
 
 func TestShieldedStreamsBehaveAsBare(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("in", "one\ntwo\nthree\n")
 		lingering := strings.ReplaceAll(narrow, "--die-with-parent", "")
@@ -137,6 +140,7 @@ func TestShieldedStreamsBehaveAsBare(t *testing.T) {
 }
 
 func TestLostOutputIsReported(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("out", "old\n")
 		// The limit, in blocks of 512 bytes, leaves room for receipts.
@@ -149,6 +153,7 @@ func TestLostOutputIsReported(t *testing.T) {
 }
 
 func TestStreamWithoutShieldFails(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("rules.yaml", narrowRules)
 		w.shell(w.line(w.run(), narrow, "true"))
@@ -166,6 +171,7 @@ func TestStreamWithoutShieldFails(t *testing.T) {
 }
 
 func TestListedDescriptorCountsForMoreThanItsMode(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("rules.yaml", narrowRules)
 		for _, c := range []struct{ redirection, script, rule string }{
@@ -187,6 +193,7 @@ func TestListedDescriptorCountsForMoreThanItsMode(t *testing.T) {
 }
 
 func TestContentThroughDescriptor(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write(".ssh/id_ed25519", "secret\n")
 		w.write(".ssh/known_hosts", "public\n")

@@ -6,6 +6,7 @@ import (
 )
 
 func TestLaunchDirectoryThatTheSandboxLacks(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const options = system + "--dev /dev --proc /proc --unshare-all --cap-drop ALL --ro-bind @/data @/data"
 		w.must(os.Mkdir(w.home+"/data", 0o755))

@@ -16,6 +16,7 @@ import (
 func (w *world) onPath() string { return "PATH=" + filepath.Dir(w.dropIn) + ":" + os.Getenv("PATH") }
 
 func TestOneReceiptForEachSandbox(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("project/sandbox.sh", "exec bwrap \"$@\"")
 		byPath := w.run()
@@ -37,6 +38,7 @@ func TestOneReceiptForEachSandbox(t *testing.T) {
 }
 
 func TestDropInAnswersWithBrokenState(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.must(os.Chmod(w.state+"/receipt.key", 0o644))
 		if got := w.finish(w.sh(launcher{w.dropIn}, sound, "true")); got != (ending{}) {
@@ -70,6 +72,7 @@ func TestDropInAnswersWithBrokenState(t *testing.T) {
 }
 
 func TestNested(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		// Root needs a capability to map itself in a further user namespace.
 		const outer = sound + "--unshare-user --uid 1000 --gid 1000"
@@ -86,6 +89,7 @@ func TestNested(t *testing.T) {
 }
 
 func TestConfiguration(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.configure("labels: {team: red, n: 1}\nreveal_env: [GO*]\nwatch: ['~/notes', '${workspace}/x']\nlog: false\ntrace: true\n")
 		cmd := w.sh(launcher{w.dropIn}, sound+"--setenv GOOS plan9", "true")
@@ -119,6 +123,7 @@ func TestConfiguration(t *testing.T) {
 }
 
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		dir := filepath.Dir(w.dropIn)
 		again := w.receipt("install", dir)
@@ -143,6 +148,7 @@ func TestInstall(t *testing.T) {
 }
 
 func TestDoctor(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.expect(w.receipt("doctor"), 0, "full, by ptrace")
 		w.expect(w.command(append(w.untraceable()[:8:8], "doctor")...), 0, "partial, by --block-fd")
@@ -167,6 +173,7 @@ func TestDoctor(t *testing.T) {
 }
 
 func TestConfiguredKeyIsTheUsualOne(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.ok(w.receipt("keygen", "-o", "team.key"))
 	w.configure("key: " + w.project + "/team.key")
@@ -177,6 +184,7 @@ func TestConfiguredKeyIsTheUsualOne(t *testing.T) {
 }
 
 func TestDoctorFailsWhereARunWould(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		both := func(around []string, says string) {
 			w.Helper()

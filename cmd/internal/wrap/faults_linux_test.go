@@ -18,6 +18,7 @@ import (
 )
 
 func TestKilledAtRandomMoments(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		rng, ran, notRan := rand.New(rand.NewPCG(2026, 2)), 0, 0
 		// The delay follows the machine's speed, so that kills fall on both sides of the command's start.
@@ -54,6 +55,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 }
 
 func TestFirstUsesAtOnce(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.must(os.RemoveAll(w.state))
 		cmds, outputs := make([]*exec.Cmd, 32), make([]strings.Builder, 32)
@@ -83,6 +85,7 @@ func (w *world) withSmallState(setup string) launcher {
 }
 
 func TestNoReceiptNoCommand(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsRoot(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.ok(w.sh(w.run(), sound, "true"))
@@ -105,6 +108,7 @@ func TestNoReceiptNoCommand(t *testing.T) {
 }
 
 func TestDiskFillsDuringTheRun(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsRoot(t, func(t *testing.T) {
 		w := newWorld(t)
 		l := w.withSmallState(`mkdir "$0/receipts/x"; mount --bind "$0/receipts/x" /mnt`)
@@ -117,6 +121,7 @@ func TestDiskFillsDuringTheRun(t *testing.T) {
 }
 
 func TestDamagedLogOnlyWarns(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.must(os.RemoveAll(w.state + "/log"))
 		w.expect(w.sh(w.run(), sound, "exit 6"), 6, "warning: the receipt is not in the log yet")
@@ -127,6 +132,7 @@ func TestDamagedLogOnlyWarns(t *testing.T) {
 }
 
 func TestRefusedBeforeAnythingRuns(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("project/sandbox.sh", "#!/bin/sh\nexec bwrap \"$@\"\n")
 		w.must(os.Chmod(w.project+"/sandbox.sh", 0o755))
@@ -171,6 +177,7 @@ func TestRefusedBeforeAnythingRuns(t *testing.T) {
 }
 
 func TestUserNamespacesBlocked(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		// The limit belongs to the test's own user namespace.
 		l := append(launcher{"unshare", "-Ur", "sh", "-c", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh"}, w.run()...)
@@ -182,6 +189,7 @@ func TestUserNamespacesBlocked(t *testing.T) {
 
 // An agent that passes over the drop-in leaves no receipt, and that is no pass.
 func TestNeverCalledIsNoPass(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		// The same agent each time: only the bwrap that it calls differs.
 		agent := func(bwrap string) {
@@ -203,6 +211,7 @@ func TestNeverCalledIsNoPass(t *testing.T) {
 }
 
 func TestOutputAndSubjectsFollowNoNewSymlink(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const options = sound + "--bind @/project @/project"
 		w.write("victim/run.json", "precious")
@@ -240,6 +249,7 @@ func TestOutputAndSubjectsFollowNoNewSymlink(t *testing.T) {
 
 // A killed wrapper must not leave an earlier run's receipt in the output.
 func TestOutputIsUnfinishedFirst(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.ok(w.sh(w.run("-o", "run.json"), sound, "true"))
 		cmd := w.sh(w.run("-o", "run.json"), sound, waitForInput)
@@ -252,6 +262,7 @@ func TestOutputIsUnfinishedFirst(t *testing.T) {
 
 // After status 0, the file at the output's path is this run's receipt.
 func TestOutputGoesByItsPath(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for script, status := range map[string]int{
 			"mv out/a out/old; mkdir out/a; echo planted >out/a/run.json":                0,
@@ -269,6 +280,7 @@ func TestOutputGoesByItsPath(t *testing.T) {
 }
 
 func TestSignalEndsAStuckWrapper(t *testing.T) {
+	t.Parallel()
 	for name, obstruct := range map[string]func(*world) (script, event string){
 		"an endless subject": func(*world) (string, string) { return "truncate -s 1T app; : >ran", "ran" },
 	} {
@@ -289,6 +301,7 @@ func TestSignalEndsAStuckWrapper(t *testing.T) {
 }
 
 func TestReceiptsDirectoryRemoved(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.ok(w.sh(launcher{w.dropIn}, sound, "true"))
 	w.must(os.RemoveAll(w.state + "/receipts"))
@@ -300,6 +313,7 @@ func TestReceiptsDirectoryRemoved(t *testing.T) {
 }
 
 func TestRunWithoutReceiptLeavesNoEarlierOne(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.ok(w.sh(w.run("-o", "run.json"), sound, "true"))
 	w.must(os.Remove(w.state + "/receipt.key"))

@@ -8,6 +8,7 @@ import (
 )
 
 func TestHideInTheConfiguration(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write(".ssh/id_rsa", "secret-one")
 		w.write("dotfiles/id_ed25519", "secret-two")

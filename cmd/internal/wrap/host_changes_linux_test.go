@@ -61,6 +61,7 @@ func (w *world) plantGuarded() {
 }
 
 func TestLostMaskFailsTheRun(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for name, c := range map[string]struct{ before, script, after, lost string }{
 			"sed -i":             {"sed -i s/old/leak/ .env", "cat .env", "", "project/.env"},
@@ -89,6 +90,7 @@ func TestLostMaskFailsTheRun(t *testing.T) {
 }
 
 func TestHarmlessChangesLoseNoMask(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.plantGuarded()
 		const changes = "echo more >> .env; chmod 600 config; echo more > ~/.aws/config; sed -i s/old/new/ ~/.aws/credentials; touch other"
@@ -103,6 +105,7 @@ func TestHarmlessChangesLoseNoMask(t *testing.T) {
 }
 
 func TestLostMaskIsToldAtOnce(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.plantGuarded()
 		cmd := w.sh(w.preset("agent"), "", "echo started; read end")
@@ -120,6 +123,7 @@ func TestLostMaskIsToldAtOnce(t *testing.T) {
 }
 
 func TestSecretThatAppearsDuringTheRun(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("hides.yaml", "version: 1\nrules: {readable: [/], writable: ['${workspace}'], hidden: ['${home}/.kube', '${home}/.netrc']}\n")
 		w.write("other", "leak\n")
@@ -149,6 +153,7 @@ func TestSecretThatAppearsDuringTheRun(t *testing.T) {
 }
 
 func TestMountThatArrivesDuringTheRun(t *testing.T) {
+	t.Parallel()
 	withOwnMounts(t, func(w *world) {
 		w.mountScratch(w.home+"/media", unix.MS_SHARED)
 		w.must(os.Mkdir(w.home+"/media/stick", 0o755))
@@ -182,6 +187,7 @@ func TestMountThatArrivesDuringTheRun(t *testing.T) {
 }
 
 func TestCommandMayRenameWhatItCan(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const options = sound + "--bind @/project @/project --ro-bind /dev/null @/project/api/.env"
 		for after, status := range map[string]int{"": 0, "sed -i s/old/new/ moved/.env": 1} {
@@ -194,6 +200,7 @@ func TestCommandMayRenameWhatItCan(t *testing.T) {
 }
 
 func TestSavedLinkToASecretFailsTheRun(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for _, c := range []struct{ target, change string }{
 			{".env.development", "sed -i s/old/leak/ .env"}, {"../shared/app.env", "sed -i s/old/leak/ .env"}, {"cfg/dev", "ln -sfn cfg/prod .env"},

@@ -64,6 +64,7 @@ func (w *world) churn(dir string) (stop func() int) {
 }
 
 func TestSoundRunsPassUnderMountChurn(t *testing.T) {
+	t.Parallel()
 	withOwnMounts(t, func(w *world) {
 		runs := scale(120)
 		if n, err := strconv.Atoi(os.Getenv("RECEIPT_CHURN_RUNS")); err == nil {
@@ -88,6 +89,7 @@ func TestSoundRunsPassUnderMountChurn(t *testing.T) {
 }
 
 func TestUnseenMountsCostNothing(t *testing.T) {
+	t.Parallel()
 	withOwnMounts(t, func(w *world) {
 		dir, err := os.MkdirTemp("/tmp", "receipt-test-")
 		w.must(err)
@@ -120,6 +122,7 @@ func TestUnseenMountsCostNothing(t *testing.T) {
 }
 
 func TestUnseenMountBeneathAHiddenPathCounts(t *testing.T) {
+	t.Parallel()
 	withOwnMounts(t, func(w *world) {
 		w.write("data/key", "secret\n")
 		for _, name := range []string{"a", "b", "c"} {
@@ -136,6 +139,7 @@ func TestUnseenMountBeneathAHiddenPathCounts(t *testing.T) {
 }
 
 func TestBindMountWhoseSourceWasDeleted(t *testing.T) {
+	t.Parallel()
 	withOwnMounts(t, func(w *world) {
 		for _, name := range []string{"data/hosts", "project/hosts"} {
 			w.write("source", "old\n")

@@ -10,6 +10,7 @@ import (
 
 // A stopped wrapper ends nothing, and so must not sign the limit that it was given.
 func TestLimitTimeThatWasMissed(t *testing.T) {
+	t.Parallel()
 	const pause = 4500 * time.Millisecond
 	w := newWorld(t)
 	cmd := w.sh(w.run(limit("time=2s")...), sound, "echo ready; read -r end; exit 0")

@@ -82,6 +82,7 @@ func (w *world) daemon() (script, marker string) {
 }
 
 func TestLimitMemory(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		by := w.mechanism()
 		w.ok(w.sh(w.run(), sound, allocate))
@@ -105,6 +106,7 @@ func TestLimitMemory(t *testing.T) {
 }
 
 func TestLimitPIDs(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		by := w.mechanism()
 		if by == receipt.ByRlimit && os.Getuid() == 0 {
@@ -130,6 +132,7 @@ func TestLimitPIDs(t *testing.T) {
 }
 
 func TestLimitTime(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		daemon, marker := w.daemon()
 		w.configure("limits:\n  time: 500ms\n")
@@ -159,6 +162,7 @@ func TestLimitTime(t *testing.T) {
 }
 
 func TestLimitTimeWithoutPIDNamespace(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		daemon, marker := w.daemon()
 		for _, l := range w.limited("time=500ms") {
@@ -172,6 +176,7 @@ func TestLimitTimeWithoutPIDNamespace(t *testing.T) {
 }
 
 func TestLimitByRlimit(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.needMechanism(receipt.ByRlimit)
 		w.refuses(w.run(limit("cpu=50%")...), sound, "the cpu limit cannot be applied: it needs a cgroup")
@@ -193,6 +198,7 @@ func TestLimitByRlimit(t *testing.T) {
 }
 
 func TestLimitSettings(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for yaml, says := range map[string]string{
 		"limits: 2GiB":                    "limits takes lines such as",

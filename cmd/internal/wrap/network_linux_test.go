@@ -38,6 +38,7 @@ func (w *world) wantContacts(want string) {
 }
 
 func TestAllowedHostIsTheOnlyWayOut(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		host, flags := w.origin()
 		other, _ := w.origin()
@@ -62,6 +63,7 @@ func TestAllowedHostIsTheOnlyWayOut(t *testing.T) {
 }
 
 func TestOwnServersStillWork(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	_, flags := w.origin()
 	w.write("project/answer", "HTTP/1.0 200 OK\r\n\r\nown\n")
@@ -78,6 +80,7 @@ func TestOwnServersStillWork(t *testing.T) {
 }
 
 func TestEveryCommandSeesTheSameEgress(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		host, flags := w.origin()
 		with := func(command string, rest ...string) []string {
@@ -102,6 +105,7 @@ func TestEveryCommandSeesTheSameEgress(t *testing.T) {
 }
 
 func TestDropInTellsOfDenialsOnlyAfterAFailure(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	host, _ := w.origin()
 	w.configure("allow_hosts:\n  - http://" + host + "/\n  - '*.example.com'\nallow_addresses: 127.0.0.0/8\n")
@@ -114,6 +118,7 @@ func TestDropInTellsOfDenialsOnlyAfterAFailure(t *testing.T) {
 }
 
 func TestBadNetworkInputRunsNothing(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	refused := func(l launcher, options, says string) {
 		t.Helper()
@@ -137,6 +142,7 @@ func TestBadNetworkInputRunsNothing(t *testing.T) {
 }
 
 func TestNothingGetsOutOnceTheWrapperIsDead(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		host, flags := w.origin()
 		// This sandbox outlives its wrapper.
@@ -163,6 +169,7 @@ func TestNothingGetsOutOnceTheWrapperIsDead(t *testing.T) {
 }
 
 func TestDenialIntoAClosedPipeCostsNoReceipt(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	_, flags := w.origin()
 	gone, stderr, err := os.Pipe()
@@ -176,6 +183,7 @@ func TestDenialIntoAClosedPipeCostsNoReceipt(t *testing.T) {
 }
 
 func TestDenialWaitsForAFullScreenProgram(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	_, flags := w.origin()
 	term := w.terminal()

@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -62,7 +64,8 @@ func (w *world) checkMounts(mountinfo string) {
 const ownMounts = system + "--dev /dev --proc /proc --bind @ /home --tmpfs /home/project --unshare-all --cap-drop ALL "
 
 func TestObservedMountsUnderLoad(t *testing.T) {
-	inEachWorld(t, func(w *world) {
+	t.Parallel()
+	sandboxtest.EachUser(t, func(t *testing.T) {
 		var stop atomic.Bool
 		defer stop.Store(true)
 		for range runtime.NumCPU() {
@@ -72,16 +75,28 @@ func TestObservedMountsUnderLoad(t *testing.T) {
 				}
 			}()
 		}
-		for range scale(500) {
-			w.checkMounts(w.ok(w.sh(w.run("--no-log"), ownMounts, "exec cat /proc/self/mountinfo")))
+		// Several at once add to the load, and end it sooner.
+		const lanes = 5
+		var done sync.WaitGroup
+		for lane := range lanes {
+			done.Go(func() {
+				t.Run(strconv.Itoa(lane), func(t *testing.T) {
+					w := newWorld(t)
+					for range scale(500) / lanes {
+						w.checkMounts(w.ok(w.sh(w.run("--no-log"), ownMounts, "exec cat /proc/self/mountinfo")))
+					}
+					for range scale(50) / lanes {
+						w.checkMounts(w.ok(w.sh(w.untraceable("--no-log"), ownMounts, "exec cat /proc/self/mountinfo")))
+					}
+				})
+			})
 		}
-		for range scale(50) {
-			w.checkMounts(w.ok(w.sh(w.untraceable("--no-log"), ownMounts, "exec cat /proc/self/mountinfo")))
-		}
+		done.Wait()
 	})
 }
 
 func TestObservation(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write(".ssh/id", "fake")
 		w.write(".netrc", "fake")
@@ -123,6 +138,7 @@ func TestObservation(t *testing.T) {
 }
 
 func TestUnderStrace(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.expect(w.sh(w.untraceable("--trace"), sound, "echo hi"), 0, "hi\n")
 		e := w.last()
@@ -135,6 +151,7 @@ func TestUnderStrace(t *testing.T) {
 
 // The kernel hides a process from a user who may execute its program and not read it.
 func TestUnobservableStillRuns(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsRoot(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.ok(w.command("chown", "-R", fmt.Sprint(sandboxtest.OrdinaryUID), w.home))
@@ -150,6 +167,7 @@ func TestUnobservableStillRuns(t *testing.T) {
 }
 
 func TestDebuggersWorkInside(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		sandboxtest.Program(w, "gdb")
 		w.expect(w.sh(w.run(), sound, "exec gdb -nx -batch -ex starti -ex 'info registers pc' -ex continue /bin/true"), 0, "exited normally")
@@ -159,6 +177,7 @@ func TestDebuggersWorkInside(t *testing.T) {
 }
 
 func TestDishonestBwrapIsContradicted(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		dir := sandboxtest.Dir(w)
 		w.ok(w.command("cp", sandboxtest.Binary("fakebwrap"), dir+"/bwrap"))
@@ -192,6 +211,7 @@ func TestDishonestBwrapIsContradicted(t *testing.T) {
 }
 
 func TestTrace(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		// The first child is orphaned before it executes anything.
 		const script = `( (sleep 0.1; exec /bin/echo orphan) & ) | cat; unshare -Upf /bin/true; exec env true`

@@ -17,6 +17,7 @@ import (
 const odd = " \xff"
 
 func TestPathsThatAreNotUTF8(t *testing.T) {
+	t.Parallel()
 	sandboxtest.EachUser(t, func(t *testing.T) {
 		dir := sandboxtest.Dir(t)
 		home := dir + "/h" + odd

@@ -18,6 +18,7 @@ func withEnv(cmd *exec.Cmd, env ...string) *exec.Cmd {
 }
 
 func TestKeysOfEveryStateAreMasked(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		env := []string{"XDG_STATE_HOME=" + w.home + "/xdg", "RECEIPT_STATE=" + w.home + "/named"}
 		states := []string{w.state, w.home + "/xdg/receipt", w.home + "/named", w.home + "/tied"}
@@ -53,6 +54,7 @@ func TestKeysOfEveryStateAreMasked(t *testing.T) {
 
 // The account is known to the name service alone, as one from LDAP is.
 func TestAccountFromANameService(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsRoot(t, func(t *testing.T) {
 		sandboxtest.Need(t, exists("/usr/lib/libnss_extrausers.so.2")(), "libnss-extrausers")
 		if !runtest.OwnMounts(t) {

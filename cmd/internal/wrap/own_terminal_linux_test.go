@@ -36,6 +36,7 @@ func (t *terminal) modes() unix.Termios {
 }
 
 func TestOwnTerminal(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("project/agent.sh", interactive)
 		for _, l := range []launcher{w.run("--terminal"), w.run("--terminal", "--trace")} {
@@ -67,6 +68,7 @@ func TestOwnTerminal(t *testing.T) {
 }
 
 func TestOwnTerminalAmongOtherJobs(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		term := w.terminal()
 		inside := func(l launcher, script string) string {
@@ -127,6 +129,7 @@ func TestOwnTerminalAmongOtherJobs(t *testing.T) {
 }
 
 func TestClosedWindowLeavesAFinalReceipt(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	_, flags := w.origin()
 	term, marker := w.terminal(), w.project+"/window"
@@ -138,6 +141,7 @@ func TestClosedWindowLeavesAFinalReceipt(t *testing.T) {
 
 // A warning waits while a full-screen program has the terminal.
 func TestOwnTerminalHoldsWarnings(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		term := w.terminal()
 		for _, c := range []struct {

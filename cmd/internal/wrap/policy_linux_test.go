@@ -12,6 +12,7 @@ import (
 // TestHostPolicy does what users do, under whatever AppArmor and Yama allow here.
 // `make test-vm` names the observation that each of its policies leaves, or "blocked".
 func TestHostPolicy(t *testing.T) {
+	t.Parallel()
 	want := cmp.Or(os.Getenv("RECEIPT_TEST_OBSERVED"), string(receipt.ByPtrace))
 	inEachWorld(t, func(w *world) {
 		if want == "blocked" {

@@ -7,6 +7,7 @@ import (
 )
 
 func TestWildcardRevealsNoSecret(t *testing.T) {
+	t.Parallel()
 	const marker = "hunter2x"
 	secrets := []string{"NODE_AUTH_TOKEN=" + marker, "NODE_COPY=x" + marker, "NODE_OPTIONS=--token=pw-one", "NODE_MIRROR=https://ada:pw-two@mirror.example",
 		"NODE_CACHE=redis-cli -a pw-three"}

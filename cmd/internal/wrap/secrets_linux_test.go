@@ -34,6 +34,7 @@ func (w *world) everythingStored() string {
 }
 
 func TestMarkerIsInNoReceipt(t *testing.T) {
+	t.Parallel()
 	const marker = "hunter2-Zq81xW"
 	inEachWorld(t, func(w *world) {
 		w.write("project/data", marker)
@@ -63,6 +64,7 @@ func TestMarkerIsInNoReceipt(t *testing.T) {
 }
 
 func TestBwrapItselfGetsNothing(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const script = "cat /proc/1/environ /proc/1/cmdline"
 		for name, l := range map[string]launcher{"bare": w.bare(), "run": w.run()} {
@@ -77,6 +79,7 @@ func TestBwrapItselfGetsNothing(t *testing.T) {
 }
 
 func TestKeyIsMasked(t *testing.T) {
+	t.Parallel()
 	const attack = `state=$HOME/.local/state
 		umount -l $state/receipt; unshare -Urm umount -l $state/receipt
 		mv $state/receipt $state/moved; mv $state $HOME/.local/moved; mv $HOME/.local $HOME/moved; mv $HOME/keys $HOME/moved-keys
@@ -110,6 +113,7 @@ func TestKeyIsMasked(t *testing.T) {
 }
 
 func TestUsualKeyIsMaskedUnderAnotherState(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const script = "grep -rs 'PRIVATE KEY' $HOME; true"
 		w.expect(w.sh(w.bare(), sound, script), 0, w.state+"/receipt.key")
@@ -121,6 +125,7 @@ func TestUsualKeyIsMaskedUnderAnotherState(t *testing.T) {
 
 // In a mount namespace of its own, a command can rename what is pinned in ours.
 func TestMovedStateIsReported(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const attack = `exec 3<$HOME; bwrap ` + system + ` --ro-bind /proc /proc mv /proc/self/fd/3/.local /proc/self/fd/3/moved
 			mkdir -p $HOME/.local/state/receipt/receipts; grep -r 'PRIVATE KEY' $HOME`
@@ -135,6 +140,7 @@ func TestMovedStateIsReported(t *testing.T) {
 }
 
 func TestKeyFromTheEnvironment(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.ok(w.receipt("keygen", "-o", "ci.key"))
 		const load = "export K=$(cat ci.key)"
@@ -151,6 +157,7 @@ func TestKeyFromTheEnvironment(t *testing.T) {
 }
 
 func TestSealKeySharesHashes(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.ok(w.receipt("keygen", "-o", "a.key"))
 		w.ok(w.receipt("keygen", "-o", "b.key"))
@@ -175,6 +182,7 @@ func TestSealKeySharesHashes(t *testing.T) {
 }
 
 func TestKeyFromADescriptor(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.ok(w.receipt("keygen", "-o", "ci.key"))
 		const script = "cat ci.key - /dev/fd/3; true"
@@ -195,6 +203,7 @@ func TestKeyFromADescriptor(t *testing.T) {
 }
 
 func TestReplacedKeysStayHidden(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for _, name := range []string{"usual.key", "seal.key", "other.key"} {
 			w.ok(w.receipt("keygen", "-o", name))
@@ -213,6 +222,7 @@ func TestReplacedKeysStayHidden(t *testing.T) {
 }
 
 func TestMisplacedSecretIsInNoMessage(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	pem, err := os.ReadFile(w.state + "/receipt.key")
 	w.must(err)
@@ -232,6 +242,7 @@ func TestMisplacedSecretIsInNoMessage(t *testing.T) {
 }
 
 func TestSyncDescriptorIsAWayOut(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.ok(w.sh(w.run("--close-fds"), sound, "true"))
 		closed := w.last().Hash
@@ -252,6 +263,7 @@ func TestSyncDescriptorIsAWayOut(t *testing.T) {
 }
 
 func TestLearnedRulesKeepAReplacedVariable(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		echo := func(options string) string {
 			cmd := w.sh(w.run(), sound+options, "echo $UPSTREAM")
@@ -269,6 +281,7 @@ func TestLearnedRulesKeepAReplacedVariable(t *testing.T) {
 }
 
 func TestSecretsThatTheSearchCannotList(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsUser(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.write("project/closed/.env", "leak\n")

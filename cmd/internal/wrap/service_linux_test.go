@@ -27,6 +27,7 @@ const throughService = "SameAsBare|SetupFailureIsNotAnExit|Signals|DiesWithTheCa
 
 // TestThroughTheService runs those tests again, as a user whose config.yaml names a service.
 func TestThroughTheService(t *testing.T) {
+	t.Parallel()
 	s := servicetest.Start(t)
 	mirror(t, s)
 	self, err := os.Executable()
@@ -36,7 +37,9 @@ func TestThroughTheService(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := s.User(1).Command(s.Dir+"/tests", "-test.v", "-test.failfast", "-test.timeout=10m", "-test.run=^Test("+throughService+")$/^user$")
+	// One at a time, since they share the service's store.
+	cmd := s.User(1).Command(s.Dir+"/tests", "-test.v", "-test.failfast", "-test.parallel=1", "-test.timeout=10m",
+		"-test.run=^Test("+throughService+")$/^user$")
 	cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"), "SANDBOXTEST_BIN="+sandboxtest.Binary(""), "RECEIPT_TEST_SERVICE="+s.Dir)
 	out, err := cmd.CombinedOutput()
 	if passed := strings.Count(string(out), "\n--- PASS"); err != nil || passed != strings.Count(throughService, "|")+1 {

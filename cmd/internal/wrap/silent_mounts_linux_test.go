@@ -12,6 +12,7 @@ import (
 )
 
 func TestSilentMounts(t *testing.T) {
+	t.Parallel()
 	withOwnMounts(t, func(w *world) {
 		for name, test := range map[string]func(*world){
 			"stores": storesInSilentMounts, "commands": commandsBesideSilentMounts, "during the run": mountThatFallsSilent,

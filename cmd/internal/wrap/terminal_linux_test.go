@@ -83,6 +83,7 @@ func shellRuns(marker string) bool {
 
 // The same keys get the same replies from bare bwrap and from each wrapper.
 func TestTerminal(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("project/echo.sh", `test -t 0 && test -t 1 && test -c /dev/console || exit
 			(trap 'echo size $(stty size </dev/tty)' WINCH; echo on a terminal; while :; do sleep 0.05; done) &

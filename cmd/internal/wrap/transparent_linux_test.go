@@ -26,6 +26,7 @@ func (w *world) viaShell(setup string, cmd *exec.Cmd, redirections string) *exec
 
 func TestSameAsBare(t *testing.T) {
 	signals.Of(32, 34).Ignore() // The C libraries' own, which no shell can ignore.
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		w.write("project/input", "one\ntwo\n")
 		// A program that allows every system call.
@@ -79,6 +80,7 @@ func TestSameAsBare(t *testing.T) {
 }
 
 func TestSetupFailureIsNotAnExit(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for options, says := range map[string]string{
 			"--tmpfs /no/such":         "cannot be created under the read-only `--ro-bind / /`",
@@ -128,6 +130,7 @@ const waitForInput = `while ! grep -q sleeping /proc/$PPID/status; do :; done; e
 // bwrap dies of a signal and forwards none. The command dies too only under
 // --die-with-parent.
 func TestSignals(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		launchers := w.wrappers()
 		launchers["bare"] = w.bare()
@@ -165,6 +168,7 @@ func TestSignals(t *testing.T) {
 }
 
 func TestDiesWithTheCaller(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for name, l := range w.wrappers() {
 			for options, want := range map[string]string{sound: "", attached: "lived on\n"} {
@@ -185,6 +189,7 @@ func TestDiesWithTheCaller(t *testing.T) {
 }
 
 func TestBackgroundProcessesSurvive(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for name, l := range w.wrappers() {
 			cmd := w.sh(l, attached, "exec 3<&0; (read x <&3; /bin/echo lived on) & echo ready")
@@ -207,6 +212,7 @@ func (w *world) pipe() (r, wr *os.File) {
 }
 
 func TestRelaysTheCallersDescriptors(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		for name, l := range map[string]launcher{"bare": w.bare(), "drop-in": {w.dropIn}, "run": w.run("--close-fds"), "untraceable": {sandboxtest.Binary("noptrace"), w.dropIn}} {
 			if name == "untraceable" && serviceDir != "" {
@@ -247,6 +253,7 @@ func TestRelaysTheCallersDescriptors(t *testing.T) {
 }
 
 func TestUsernsBlock(t *testing.T) {
+	t.Parallel()
 	inEachWorld(t, func(w *world) {
 		const mapIDs = `mkfifo info go; { pid=$(sed -n 's/.*"child-pid": \([0-9]*\).*/\1/p' info)
 			echo deny >/proc/$pid/setgroups; echo "42 $(id -u) 1" >/proc/$pid/uid_map; echo "42 $(id -g) 1" >/proc/$pid/gid_map
@@ -259,6 +266,7 @@ func TestUsernsBlock(t *testing.T) {
 }
 
 func TestHighDescriptor(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	cmd := w.sh(w.run(), sound, "test -e /proc/self/fd/899 && ulimit -n")
 	w.expect(w.viaShell("ulimit -n 1000; ulimit -Sn 900", cmd, "899</dev/null"), 0, "900\n")
@@ -266,6 +274,7 @@ func TestHighDescriptor(t *testing.T) {
 }
 
 func TestDeniedSourceIsExplained(t *testing.T) {
+	t.Parallel()
 	sandboxtest.AsUser(t, func(t *testing.T) {
 		w := newWorld(t)
 		w.write("closed/file", "")
@@ -276,6 +285,7 @@ func TestDeniedSourceIsExplained(t *testing.T) {
 }
 
 func TestSignalWhileOptionsAreRead(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	for _, l := range []launcher{w.bare(), w.run(), {w.dropIn}} {
 		for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGALRM} {

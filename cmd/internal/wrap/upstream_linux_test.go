@@ -20,6 +20,7 @@ func (w *world) withArgsFile(program, words, file string) *exec.Cmd {
 
 // patchedBwrap installs a copy of the real bwrap at another version, in which one
 // option has another name of the same length. It returns its directory.
+// Its callers are not parallel: another test's child could keep the new program busy.
 func (w *world) patchedBwrap(version, option, renamed string) string {
 	program, err := os.ReadFile(w.bare()[0])
 	w.must(err)

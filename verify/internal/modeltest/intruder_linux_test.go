@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 		useDescriptors()
 		readAndWrite(os.Args[2])
 		renameAll(os.Args[2])
-		os.Exit(0)
+		syscall.Exit(0) // Under the race detector, os.Exit sleeps for a second.
 	}
 	sandboxtest.Main(m)
 }
