@@ -18,28 +18,41 @@ demo: build
 	@$(setup) bwrap
 	@sh scripts/demo.sh
 
+# Tests often wait, so one package more runs than there are cores. The longest start first.
+gotest = go test -p $$(($$(nproc) + 1))
+longest = ./cmd/internal/wrap ./cmd/receipt
+
 test:
 	@$(setup) test
-	go test -timeout 30m ./...
+	$(gotest) -timeout 30m $(longest) ./...
 
+# Tests start themselves again hundreds of times, and each exit would sleep for a second.
+# Here and in test-interop, vet would only repeat what lint does.
 test-race:
 	@$(setup) test
-	go test -race -short -timeout 30m ./...
+	GORACE=atexit_sleep_ms=0 $(gotest) -race -short -vet=off -timeout 30m $(longest) ./...
+
+interop = go test -tags interop -run Interop -vet=off -timeout 60m
+with_interop = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Interop' .)))
+# Its crowd of clients would starve the tests beside it.
+crowded = ./receipt/service/
 
 test-interop:
 	@$(setup) interop
-	go test -tags interop -run Interop -p 1 -timeout 60m ./...
+	$(interop) -p 2 ./tools/release/ $(filter-out $(crowded),$(with_interop))
+	$(interop) $(crowded)
 
 test-vm:
 	@$(setup) vm
 	TOOLS='$(TOOLS)' sh scripts/vm/run.sh $(STAGES)
 
+# With -trimpath, the libraries for other systems are compiled as for a release, and so only once.
 lint:
 	@$(setup) lint
 	go vet -tags interop ./...
 	go vet -tags manual ./cmd/receipt
-	GOOS=darwin go vet ./...
-	GOOS=windows go vet ./...
+	GOOS=darwin go vet -trimpath ./...
+	GOOS=windows go vet -trimpath ./...
 	golangci-lint run ./...
 
 FUZZTIME ?= 10m

@@ -48,10 +48,27 @@ once() {
 	: >"$stamp"
 }
 
-go_tool() {
-	tool=$1
-	shift
-	once "$tool" env GOBIN="$TOOLS/bin" CGO_ENABLED=0 go install "$@" "$tool"
+# go_tool PACKAGE@VERSION FLAG... asks build_go_tools for a program. Without optimisation,
+# it compiles in two thirds of the time.
+go_tool() { echo "plain $*" >&3; }
+
+# optimised_go_tool is for a program whose own speed counts.
+optimised_go_tool() { echo "optimised $*" >&3; }
+
+# build_go_tools builds what it is asked for, and fails if its input stops short of "end".
+build_go_tools() {
+	while read -r kind tool flags; do
+		case $kind in
+		plain) gcflags='-dwarf=false -N -l' ;;
+		optimised) gcflags=-dwarf=false ;;
+		end) return ;;
+		esac
+		# The standard library is compiled as for `make build`, and so only once.
+		# shellcheck disable=SC2086 # It is a list of words.
+		once "$tool" env GOBIN="$TOOLS/bin" CGO_ENABLED=0 \
+			go install -trimpath -gcflags="all=$gcflags" -gcflags=std= -ldflags='-s -w' $flags "$tool" </dev/null
+	done
+	return 1
 }
 
 npm_tool() {
@@ -73,19 +90,19 @@ for_test() {
 	! command -v apt-get >/dev/null || packages /usr/lib/libnss_extrausers.so.2:libnss-extrausers
 }
 
-for_cosign() { go_tool github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1; }
+for_cosign() { optimised_go_tool github.com/sigstore/cosign/v3/cmd/cosign@v3.1.1; }
 
 for_interop() {
-	for_test
-	packages mariadbd:mariadb-server-core mariadb:mariadb-client-core rg:ripgrep opam:opam flatpak:flatpak \
-		dbus-daemon:dbus-daemon chromium:chromium npm:npm shellcheck:shellcheck \
-		sudo:sudo curl:curl zip:zip unzip:unzip zsh:zsh fish:fish man:man-db /usr/share/bash-completion/bash_completion:bash-completion
 	for_cosign
 	go_tool github.com/sigstore/rekor/cmd/rekor-server@v1.5.4
 	go_tool github.com/google/trillian/cmd/trillian_log_server@v1.7.3 -tags mysql
 	go_tool github.com/google/trillian/cmd/trillian_log_signer@v1.7.3 -tags mysql
 	go_tool github.com/sigstore/rekor-tiles/v2/cmd/rekor-server/posix@v2.3.0
 	go_tool github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+	for_test
+	packages mariadbd:mariadb-server-core mariadb:mariadb-client-core rg:ripgrep opam:opam flatpak:flatpak \
+		dbus-daemon:dbus-daemon chromium:chromium npm:npm shellcheck:shellcheck \
+		sudo:sudo curl:curl zip:zip unzip:unzip zsh:zsh fish:fish man:man-db /usr/share/bash-completion/bash_completion:bash-completion
 	npm_tool @anthropic-ai/sandbox-runtime@0.0.78
 	npm_tool @openai/codex@0.177.3
 }
@@ -98,13 +115,21 @@ for_topics() {
 	done
 }
 
-case $1 in
-bwrap) for_bwrap ;;
-test) for_test ;;
-interop) for_interop ;;
-bench) for_bwrap && for_cosign ;;
-vm) ;;
-lint) go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 ;;
-*) echo "usage: $0 bwrap|test|interop|bench|vm|lint" >&2 && exit 2 ;;
-esac
-for_topics "$1"
+for_target() {
+	case $1 in
+	bwrap) for_bwrap ;;
+	test) for_test ;;
+	interop) for_interop ;;
+	bench) for_bwrap && for_cosign ;;
+	vm) ;;
+	lint) optimised_go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0 ;;
+	*) echo "usage: $0 bwrap|test|interop|bench|vm|lint" >&2 && exit 2 ;;
+	esac
+	for_topics "$1"
+}
+
+# Go programs compile while the rest is installed.
+{
+	for_target "$1" 3>&1 >&2
+	echo end
+} | build_go_tools
