@@ -37,6 +37,8 @@ type Context struct {
 	Descriptors, Stdio []canon.Descriptor
 	// Exec is the process.json of a command that joins the container, or nil.
 	Exec []byte
+	// KeepOrder leaves the mounts unsorted, for a caller that needs the model and no hash.
+	KeepOrder bool
 }
 
 // A Request is a canonicalized container.
@@ -83,7 +85,9 @@ func Canonicalize(config []byte, ctx Context) (*Request, error) {
 	if err := b.c.validate(); err != nil {
 		return nil, fmt.Errorf("the container's config.json: %w", err)
 	}
-	b.sortMounts()
+	if !ctx.KeepOrder {
+		b.sortMounts()
+	}
 	r.Args, r.Env, r.Workspace = command.Args, command.Env, b.workspace()
 	r.Spelling = canon.Spelling{ClearEnv: true, EnvSet: b.c.unfiltered().EnvNames(), Stdio: ctx.Stdio}
 	return r, nil
@@ -218,20 +222,22 @@ func (b *builder) namespaces(s *spec) error {
 			put(&b.c.Namespaces, name, cmp.Or(ns.Path, NewNamespace))
 		}
 	}
-	switch {
-	case b.c.Namespaces["net"] == "":
-	case b.Interfaces == nil:
-		b.c.Network = NetworkUnknown
-	case len(reach.OutwardInterfaces(b.Interfaces)) > 0, slices.ContainsFunc(b.Interfaces, b.isRouted):
-		b.c.Network = NetworkConnected
-	default:
-		b.c.Network = NetworkNone
-	}
+	b.c.SeeNetwork(b.Interfaces, b.Routes)
 	return nil
 }
 
-func (b *builder) isRouted(name string) bool {
-	return name != "lo" && slices.Contains(strings.Fields(b.Routes), name)
+// SeeNetwork sets c's Network by what [Context] describes, for a caller that learns of it later.
+func (c *Config) SeeNetwork(interfaces []string, routes string) {
+	isRouted := func(name string) bool { return name != "lo" && slices.Contains(strings.Fields(routes), name) }
+	switch {
+	case c.Namespaces["net"] == "":
+	case interfaces == nil:
+		c.Network = NetworkUnknown
+	case len(reach.OutwardInterfaces(interfaces)) > 0, slices.ContainsFunc(interfaces, isRouted):
+		c.Network = NetworkConnected
+	default:
+		c.Network = NetworkNone
+	}
 }
 
 func (b *builder) descriptors() {

@@ -86,7 +86,7 @@ func TestInteropEngines(t *testing.T) {
 			w.mustFail(t, w.root, "flag update")
 		}
 	})
-	if left := w.Must(t, "find /run -path '*/receipt-oci/*'"); left != "" {
+	if left := w.Must(t, "find /run -path '*/receipt-oci/*' ! -name '.digest-*'"); left != "" {
 		t.Errorf("bundles outlast their containers:\n%s", left)
 	}
 }

@@ -28,40 +28,60 @@ type containerPlan struct {
 	runtime   runc.Runtime
 	call      *runc.Call
 	container *runc.Container
+	canonical *oci.Request
 	// guarded holds the paths that would let the container forge receipts.
 	guarded []string
-	// digest is the runtime's.
-	digest func() (canon.Digest, error)
-	began  time.Time
+	began   time.Time
 }
 
 // open works out the container that the call is about. A new one gets its masks, and its private bundle.
 func (p *containerPlan) open(configure func() (*Config, error)) (err error) {
 	isNew := slices.Contains([]string{"create", "run", "restore"}, p.call.Verb)
+	found := make(chan error, 1)
+	go func() { found <- p.find(isNew) }()
+	if err = cmp.Or(p.configure(configure), <-found); err == nil {
+		err = p.model(isNew)
+	}
+	if p.container != nil {
+		err = cmp.Or(p.container.Confirm(), err)
+	}
+	if err != nil {
+		return err
+	}
+	if isNew {
+		return p.runtime.Keep(p.container, p.call)
+	}
+	interfaces, routes, err := networkOf(p.container.Init)
+	if err != nil {
+		return fmt.Errorf("cannot read the container's network: %w", err)
+	}
+	p.canonical.Config.SeeNetwork(interfaces, routes)
+	return nil
+}
+
+func (p *containerPlan) find(isNew bool) (err error) {
 	find := p.runtime.Find
 	if isNew {
 		find = runc.Read
 	}
-	// Asking the runtime takes longer than all else here.
-	found := make(chan error, 1)
-	go func() {
-		var err error
-		p.container, err = find(p.call)
-		found <- err
-	}()
-	if err := cmp.Or(p.configure(configure), <-found); err != nil {
+	if p.container, err = find(p.call); err != nil {
 		return err
 	}
+	if p.host, err = hostfs.New(); err != nil {
+		return fmt.Errorf("cannot read the mount table; is /proc mounted? %w", err)
+	}
+	return nil
+}
+
+// model goes by the configuration alone.
+func (p *containerPlan) model(isNew bool) error {
 	if err := p.canonicalize(); err != nil {
 		return err
 	}
 	if err := p.describeCaller(); err != nil {
 		return err
 	}
-	if err := p.protect(isNew); err != nil || !isNew {
-		return err
-	}
-	return p.runtime.Keep(p.container, p.call)
+	return p.protect(isNew)
 }
 
 func (p *containerPlan) configure(configure func() (*Config, error)) error {
@@ -80,9 +100,6 @@ func (p *containerPlan) configure(configure func() (*Config, error)) error {
 	if p.call.Verb != "create" {
 		p.signer = c.signer()
 	}
-	if p.host, err = hostfs.New(); err != nil {
-		return fmt.Errorf("cannot read the mount table; is /proc mounted? %w", err)
-	}
 	p.seal, err = p.sealKey()
 	return err
 }
@@ -93,13 +110,10 @@ func (p *containerPlan) canonicalize() (err error) {
 	ctx := oci.Context{
 		ID: p.call.ID, Bundle: c.Bundle, Root: uid == 0, Host: p.host, Seal: p.seal, Reveal: p.config.RevealEnv,
 		Flags: c.Flags, Stdio: c.Files[:3], Descriptors: c.Files[3:], Exec: c.Process, JoinsHostNetwork: c.JoinsHostNetwork(),
+		KeepOrder: p.call.Verb == "create",
 	}
-	if c.Init != 0 {
-		if ctx.Interfaces, ctx.Routes, err = networkOf(c.Init); err != nil {
-			return fmt.Errorf("cannot read the container's network: %w", err)
-		}
-	} else if c.Offline() {
-		ctx.Interfaces = []string{"lo"} // The observation checks it.
+	if c.Offline() {
+		ctx.Interfaces = []string{"lo"} // If the container exists, its own take their place. Else the observation checks it.
 	}
 	r, err := oci.Canonicalize(c.Config, ctx)
 	if err != nil {
@@ -109,8 +123,11 @@ func (p *containerPlan) canonicalize() (err error) {
 		return errors.New("the container has no command")
 	}
 	p.inv, p.request = &canon.Invocation{Command: r.Args}, &canon.Request{Env: r.Env}
-	p.launch.Workspace, p.launch.Edition, p.dir = r.Workspace, reach.LatestEdition, hostpath.Escaped(r.Workspace)
-	return p.launch.SetContainer(r, receipt.Bwrap{Path: canon.Escape(p.runtime.Path)})
+	l := &p.launch
+	l.Workspace, l.Edition, p.dir = r.Workspace, reach.LatestEdition, hostpath.Escaped(r.Workspace)
+	// This much is enough for the model. Only a receipt needs the hash.
+	p.canonical, l.Sandbox, l.Spelling, l.Instance = r, receipt.Sandbox{Sandbox: r.Config.Sandbox(), Container: r.Config}, r.Spelling, &r.Instance
+	return nil
 }
 
 func networkOf(pid int) (interfaces []string, routes string, err error) {
@@ -171,14 +188,17 @@ func (p *containerPlan) homeAtStake() hostpath.Raw {
 	return ownersHome(p.dir)
 }
 
-// survey records the facts about the host.
+// survey hashes the container, and records the facts about the host.
 func (p *containerPlan) survey() (err error) {
+	if err := p.launch.SetContainer(p.canonical, receipt.Bwrap{Path: canon.Escape(p.runtime.Path)}); err != nil {
+		return err
+	}
 	if err := p.watch(); err != nil {
 		return err
 	}
 	if err := p.recordFacts(p.began); err != nil {
 		return err
 	}
-	p.launch.Bwrap.Digest, err = p.digest()
+	p.launch.Bwrap.Digest, err = p.runtime.Digest()
 	return err
 }

@@ -2,10 +2,8 @@ package run
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -58,10 +56,7 @@ func serveCall(program string, call *runc.Call, configure func() (*Config, error
 	if err := os.MkdirAll(runtime.Bundles, 0o700); err != nil {
 		return 0, err
 	}
-	p := &containerPlan{runtime: runtime, call: call, digest: sync.OnceValues(func() (canon.Digest, error) { return digestOf(program) })}
-	if call.Verb != "create" {
-		go p.digest() //nolint:errcheck // The later call gets the same error.
-	}
+	p := &containerPlan{runtime: runtime, call: call}
 	var status syscall.WaitStatus
 	switch err = p.open(configure); {
 	case err != nil:
@@ -75,17 +70,6 @@ func serveCall(program string, call *runc.Call, configure func() (*Config, error
 		p.container.Abandon()
 	}
 	return status, err
-}
-
-func digestOf(program string) (canon.Digest, error) {
-	f, err := os.Open(program)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	h := sha256.New()
-	_, err = io.Copy(h, f)
-	return canon.Digest(fmt.Sprintf("sha256:%x", h.Sum(nil))), err
 }
 
 func deleteContainer(runtime runc.Runtime, call *runc.Call) (syscall.WaitStatus, error) {

@@ -1,12 +1,10 @@
 package runc
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -41,6 +39,8 @@ type Container struct {
 	Init int
 
 	config config
+	// state is nil for a new container.
+	state func() (state, error)
 }
 
 // given is what a container gets beside its configuration. It is kept from `create` for later calls.
@@ -191,54 +191,6 @@ func (c *Container) saveGiven() error {
 	return os.WriteFile(c.Bundle+"/given.json", data, 0o600)
 }
 
-// Kept returns the bundles of the container that a `delete` names.
-func (r Runtime) Kept(call *Call) (bundles []string) {
-	for _, id := range call.rest {
-		names, _ := filepath.Glob(r.Bundles + "/" + prefix(call, id) + "*")
-		bundles = append(bundles, names...)
-	}
-	return bundles
-}
-
-// Find returns the existing container that call names, as call would start or change it.
-// It takes the runtime's word for which bundle that has.
-func (r Runtime) Find(call *Call) (*Container, error) {
-	var state struct {
-		Status string `json:"status"`
-		PID    int    `json:"pid"`
-		Bundle string `json:"bundle"`
-	}
-	// Without the log, in which an engine expects one error at most.
-	global := slices.DeleteFunc(slices.Clone(call.global), func(o option) bool { return o.name == "log" || o.name == "log-format" })
-	out, err := exec.Command(r.Path, append(spell(global), "state", call.ID)...).Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
-		err = errors.New(string(bytes.TrimSpace(failed.Stderr)))
-	}
-	if err = cmp.Or(err, json.Unmarshal(out, &state)); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Path, err)
-	}
-	if state.PID <= 0 || state.Status == "stopped" || call.Verb == "start" && state.Status != "created" {
-		return nil, fmt.Errorf("cannot %s a container that is %s", call.Verb, state.Status)
-	}
-	if ours, _ := filepath.EvalSymlinks(r.Bundles); filepath.Dir(state.Bundle) != ours {
-		return nil, errors.New("the container was not made through this drop-in, so no receipt could say what it is: remove it, and make it again")
-	}
-	c := &Container{Bundle: state.Bundle, Init: state.PID}
-	data, err := smallfile.Read(c.Bundle+"/given.json", oci.MaxSize)
-	if err = cmp.Or(err, json.Unmarshal(data, &c.given), c.load(c.Bundle+"/config.json")); err != nil {
-		return nil, err
-	}
-	switch call.Verb {
-	case "update":
-		// From here on, the configuration no longer says all.
-		c.Flags = slices.Compact(append(c.Flags, "update"))
-		err = c.saveGiven()
-	case "exec":
-		err = c.readProcess(call)
-	}
-	return c, err
-}
-
 func (c *Container) readProcess(call *Call) (err error) {
 	if name := call.value("process"); name != "" {
 		c.Process, err = smallfile.Read(name, oci.MaxSize)
@@ -264,9 +216,12 @@ func (c *Container) KeepProcess(call *Call) (string, error) {
 	return f.Name(), cmp.Or(err, f.Close())
 }
 
-// Abandon ends the first process of a container that may not start. Docker deletes no
+// Abandon ends the first process of a confirmed container that may not start. Docker deletes no
 // container that still has one.
 func (c *Container) Abandon() {
+	if c.Init == 0 {
+		return
+	}
 	fd, err := unix.PidfdOpen(c.Init, 0)
 	if err != nil {
 		return

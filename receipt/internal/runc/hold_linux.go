@@ -45,14 +45,15 @@ func (r Runtime) Run(call *Call, c *Container, held func(attach.Sandbox) error) 
 	// Only the thread that attached may ask anything of a task.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	changed, signals := make(chan os.Signal, 1), make(chan os.Signal, len(passedOn))
-	signal.Notify(changed, unix.SIGCHLD)
-	signal.Notify(signals, slices.DeleteFunc(slices.Clone(passedOn), signal.Ignored)...)
 
 	h := &holder{verb: call.Verb, held: held, tasks: map[int]bool{}}
 	if err := h.start(r.Path, call.Args(), c); err != nil {
 		return Result{NeverStarted: true}, err
 	}
+	// This takes milliseconds. Until then a signal ends this process, and with it the runtime.
+	changed, signals := make(chan os.Signal, 1), make(chan os.Signal, len(passedOn))
+	signal.Notify(changed, unix.SIGCHLD)
+	signal.Notify(signals, slices.DeleteFunc(slices.Clone(passedOn), signal.Ignored)...)
 	for {
 		var status unix.WaitStatus
 		switch pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD|unix.WNOHANG, nil); {
