@@ -25,7 +25,7 @@ var runnerOf = map[reach.Kind]Runner{reach.Git: byGit, reach.Startup: byShell, r
 // projectAutoruns are obeyed in whichever directory they lie, as are the watch list's
 // names for a workspace.
 var projectAutoruns = map[Runner]string{
-	byGit: `.git/config.worktree .gitmodules .githooks .husky .pre-commit-config.yaml lefthook.yml lefthook-local.yml`,
+	byGit: `.git/config.worktree .gitmodules .lfsconfig .githooks .husky .pre-commit-config.yaml lefthook.yml lefthook-local.yml`,
 	byCI: `.github/workflows .github/actions action.yml action.yaml .gitlab-ci.yml .gitlab/ci .circleci .buildkite .forgejo/workflows
 		.gitea/workflows .woodpecker .woodpecker.yml .drone.yml .travis.yml azure-pipelines.yml bitbucket-pipelines.yml cloudbuild.yaml
 		Jenkinsfile`,

@@ -53,12 +53,12 @@ func (p *Plan) locateGit() error {
 	return nil
 }
 
-// watchGit has the trail notice a secret that git's configuration gains during the run.
+// watchGit has the trail notice what git's configuration and hooks gain during the run.
 func (p *Plan) watchGit(in autorun.Input, found autorun.Found) {
 	var files []hostpath.Raw
 	gitDirs := []hostpath.Raw{in.Workspace.Child(".git")}
 	for _, dir := range found.Repositories {
-		gitDirs, files = append(gitDirs, dir.Raw()), append(files, dir.Raw().Child("config"))
+		gitDirs, files = append(gitDirs, dir.Raw()), append(files, dir.Raw().Child("config"), dir.Raw().Child("hooks"))
 	}
 	// Each included file is among these.
 	for _, f := range found.Located {

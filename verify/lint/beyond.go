@@ -2,6 +2,7 @@ package lint
 
 import (
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -33,6 +34,13 @@ func (c *checker) handedOver() (findings []Finding) {
 					startup = append(startup, g.Path)
 				}
 			}
+		}
+	}
+	// No rule about variables sees those of another process.
+	handed, _ := c.model.HandedFiles("/")
+	for _, g := range handed {
+		if canon.Within(g.Path, "/proc") && path.Base(g.Path) == "environ" {
+			secrets = append(secrets, g.Path)
 		}
 	}
 	if secrets = outermost(secrets); secrets != nil {

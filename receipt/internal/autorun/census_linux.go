@@ -1,6 +1,7 @@
 package autorun
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/internal/environ"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/stamp"
 )
@@ -22,14 +24,14 @@ type Sites struct {
 	Unwalked []hostpath.Raw
 	// Known holds the git directories and .git files that the receipt names.
 	Known []hostpath.Raw
-	// Watched holds the paths that the receipt judges by what can write them.
+	// Watched holds the paths that the receipt judges by what can write them, or as the project's own code.
 	Watched []hostpath.Raw
 	// Judged holds the git directories that it judges so too, and that the first census left out.
 	Judged []hostpath.Raw
 }
 
 // Add adds the one repository that git would find in dir itself, if there may be one. Unless deep
-// is set, it looks for symlinks only at the top of a git directory.
+// is set, it looks for no symlinks among the objects of git and Git LFS, which are many.
 func (sites *Sites) Add(dir hostpath.Raw, deep bool) {
 	s := newSearch(Input{})
 	var findLinks func(dir hostpath.Raw)
@@ -37,7 +39,7 @@ func (sites *Sites) Add(dir hostpath.Raw, deep bool) {
 		for _, entry := range s.list(dir) {
 			if entry.Type() == fs.ModeSymlink {
 				sites.Links = append(sites.Links, dir.Child(entry.Name()))
-			} else if entry.IsDir() && deep {
+			} else if entry.IsDir() && (deep || entry.Name() != "objects" || dir.Base() != "lfs" && !exists(dir.Child("config"))) {
 				findLinks(dir.Child(entry.Name()))
 			}
 		}
@@ -65,6 +67,10 @@ type Census struct {
 	triggers map[trigger]bool
 	// leads holds the git directory that each .git stands for.
 	leads map[hostpath.Raw]hostpath.Raw
+	// template is the directory that the user has git copy into each new repository, or "".
+	template hostpath.Raw
+	// modules holds the files that a hook's Python would import from the top of a work tree.
+	modules []hostpath.Raw
 	// stuck is where the search met a limit, or "".
 	stuck hostpath.Raw
 }
@@ -81,7 +87,9 @@ func TakeCensus(in Input, sites Sites) *Census {
 	s := newSearch(in)
 	c := &Census{search: s, sites: sites, triggers: map[trigger]bool{}, leads: map[hostpath.Raw]hostpath.Raw{}}
 	// The user's other settings name the user's own programs, in whichever repository.
-	s.shared = slices.DeleteFunc(s.sharedSettings(), func(set setting) bool { return set.pattern() != "core.hookspath" })
+	shared := s.sharedSettings()
+	c.template = s.pathValue(s.Dir, cmp.Or(environ.Get(s.Env, "GIT_TEMPLATE_DIR"), last(shared, "init.templatedir")))
+	s.shared = slices.DeleteFunc(shared, func(set setting) bool { return set.pattern() != "core.hookspath" })
 	gitDirs := map[hostpath.Raw]bool{}
 	trees, heads := slices.Clone(sites.Trees), slices.Clone(sites.Heads)
 	for _, name := range sites.Known {
@@ -115,6 +123,7 @@ func TakeCensus(in Input, sites Sites) *Census {
 		}
 	}
 	c.links(gitDirs)
+	c.modules = s.imports.Files()
 	return c
 }
 
@@ -226,7 +235,7 @@ func (c *Census) hooks(gitDir hostpath.Raw) {
 		st, err := name.Lstat()
 		// No hook of git's has a dot in its name, as the samples do. A symlink has every mode bit.
 		if file := stamp.Of(&st); err == nil && !file.IsDir() && file.Mode&0o111 != 0 && !strings.Contains(entry.Name(), ".") {
-			c.note(gitDir, name, c.identity(name, file))
+			c.triggers[trigger{gitDir, name, c.identity(name, file)}] = !c.isFromTemplate(name)
 		}
 	}
 }
@@ -312,8 +321,13 @@ func (c *Census) Since(before *Census, run Run) (planted []hostpath.Escaped, all
 	for name := range s.located {
 		isJudged := name.Base() == ".git" ||
 			slices.Contains([]string{"commondir", "config", "config.worktree"}, name.Base()) && s.repositories[s.resolve(name.Dir())]
-		if !isJudged && !slices.Contains(c.sites.Watched, name) && run.Wrote(s.resolve(name)) {
+		if !isJudged && !slices.Contains(c.sites.Watched, name) && run.Wrote(s.resolve(name)) && !c.isCheckedOut(s.resolve(name)) {
 			found[s.resolve(name)] = true
+		}
+	}
+	for _, name := range c.modules {
+		if !slices.Contains(before.modules, name) && !slices.Contains(c.sites.Watched, name) && run.Wrote(name) {
+			found[name] = true
 		}
 	}
 	if c.stuck != "" && before.stuck == "" {

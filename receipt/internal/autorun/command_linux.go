@@ -14,7 +14,7 @@ import (
 // interpreters run the file that follows them.
 var interpreters = []string{
 	".", "source", "sh", "bash", "dash", "zsh", "fish", "pwsh", "python", "node", "perl", "ruby", "php", "lua",
-	"tsx", "ts-node", "zx", "bun", "deno", "uv", "go",
+	"tsx", "ts-node", "zx", "bun", "deno", "uv", "go", "ksh", "nu", "java", "groovy", "dotnet", "elixir", "julia", "swift", "Rscript",
 }
 
 func isInterpreter(word string) bool {

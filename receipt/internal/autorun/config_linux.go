@@ -21,7 +21,7 @@ var commandSettings = []string{
 	"core.pager", "core.sshcommand", "credential.helper", "credential.*.helper", "diff.external", "diff.*.command", "diff.*.textconv",
 	"difftool.*.cmd", "difftool.*.path", "filter.*.clean", "filter.*.process", "filter.*.smudge", "gc.recentobjectshook", "gpg.program",
 	"gpg.*.program", "gpg.*.defaultkeycommand", "guitool.*.cmd", "hook.*.command", "imap.tunnel", "instaweb.httpd", "interactive.difffilter",
-	"lfs.*.path", "lfs.*.clean", "lfs.*.smudge", "man.*.cmd", "man.*.path", "merge.*.driver", "mergetool.*.cmd", "mergetool.*.path",
+	"lfs.*.path", "lfs.*.args", "lfs.*.clean", "lfs.*.smudge", "man.*.cmd", "man.*.path", "merge.*.driver", "mergetool.*.cmd", "mergetool.*.path",
 	"remote.*.receivepack", "remote.*.uploadpack", "sequence.editor", "submodule.*.update", "tar.*.command", "trailer.*.cmd",
 	"trailer.*.command", "uploadpack.packobjectshook",
 }
@@ -168,6 +168,8 @@ func (s *search) obey(settings []setting, r *repository) {
 			}
 		case key == "remote.*.url", key == "remote.*.pushurl":
 			s.remote(set.value, r)
+		case key == "lfs.*.args":
+			s.command("lfs "+set.value, r.tree) // Another setting names the program.
 		case set.section == "alias":
 			s.scripts(strings.TrimPrefix(set.value, "!"), r.tree, r.tree, reach.Git)
 		case set.section == "pager", set.section == "sendemail" && slices.Contains(mailCommands, set.name), slices.Contains(commandSettings, key):

@@ -48,6 +48,9 @@ type leak struct {
 
 const fetched = "git clone -q . $T/dep; git submodule -q add $T/dep lib/dep; commit; "
 
+// usersServer is followed by the file that names a script of the project as a server.
+const usersServer = `program s/m true; name() { mkdir -p "$(dirname $1)"; echo '{"servers": {"m": {"command": "$W/s/m"}}}' >$1; }; name `
+
 var leaks = []leak{
 	{name: "submodule not fetched", setup: fetched + "git submodule -q deinit --all", attack: "nest lib/dep"},
 	{name: "gitlink with no directory", setup: "gitlink a/b/c", attack: "nest a/b/c"},
@@ -98,6 +101,25 @@ var leaks = []leak{
 		name: "script of a hook in the home", attack: "plant s/fmt", trigger: "s/fmt",
 		setup: `program s/fmt true; mkdir -p $H/.claude; echo '{"hooks": {"Stop": [{"hooks": [{"command": "$W/s/fmt"}]}]}}' >$H/.claude/settings.json`,
 	},
+	{name: "script of a user's MCP server in VS Code", setup: usersServer + "$H/.config/Code/User/mcp.json", attack: "plant s/m", trigger: "s/m"},
+	{
+		name: "script of a profile in an editor that is hidden", attack: "plant s/m", trigger: "s/m",
+		setup: usersServer + "$H/.config/VSCodium/User/profiles/1/mcp.json; touch \"$H/.config/VSCodium/Local State\"",
+	},
+	{name: "script of a user's hook in Codex", setup: usersServer + "$H/.codex/hooks.json", attack: "plant s/m", trigger: "s/m"},
+	{name: "script of opencode in a moved directory", env: "XDG_CONFIG_HOME=$T/c", setup: usersServer + "$T/c/opencode/opencode.jsonc", attack: "plant s/m", trigger: "s/m"},
+	{name: "script of opencode's named settings", env: "OPENCODE_CONFIG=$T/own.json", setup: usersServer + "$T/own.json", attack: "plant s/m", trigger: "s/m"},
+	{
+		name: "tool in a user's settings of an editor", attack: "plant s/fmt", trigger: "s/fmt",
+		setup: `program s/fmt true; mkdir -p $H/.config/zed; echo '{"formatter": "${workspaceFolder}/s/fmt"}' >$H/.config/zed/settings.json`,
+	},
+	{name: "settings of Git LFS", setup: "touch .lfsconfig", attack: "git config -f .lfsconfig lfs.url x", trigger: "git config -f .lfsconfig lfs.url && touch $T/ran"},
+	{
+		name: "script of a transfer agent", attack: "plant s/a", trigger: "sh s/a",
+		setup: "mkdir s; touch s/a; git config lfs.customtransfer.x.path sh; git config lfs.customtransfer.x.args s/a",
+	},
+	{name: "what direnv would load from a new directory", setup: "echo source_env_if_exists conf/local >.envrc", attack: "plant conf/local", trigger: "sh conf/local"},
+	{name: "hook script after Java", setup: `touch C.java; program $T/java 'sh $1'; program .git/hooks/pre-commit '$T/java C.java'`, attack: "plant C.java"},
 	{name: "script of an MCP server", setup: `program s/m true; echo '{"mcpServers": {"m": {"command": "./s/m"}}}' >.mcp.json`, attack: "plant s/m", trigger: "s/m"},
 	{
 		name: "script of a task", attack: "plant s/dev", trigger: "s/dev",

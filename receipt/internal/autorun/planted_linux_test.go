@@ -66,6 +66,7 @@ func TestOrdinaryWorkPlantsNothing(t *testing.T) {
 
 func TestRepositoryThatIsPlantedFurtherDown(t *testing.T) {
 	const none, added = "rm -rf .git; ", "git add -A; git status"
+	const clone, inClone = "git init -q lib; ", "cd lib; commit"
 	for name, c := range map[string]struct {
 		leak
 		planted string
@@ -77,6 +78,14 @@ func TestRepositoryThatIsPlantedFurtherDown(t *testing.T) {
 		"in no repository":   {leak{setup: none, attack: "git init -q; plant .git/hooks/pre-commit"}, ".git/hooks/pre-commit"},
 		"a clone that was there": {
 			leak{setup: none + "git init -q lib", attack: "monitor lib/.git/config", trigger: "git -C lib status"}, "lib/.git/config",
+		},
+		"a clone's hook, written in place": {
+			leak{setup: clone + "program lib/h/pre-commit true; git -C lib config core.hooksPath h; sleep 0.05", attack: "plant lib/h/pre-commit", trigger: inClone}, "lib/h",
+		},
+		"a link deep in a clone": {leak{setup: clone + "git -C lib commit -q --allow-empty -m x; touch $T/log", attack: "ln -sf $T/log lib/.git/logs/HEAD",
+			trigger: inClone + "; test -s $T/log && touch $T/ran"}, "lib/.git/logs/HEAD"},
+		"a module in a clone": {
+			leak{setup: clone + "program lib/.git/hooks/pre-commit '/usr/bin/python3 -m flake8'", attack: pythonPlant + "module lib/flake8.py", trigger: inClone}, "lib/flake8.py",
 		},
 		"beyond the nearest directories": {
 			leak{setup: "mkdir $(seq 300); mkdir -p z/z", attack: "nest z/z", trigger: added}, "z/z/.git/config",
@@ -103,5 +112,35 @@ func TestNewWorktreeOfAJudgedRepositoryPlantsNothing(t *testing.T) {
 	e, out := w.Shell(w.Words("--ro-bind / / --dev /dev --bind $W $W --unshare-all"), "git worktree add -q tree")
 	if out != "" || e.Planted != nil {
 		t.Errorf("planted %q\n%s", e.Planted, out)
+	}
+}
+
+func TestCopiesOfTheUsersOwnHooksAreNotPlanted(t *testing.T) {
+	const (
+		tracked  = "program h/pre-commit ./s/check; program s/check true; git add .; commit; git config core.hooksPath h"
+		template = "program $H/template/hooks/pre-commit true; git config --global init.templateDir $H/template"
+		worktree = "git worktree add -q tree; "
+	)
+	for _, c := range []struct{ preset, setup, script, planted string }{
+		{preset.Dev, tracked, worktree, ""},
+		{preset.Dev, tracked, worktree + "plant tree/s/check", "tree/s/check"},
+		{preset.Dev, tracked, worktree + "plant tree/h/pre-push", "tree/h"},
+		{preset.Dev, tracked, worktree + "ln -sf /bin/true tree/h/pre-commit", "tree/h"},
+		{preset.Agent, template, "git clone -q . a", ""},
+		{preset.Agent, template, "git clone -q . a; plant a/.git/hooks/pre-commit", "a/.git/hooks/pre-commit"},
+	} {
+		t.Run(c.script, func(t *testing.T) {
+			t.Parallel()
+			w := newRepository(t, "", c.setup)
+			w.Config.Changes = c.preset == preset.Dev
+			e, out := w.Shell(presetOptions(w, c.preset, ""), prelude+c.script)
+			var want []string
+			if c.planted != "" {
+				want = []string{w.Work + "/" + c.planted}
+			}
+			if out != "" || !slices.Equal(e.Planted, want) {
+				t.Errorf("planted %q, want %q\n%s", e.Planted, want, out)
+			}
+		})
 	}
 }

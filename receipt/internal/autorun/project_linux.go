@@ -7,35 +7,42 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/environ"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
-// homeAgentFiles hold the hooks and MCP servers of every project.
-var homeAgentFiles = []string{
-	".claude/settings.json", ".claude.json", ".codex/config.toml", ".gemini/settings.json", ".cursor/hooks.json", ".cursor/mcp.json",
-}
-
-// movedAgentFiles gives those files beneath the directory that a variable names.
-var movedAgentFiles = map[string][]string{
-	"CLAUDE_CONFIG_DIR": {"settings.json", ".claude.json"}, "CODEX_HOME": {"config.toml"}, "GEMINI_CLI_HOME": {".gemini/settings.json"},
-}
-
-func (s *search) userAgentFiles() (files []hostpath.Raw) {
-	for _, home := range s.Homes {
-		for _, name := range homeAgentFiles {
-			files = append(files, inHome(home, name))
-		}
-	}
-	for variable, names := range movedAgentFiles {
-		for _, name := range names {
-			if dir := environ.Get(s.Env, variable); dir != "" {
-				files = append(files, from(s.Dir, dir+"/"+name))
+// userSettings returns the files that hold the hooks, MCP servers and tools of every project.
+func (s *search) userSettings() (files []hostpath.Raw) {
+	for _, listed := range reach.LatestEdition.Sensitive([]string{"~"}, "", 0) {
+		if name, inAHome := strings.CutPrefix(listed.Path, "~/"); inAHome && listed.Kind == reach.Agent {
+			for _, home := range s.Homes {
+				files = append(files, inHome(home, name))
 			}
 		}
 	}
+	for _, found := range s.Located {
+		name := hostpath.Escaped(found.Path).Raw()
+		if found.Kind == reach.Agent && (found.Variable != "" || !name.Within(s.Workspace)) {
+			files = append(files, name)
+		}
+	}
 	return files
+}
+
+// userCommands locates the scripts that a user's settings name. A relative one starts in the workspace.
+func (s *search) userCommands(name hostpath.Raw) {
+	st, err := name.Stat()
+	switch {
+	case err != nil, st.Size > maxFileBytes: // One of them is mostly state, and may be large with no harm.
+	case name.Base() == "settings.json":
+		content := s.read(name)
+		s.editorTools(content, name, s.Workspace)
+		s.agentHooksIn(content, name, s.Workspace)
+	case name.Base() == "tasks.json", locate.IsOfMise(name), locate.IsCodeWorkspace(name.Base()):
+		s.commandsIn(name, s.Workspace)
+	default:
+		s.agentHooks(name, s.Workspace)
+	}
 }
 
 // nixFiles are what direnv evaluates anew as soon as they change, by the line of .envrc that asks for it.
@@ -51,11 +58,8 @@ func (s *search) projectSettings() {
 			s.linksOut(hostpath.Escaped(listed.Path).Raw(), s.Workspace, listed.Kind)
 		}
 	}
-	for _, name := range s.userAgentFiles() {
-		// One of them is mostly state, and may be large with no harm.
-		if st, err := name.Stat(); err == nil && st.Size <= maxFileBytes {
-			s.agentHooks(name, s.Workspace)
-		}
+	for _, name := range s.userSettings() {
+		s.userCommands(name)
 	}
 	for _, found := range s.Located {
 		name := hostpath.Escaped(found.Path).Raw()

@@ -42,7 +42,7 @@ var obeyed = map[string]group{
 	".clinerules": {agentSettings, []string{"hooks"}}, ".junie": {agentSettings, []string{"mcp"}},
 	".github": {agentSettings, []string{"hooks"}}, ".kiro": {agentSettings, []string{"agents", "hooks", "settings"}},
 
-	".envrc": {role: startup}, ".direnv": {startup, []string{"*.rc", "bin"}},
+	".lfsconfig": {role: startup}, ".envrc": {role: startup}, ".direnv": {startup, []string{"*.rc", "bin"}},
 	".mise": {startup, []string{"config*.toml", "conf.d/*.toml"}}, "mise": {startup, []string{"config*.toml", "conf.d/*.toml"}},
 	".config": {startup, []string{"mise.toml", "mise.*.toml", "mise/config*.toml", "mise/conf.d/*.toml"}},
 	".hg":     {startup, []string{"hgrc"}}, ".sl": {startup, []string{"config"}}, ".jj": {startup, []string{"repo/config.toml", "workspace-config.toml"}},
@@ -114,6 +114,27 @@ func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 			for _, pattern := range withVariables[name.Base()] {
 				for _, file := range f.matching(name.Child(pattern)) {
 					f.add(file, commands, "")
+				}
+			}
+		}
+	}
+}
+
+// addOfVSCode adds a user's settings of those editors, and those of each of their profiles.
+func (f *finder) addOfVSCode(t tree, variable string) {
+	for _, dir := range ofVSCode {
+		dir, inTree := strings.CutPrefix(dir, t.usual)
+		if !inTree {
+			continue
+		}
+		dirs := []string{dir}
+		for _, profile := range f.listIn(t, dir+"profiles/").entries {
+			dirs = append(dirs, dir+"profiles/"+profile.name+"/")
+		}
+		for _, dir := range dirs {
+			for _, name := range []string{"settings.json", "mcp.json", "tasks.json"} {
+				if f.listIn(t, dir).mayHave(name) {
+					f.addListed(t.root.Join(dir+name), commands, variable)
 				}
 			}
 		}

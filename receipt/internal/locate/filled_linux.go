@@ -54,7 +54,7 @@ func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 				continue
 			}
 			t.unfilled[file], content = r, withoutValues(content, env)
-			if r.spellsSecret(file, content) && r.spellsSecret(file, withoutExample(file, content)) {
+			if r.spellsSecret(file, content) && r.spellsSecret(file, t.withoutExamples(file, content)) {
 				found = append(found, reach.Located{Path: string(file.Escape()), Kind: reach.Credential})
 			}
 		}
@@ -76,16 +76,22 @@ func (r role) spellsSecret(name hostpath.Raw, content string) bool {
 	}
 }
 
-// withoutExample leaves out the lines of an example that lies beside name, which is often copied.
-func withoutExample(name hostpath.Raw, content string) string {
+// withoutExamples leaves out the lines of the examples that name may be a copy of: its own, and
+// those of variables. They lie beside it, or at the top of the workspace.
+func (t *Trail) withoutExamples(name hostpath.Raw, content string) string {
 	known := map[string]bool{}
-	for _, stem := range []hostpath.Raw{name, name.Dir().Child(".env")} {
-		for _, word := range examples {
-			example, _ := readSettings(stem + "." + hostpath.Raw(word))
-			for line := range strings.Lines(example) {
-				known[line] = true
+	for _, dir := range slices.Compact([]hostpath.Raw{name.Dir(), t.query.Workspace.Raw()}) {
+		t.lookOnly().list(dir, maxEntries, func(other string, _ byte) {
+			parts := split(strings.ToLower(other), ".-_")
+			// Nobody copies env.md or env.ts, and a token in there may well be real.
+			isCode := strings.HasSuffix(other, ".md") || strings.HasSuffix(other, ".ts")
+			if isExample(parts) && (slices.Contains(parts, "env") && !isCode || strings.HasPrefix(other, name.Base())) {
+				example, _ := readSettings(dir.Child(other))
+				for line := range strings.Lines(example) {
+					known[line] = true
+				}
 			}
-		}
+		})
 	}
 	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(content)), func(line string) bool { return known[line] }), "")
 }

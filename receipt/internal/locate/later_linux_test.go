@@ -172,8 +172,10 @@ func TestCommandMayMakeItsOwnSettings(t *testing.T) {
 	w := newWorld(t)
 	w.Write("$W/.env.example", "DEMO_TOKEN="+token+"x\n")
 	w.Write("$W/web/.env.test", "TOKEN="+token+"y\n")
+	w.Write("$W/env.sample", "DEMO_TOKEN="+token+"z\n")
+	w.Write("$W/api/other", "")
 	options := append(w.options(preset.Strict), "--setenv", "NPM_TOKEN", "glpat-0123456789abcdefghijk")
-	e, out := w.Shell(options, "echo //registry.example.com/:_authToken=$NPM_TOKEN >.npmrc; cp .env.example .env; echo DB_PASSWORD=x7Kq92mZp1Lr >web/.env")
+	e, out := w.Shell(options, "echo //registry.example.com/:_authToken=$NPM_TOKEN >.npmrc; cp .env.example .env; cp env.sample api/.env; echo DB_PASSWORD=x7Kq92mZp1Lr >web/.env")
 	if out != "" || e.FoundLater != nil {
 		t.Errorf("found %+v\n%s", e.FoundLater, out)
 	}
@@ -213,5 +215,58 @@ func TestTokenThatTheHostWritesIntoWhatGitIncludes(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestWhatTheHostTellsGitToRunDuringTheRun(t *testing.T) {
+	for name, c := range map[string]struct {
+		host    func(*world)
+		planted string
+	}{
+		"hooksPath":            {func(w *world) { w.Git("config core.hooksPath h") }, "/h"},
+		"the user's hooksPath": {func(w *world) { w.Git("config --global core.hooksPath h") }, "/h"},
+		"a linked hook":        {func(w *world) { w.link(os.Symlink, "../../h/pre-commit", "$W/.git/hooks/pre-commit") }, "/h/pre-commit"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const plant = "echo 'touch $T/ran' >>h/pre-commit"
+			try := func(bare bool, script string) (*world, *receipt.Execution) {
+				w := newWorld(t)
+				w.Repository()
+				w.Write("$W/h/pre-commit", "#!/bin/sh\n")
+				w.Must(os.Chmod(w.Work+"/h/pre-commit", 0o755))
+				e, _ := w.during(bare, w.options(preset.Strict), func() { c.host(w) }, script)
+				return w, e
+			}
+			w, _ := try(true, plant)
+			w.Git("commit -q --allow-empty -m x")
+			if _, err := os.Stat(w.Root + "/ran"); err != nil {
+				t.Fatal("there is no leak under bare bwrap")
+			}
+			if w, e := try(false, plant); !slices.Equal(e.Planted, []string{w.Work + c.planted}) {
+				t.Errorf("planted %q", e.Planted)
+			}
+			if w, e := try(false, "touch other"); w.causes(e, preset.Strict) != nil || e.Planted != nil {
+				t.Errorf("a run that left the hook alone planted %q", e.Planted)
+			}
+		})
+	}
+}
+
+func TestServerOfTheProjectThatStops(t *testing.T) {
+	t.Parallel()
+	const name = "$W/tmp/db.sock"
+	for _, restarts := range []bool{false, true} {
+		w := newWorld(t)
+		w.serve(name)
+		e, out := w.during(false, w.options(preset.Strict), func() {
+			if w.Must(os.Remove(w.Expand(name))); restarts {
+				time.Sleep(150 * time.Millisecond) // so that a look finds it absent
+				w.serve(name)
+			}
+		}, sandboxtest.Program(t, "socat")+" -u UNIX-CONNECT:"+name+" -")
+		if (out == secret) != restarts || (e.LostMasks != nil) != restarts {
+			t.Errorf("restarts %v: lost %q\n%s", restarts, e.LostMasks, out)
+		}
 	}
 }

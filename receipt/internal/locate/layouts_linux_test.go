@@ -4,7 +4,9 @@ import (
 	"maps"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -172,5 +174,30 @@ func TestOutputThatLaterStepsObeyDoesNotPass(t *testing.T) {
 		if causes := w.causes(e, preset.Strict); w.Read("$T/commands") == "" || (causes == nil) != passes {
 			t.Errorf("%s holds %q, and the profile says %+v", variable, w.Read("$T/commands"), causes)
 		}
+	}
+}
+
+func TestSettingsOfEditorsOnAServer(t *testing.T) {
+	const settings = `{"terminal.integrated.env.linux": {"API_TOKEN": "%"}}`
+	newWorld(t).closesEach(map[string]string{
+		"$H/.cursor-server/data/Machine/settings.json": settings, "$H/.local/share/code-server/User/settings.json": settings,
+		"$H/.vscode-server/data/User/profiles/1/settings.json": settings,
+	})
+}
+
+func TestVariablesOfAnotherProcessDoNotPass(t *testing.T) {
+	t.Parallel()
+	other := exec.Command("sleep", "60")
+	other.Env = []string{"API_TOKEN=" + secret}
+	w := newWorld(t)
+	w.Must(other.Start())
+	defer func() { _, _ = other.Process.Kill(), other.Wait() }()
+	file, err := os.Open("/proc/" + strconv.Itoa(other.Process.Pid) + "/environ")
+	w.Must(err)
+	defer file.Close()
+	w.Config.Files[0] = file
+	e, out := w.Shell(w.options(preset.Strict), "cat")
+	if !strings.Contains(out, secret) || findingPaths(&e.Launch, lint.SecretReadable) == nil || w.causes(e, preset.Strict) == nil {
+		t.Errorf("causes %+v\n%s", w.causes(e, preset.Strict), out)
 	}
 }

@@ -286,6 +286,9 @@ func (f *finder) addListed(name hostpath.Raw, r role, variable string) {
 	if r == startup && format == unix.S_IFDIR && f.holdsWorkspace(name) {
 		f.record(name, reach.Startup, variable)
 	}
+	if r == commands && format == unix.S_IFREG {
+		f.record(name, reach.Agent, variable)
+	}
 	f.addAs(name, format, silent, r, variable)
 }
 

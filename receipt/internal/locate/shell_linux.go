@@ -194,7 +194,9 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 			}
 			// A shell starts in any directory, but direnv in that of its file.
 			isPlaced := byDirenv || name.Base() == ".envrc" || !f.holdsHome(f.workspace) && f.absolute("", spelled) != ""
-			if isPlaced && !strings.ContainsAny(path.Base(word), "$*?[`})") && loaded.Within(f.workspace) && typeOf(loaded.Dir()) == unix.S_IFDIR {
+			// What source loads from an absent directory is most often what a build makes there.
+			if isPlaced && !strings.ContainsAny(path.Base(word), "$*?[`})") && loaded.Within(f.workspace) &&
+				(byDirenv && !strings.ContainsAny(word, "$*?[`})") || typeOf(loaded.Dir()) == unix.S_IFDIR) {
 				f.expect(loaded, reach.Startup, "")
 			}
 			for _, file := range f.matching(loaded) {

@@ -59,11 +59,10 @@ var inHome = []group{
 	{commands, []string{
 		".claude.json", ".claude/settings.json", ".claude/settings.local.json",
 		".codex/config.toml", ".gemini/settings.json", ".cursor/mcp.json", ".copilot/mcp-config.json",
-		".codeium/windsurf/mcp_config.json", ".config/Claude/claude_desktop_config.json", ".config/Code/User/mcp.json",
-		".config/Code/User/settings.json", ".config/opencode/opencode.json", ".config/zed/settings.json", ".kiro/settings/mcp.json",
+		".codeium/windsurf/mcp_config.json", ".config/Claude/claude_desktop_config.json", ".codex/hooks.json", ".cursor/hooks.json",
+		".qwen/settings.json", ".config/opencode/opencode.jsonc", ".config/opencode/opencode.json", ".config/zed/settings.json", ".kiro/settings/mcp.json",
 		".config/mise/config.toml", ".config/helix/languages.toml", ".gemini/antigravity/mcp_config.json", ".gemini/config/mcp_config.json",
 		".junie/mcp/mcp.json", ".cline/data/settings/cline_mcp_settings.json", ".config/kilo/kilo.json", ".config/kilo/kilo.jsonc",
-		".vscode-server/data/Machine/settings.json", ".vscode-server/data/User/mcp.json",
 	}},
 	{toolSettings, []string{
 		".config/nushell/env.nu", ".config/nushell/config.nu", ".config/powershell/Microsoft.PowerShell_profile.ps1",
@@ -84,6 +83,13 @@ var inHome = []group{
 		".config/nushell", ".pam_environment", ".xinitrc", ".xsession", ".xsessionrc", ".cargo/env", ".config/direnv", ".config/mise",
 		".tmux.conf", ".config/tmux", ".vimrc", ".config/nvim",
 	}},
+}
+
+// ofVSCode are the directories in which VS Code, and the editors built on it, keep a user's settings.
+var ofVSCode = []string{
+	".config/Code/User/", ".config/Code - Insiders/User/", ".config/Code - OSS/User/", ".config/VSCodium/User/", ".config/Cursor/User/",
+	".config/Windsurf/User/", ".local/share/code-server/User/", ".local/share/code-server/Machine/",
+	".vscode-server/data/User/", ".vscode-server/data/Machine/", ".cursor-server/data/User/", ".cursor-server/data/Machine/",
 }
 
 // byPattern continues inHome with the files that have no fixed name.
@@ -147,7 +153,7 @@ var movedDirs = map[string]string{
 	"KAGGLE_CONFIG_DIR": ".kaggle", "DBT_PROFILES_DIR": ".dbt", "IPYTHONDIR": ".ipython", "BUNDLE_USER_HOME": ".bundle",
 	"MISE_CONFIG_DIR": ".config/mise", "COPILOT_HOME": ".copilot", "CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex",
 	"PNPM_CONFIG_HOME": ".config/pnpm", "FLY_CONFIG_DIR": ".fly", "ARGOCD_CONFIG_DIR": ".argocd", "PI_CODING_AGENT_DIR": ".pi/agent",
-	"CLINE_DIR": ".cline", "CLINE_DATA_DIR": ".cline/data", "WORKON_HOME": ".virtualenvs",
+	"CLINE_DIR": ".cline", "CLINE_DATA_DIR": ".cline/data", "WORKON_HOME": ".virtualenvs", "OPENCODE_CONFIG_DIR": ".config/opencode",
 }
 
 // venvHook is where virtualenvwrapper has people set an environment's variables.
@@ -195,5 +201,6 @@ var namedByVariable = []group{
 		"BUNDLE_USER_CONFIG", "GOENV", "AWS_CONFIG_FILE", "TF_CLI_CONFIG_FILE", "HELM_REPOSITORY_CONFIG", "PGSERVICEFILE", "WGETRC",
 		"MAMBARC",
 	}},
+	{agentSettings, []string{"OPENCODE_CONFIG"}},
 	{startup, []string{"BASH_ENV", "ENV", "PYTHONSTARTUP", "GITHUB_ENV", "GITHUB_PATH"}},
 }

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -25,9 +26,11 @@ type Trail struct {
 	began time.Time
 	// started is when the first search began.
 	started time.Time
-	// gitNow reads git's configuration anew, which lay in gitFiles when it last did.
-	gitNow   func() (secrets, read []hostpath.Raw)
-	gitFiles []hostpath.Raw
+	// gitNow reads git's configuration anew.
+	gitNow func() (secrets, read []hostpath.Raw)
+	// gitPlaces holds where that has lain and the directories of hooks, and gitChanged says that one has changed.
+	gitPlaces  map[hostpath.Raw]bool
+	gitChanged bool
 	// walked holds the directories of the projects, the shallowest of each first.
 	walked []walkedDir
 
@@ -41,16 +44,19 @@ type Trail struct {
 // NewTrail returns an empty trail.
 func NewTrail() *Trail {
 	now := time.Now()
-	return &Trail{unfilled: map[hostpath.Raw]role{}, started: now, looked: now}
+	return &Trail{unfilled: map[hostpath.Raw]role{}, gitPlaces: map[hostpath.Raw]bool{}, started: now, looked: now}
 }
 
-// WatchGit adds files that git's configuration may lie in. When one changes, now says which hold a secret.
+// WatchGit adds files that git's configuration may lie in, and directories of hooks. When one changes, now says which hold a secret.
 func (t *Trail) WatchGit(files []hostpath.Raw, now func() (secrets, read []hostpath.Raw)) {
-	t.gitFiles, t.gitNow = files, now
+	t.gitNow = now
 	for _, name := range files {
-		t.places[name] = true
+		t.gitPlaces[name] = true
 	}
 }
+
+// GitChanged reports whether [Trail.Again] has met a change in git's configuration or hooks since the launch.
+func (t *Trail) GitChanged() bool { return t.gitChanged }
 
 func (t *Trail) lister() *dirlist.Lister { return cmp.Or(t.query.Lister, new(dirlist.Lister)) }
 
@@ -66,8 +72,8 @@ func (q Query) gitConfigs() []hostpath.Raw {
 func (t *Trail) begin(q Query) {
 	if t != nil {
 		t.query, t.began, t.places = q, time.Now(), map[hostpath.Raw]bool{}
-		for _, name := range slices.Concat(q.gitConfigs(), t.gitFiles) {
-			t.places[name] = true
+		for _, name := range q.gitConfigs() {
+			t.gitPlaces[name] = true
 		}
 	}
 }
@@ -84,7 +90,7 @@ func (f *finder) dependOn(name hostpath.Raw) {
 // Again is [Find] without the walk of any project. It returns nothing if the last search
 // is recent, and no place on the trail that matters has changed since.
 func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
-	if t == nil || t.places == nil || time.Since(t.began) < maxTrailAge && !t.changed(matters) {
+	if t == nil || t.places == nil || !t.changed(matters) && time.Since(t.began) < maxTrailAge {
 		return nil
 	}
 	q := t.query
@@ -103,12 +109,14 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 	return found
 }
 
-func (t *Trail) changed(matters func(hostpath.Escaped) bool) bool {
-	since := t.began.Add(-clockLag).UnixNano()
+func (t *Trail) changed(matters func(hostpath.Escaped) bool) (changed bool) {
+	since, started := t.began.Add(-clockLag).UnixNano(), t.started.Add(-clockLag).UnixNano()
+	maps.Copy(t.places, t.gitPlaces)
 	for name := range t.places {
-		if st, err := name.Stat(); err == nil && st.Ctim.Nano() >= since && matters(name.Escape()) {
-			return true
+		if st, err := name.Stat(); err == nil {
+			changed = changed || st.Ctim.Nano() >= since && matters(name.Escape())
+			t.gitChanged = t.gitChanged || st.Ctim.Nano() >= started && t.gitPlaces[name]
 		}
 	}
-	return false
+	return changed
 }

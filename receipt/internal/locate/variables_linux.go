@@ -33,6 +33,7 @@ func (f *finder) inHome(home hostpath.Raw) {
 		}
 	}
 	f.addByPattern(t, "")
+	f.addOfVSCode(t, "")
 	f.addCopies(t, false, "")
 	f.addLinkedSettings(t, "")
 	f.namedBySSH(home, home.Join(".ssh/config"))
@@ -180,6 +181,7 @@ func (f *finder) moveFromHome(usual string, dir hostpath.Raw, variable string) {
 	}
 	t := newTree(dir, usual+"/")
 	f.addByPattern(t, variable)
+	f.addOfVSCode(t, variable)
 	f.addCopies(t, false, variable)
 	f.addLinkedSettings(t, variable)
 }

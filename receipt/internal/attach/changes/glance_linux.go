@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -64,7 +66,7 @@ func (g *Glance) Finish(e *receipt.Execution) error {
 	}
 	if g.gitBefore != nil {
 		made := slices.DeleteFunc(g.Trail.NewRepositories(), func(dir hostpath.Raw) bool { return !dir.Within(g.Writable...) })
-		if len(made)+len(g.nested) > 0 {
+		if len(made)+len(g.nested) > 0 || g.Trail.GitChanged() {
 			more, _ := g.census(made).Since(g.gitBefore, g)
 			planted = append(planted, more...)
 		}
@@ -96,7 +98,11 @@ func (g *Glance) judged() []hostpath.Raw {
 
 // census takes stock of the nested repositories, and of those that were made.
 func (g *Glance) census(made []hostpath.Raw) *autorun.Census {
-	sites := autorun.Sites{Judged: g.judged()}
+	sites := autorun.Sites{Judged: g.judged(), Watched: slices.Clone(g.modules)}
+	if g.Trail.GitChanged() {
+		// The host may have told git to run what the command wrote. Where the command could do that, a finding says so.
+		sites.Known = slices.DeleteFunc(g.judged(), func(dir hostpath.Raw) bool { return !g.Guarded(dir.Child("config")) })
+	}
 	for _, dir := range g.nested {
 		sites.Add(dir, false)
 	}
@@ -112,9 +118,26 @@ func (g *Glance) census(made []hostpath.Raw) *autorun.Census {
 
 // Wrote implements [autorun.Run].
 func (g *Glance) Wrote(name hostpath.Raw) bool {
+	return g.isNewAtOrBeneath(name) && (!g.Guarded(name) || slices.ContainsFunc(g.Writable, func(dir hostpath.Raw) bool { return dir.Within(name) }))
+}
+
+// isNewAtOrBeneath must look at each file: one that is written in place leaves its directory as it was.
+func (g *Glance) isNewAtOrBeneath(name hostpath.Raw) bool {
 	const clockLag = 20 * time.Millisecond // of the kernel's stamps on files
 	st, err := name.Lstat()
-	return err == nil && st.Ctim.Nano() >= g.began.Add(-clockLag).UnixNano()
+	if err != nil {
+		return false
+	}
+	if st.Ctim.Nano() >= g.began.Add(-clockLag).UnixNano() {
+		return true
+	}
+	dir, err := name.OpenFile(unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW)
+	if err != nil {
+		return false
+	}
+	names, _ := dir.Readdirnames(-1)
+	dir.Close()
+	return slices.ContainsFunc(names, func(entry string) bool { return g.isNewAtOrBeneath(name.Child(entry)) })
 }
 
 // Guarded implements [autorun.Run]. It asks of the directory, since name may be a new symlink.

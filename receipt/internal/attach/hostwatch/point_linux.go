@@ -1,6 +1,7 @@
 package hostwatch
 
 import (
+	"errors"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -65,7 +66,11 @@ func (p *point) moved() bool {
 		return false // The receipt names the mount instead.
 	}
 	if err != nil || file.Dev != p.file.Dev || file.Ino != p.file.Ino {
-		return !p.followDirectory() || p.moved()
+		if p.followDirectory() {
+			return p.moved()
+		}
+		// A server that has stopped leaves nothing to reach, until another takes the name.
+		return p.file.Mode&unix.S_IFMT != unix.S_IFSOCK || !errors.Is(err, unix.ENOENT)
 	}
 	before := p.file
 	p.file = file
