@@ -54,6 +54,8 @@ func findingRows() []findingRow {
 			keys.with("--ro-bind /h/.ssh/id.pub /k"), on("--ro-bind /h /h").has("/h/.ssh empty")),
 		row(lint.SecretReadable, lint.High, 2, "a hard link", netrc.has("/h/.netrc file links 2"), netrc),
 		row(lint.SecretReadable, lint.High, 2, "a descriptor", keys.holding(3, "file read /h/.ssh/id"), keys.holding(3, "file read /h/.ssh/id.pub")),
+		row(lint.SecretReadable, lint.High, 2, "the variables of a process", none.mounting(hostProc).holding(3, "file read /proc/7/environ"),
+			none.mounting(hostProc).holding(3, "file read /proc/7/status")),
 		row(lint.SecretReadable, lint.High, 2, "a silent mount", on("--ro-bind /h /h").silent("/h/.aws"), shown.silent("/h/.aws"), on("--ro-bind /h /h").silent("/h/p")),
 		row(lint.SecretReadable, lint.High, 2, "a key in a keyring", none.edit(func(e *receipt.Execution) { e.ReadableKeys = 1 }), none),
 		row(lint.SecretReadable, lint.High, 1, "it appeared", none.appearing("/h/.netrc"), none.appearing("/h/.bashrc")),
