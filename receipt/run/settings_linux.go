@@ -12,7 +12,6 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/environ"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
 	"github.com/sandbox-receipt/receipt/receipt/internal/carry"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
@@ -51,7 +50,7 @@ func presetSettings(c *preset.Config, willRun bool) ([]string, error) {
 		notes = nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep the project's settings in %s: %w", quotePath(hostpath.Raw(dir)), err)
+		return nil, fmt.Errorf("cannot keep the project's settings in %s: %w", hostpath.Raw(dir).Quote(), err)
 	}
 	return notes, nil
 }
@@ -65,7 +64,7 @@ func copyHiddenSettings(c *preset.Config, q carry.Query, dir projecthome.Dir) (n
 			continue
 		}
 		if q.Checkout.Common != "" && name == q.Checkout.Common.Join("config") {
-			notes = append(notes, quotePath(name)+" holds a login, so git inside gets no remotes from it: move the login to a credential helper")
+			notes = append(notes, name.Quote()+" holds a login, so git inside gets no remotes from it: move the login to a credential helper")
 		}
 		if !name.Within(q.Workspace) && (c.Project.Tree == "" || !name.Within(hostpath.Raw(c.Project.Tree))) {
 			continue
@@ -76,13 +75,13 @@ func copyHiddenSettings(c *preset.Config, q carry.Query, dir projecthome.Dir) (n
 		}
 		if i := slices.IndexFunc(c.Tracked, func(t preset.TrackedSecret) bool { return t.Path == string(name) }); i >= 0 {
 			if committed, _ := carry.OfProject(q, name, hostpath.Raw(c.Tracked[i].Copy)); !bytes.Equal(committed, cleaned) {
-				notes = append(notes, quotePath(name)+" holds a secret, so the command gets the version in git, whose settings differ from yours")
+				notes = append(notes, name.Quote()+" holds a secret, so the command gets the version in git, whose settings differ from yours")
 			}
 			continue
 		}
 		// Git would commit a copy of what it tracks, and a link may lead to anything.
 		if c.Host.Lstat(found.Path).Type != canon.Regular || len(autorun.Tracked([]hostpath.Raw{name}, func(hostpath.Raw) bool { return true })) > 0 {
-			notes = append(notes, quotePath(name)+" holds a secret, so the command gets none of its settings, and may use another registry")
+			notes = append(notes, name.Quote()+" holds a secret, so the command gets none of its settings, and may use another registry")
 			continue
 		}
 		file, err := dir.Copy(name, cleaned)
@@ -90,7 +89,7 @@ func copyHiddenSettings(c *preset.Config, q carry.Query, dir projecthome.Dir) (n
 			return nil, err
 		}
 		c.Project.Copies[string(name)] = string(file)
-		notes = append(notes, quotePath(name)+" holds a secret, so the command gets only its registries and switches")
+		notes = append(notes, name.Quote()+" holds a secret, so the command gets only its registries and switches")
 	}
 	return notes, nil
 }
@@ -100,7 +99,7 @@ func writableOnPath(c *preset.Config) (notes []string) {
 	resolve := presetResolver(c)
 	for dir := range strings.SplitSeq(environ.Get(c.Environ, "PATH"), ":") {
 		if dir := resolve(cmp.Or(dir, ".")).Raw(); dir.Within(resolve(c.Workspace).Raw()) {
-			notes = append(notes, "your PATH has "+quotePath(dir)+", which the command can write: a program that it leaves there runs outside the sandbox when you type its name")
+			notes = append(notes, "your PATH has "+dir.Quote()+", which the command can write: a program that it leaves there runs outside the sandbox when you type its name")
 		}
 	}
 	return slices.Compact(notes)
@@ -127,7 +126,7 @@ func hiddenButTracked(c *preset.Config, checkout autorun.Checkout) (notes []stri
 		return false
 	})
 	for _, name := range slices.Sorted(maps.Keys(tracked)) {
-		notes = append(notes, quotePath(checkout.Tree.Join(name))+" is hidden, but git tracks it: the command can read it from .git, "+
+		notes = append(notes, checkout.Tree.Join(name).Quote()+" is hidden, but git tracks it: the command can read it from .git, "+
 			"and `git commit -a` inside fails on it or deletes it\ntake it out of git, or mark its files with `git update-index --skip-worktree`, which mends the commits alone")
 	}
 	return notes
@@ -150,7 +149,7 @@ func lostRegistries(c *preset.Config) (notes []string) {
 			!slices.ContainsFunc(c.Tracked, func(t preset.TrackedSecret) bool { return t.Path == string(name) })
 	}
 	for _, name := range carry.NamingRegistries(q, isHidden) {
-		notes = append(notes, quotePath(name)+" is hidden, so a tool may use another registry than it names: the dev preset carries that setting over")
+		notes = append(notes, name.Quote()+" is hidden, so a tool may use another registry than it names: the dev preset carries that setting over")
 	}
 	return notes
 }
@@ -164,5 +163,3 @@ func hiddenOfSystem(c *preset.Config) (names []hostpath.Raw) {
 	}
 	return names
 }
-
-func quotePath(name hostpath.Raw) string { return text.Quote(string(name.Escape())) }

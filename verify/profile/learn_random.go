@@ -2,20 +2,18 @@ package profile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 )
 
 // tokenPattern finds the parts of a name that a program may have drawn at random:
 // a UUID, what Python puts after "tmp", a number that could be a pid, or any long run of
 // letters and digits. The token is the first group that matches.
-var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|\btmp([a-z0-9_]{8})\b|` +
-		`\b[a-z_]*[g-z_][a-z]*([0-9]{3,})\b|([A-Za-z0-9]{6,}|[0-9]{3,5})`)
-})
+var tokenPattern = lazy.Regexp(`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|\btmp([a-z0-9_]{8})\b|` +
+	`\b[a-z_]*[g-z_][a-z]*([0-9]{3,})\b|([A-Za-z0-9]{6,}|[0-9]{3,5})`)
 
 // A splitName is a pattern cut at its tokens. There is one more of between than
 // of tokens.
@@ -55,9 +53,7 @@ func (n splitName) join(random []bool) string {
 
 // wordPattern matches what people write: words and numbers in a row, or anything
 // with a word in it.
-var wordPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([0-9]*[a-z]*([A-Z][a-z]{2,})*|[A-Z]*)[0-9]*$|[a-z]{5}`)
-})
+var wordPattern = lazy.Regexp(`^([0-9]*[a-z]*([A-Z][a-z]{2,})*|[A-Z]*)[0-9]*$|[a-z]{5}`)
 
 // looksRandom reports whether token is a long number, a long hex string, or a
 // jumble of letters and digits.

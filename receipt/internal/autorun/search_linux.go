@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -180,7 +179,7 @@ func (s *search) keepSettings(name hostpath.Raw, n int) bool {
 
 func (s *search) exceed(name hostpath.Raw, limit string) {
 	if s.err == nil {
-		s.err = fmt.Errorf("the search passed its limit of %s at %s: see whether that is as you left it", limit, text.Quote(string(name.Escape())))
+		s.err = fmt.Errorf("the search passed its limit of %s at %s: see whether that is as you left it", limit, name.Quote())
 	}
 }
 
