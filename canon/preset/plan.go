@@ -185,6 +185,8 @@ func (p *plan) protect() {
 		switch f := canon.Resolve(p.Host, s.Path); {
 		case p.uses[f.Path] == 0 && p.useOf(f.Path) == writable && (f.Type == canon.Directory || f.Type == canon.Regular):
 			p.uses[f.Path] = readOnly
+		case s.Kind == reach.Startup && p.useOf(path.Dir(f.Path)) == writable:
+			// A blank file swallows what is written to it, and here a command expects that to last.
 		case p.uses[f.Path] == hidden && (s.Kind == reach.Git || s.Kind == reach.Startup) && f.Type == canon.Regular:
 			p.uses[f.Path] = blank
 		}

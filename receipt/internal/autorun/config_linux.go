@@ -134,11 +134,10 @@ func (s *search) pathValue(dir hostpath.Raw, value string) hostpath.Raw {
 		account, rest, _ := strings.Cut(rest, "/")
 		home := environ.Get(s.Env, "HOME")
 		if account != "" {
-			u, err := user.Lookup(account)
-			if err != nil {
-				return ""
+			// One that only a name service knows is most likely the caller.
+			if u, err := user.Lookup(account); err == nil {
+				home = u.HomeDir
 			}
-			home = u.HomeDir
 		}
 		return from(dir, home+"/"+rest)
 	}

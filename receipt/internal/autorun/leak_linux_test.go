@@ -119,6 +119,11 @@ var leaks = []leak{
 		setup: "mkdir s; touch s/a; git config lfs.customtransfer.x.path sh; git config lfs.customtransfer.x.args s/a",
 	},
 	{name: "what direnv would load from a new directory", setup: "echo source_env_if_exists conf/local >.envrc", attack: "plant conf/local", trigger: "sh conf/local"},
+	{name: "what direnv loads from above", setup: "mkdir api; touch common.sh; echo source_up common.sh >api/.envrc", attack: "plant common.sh", trigger: "sh common.sh"},
+	{
+		name: "hooksPath in a home that a name service knows", setup: "git config core.hooksPath '~of-ldap/project/h'", attack: "plant h/pre-commit",
+		trigger: "$H/project/h/pre-commit",
+	},
 	{name: "hook script after Java", setup: `touch C.java; program $T/java 'sh $1'; program .git/hooks/pre-commit '$T/java C.java'`, attack: "plant C.java"},
 	{name: "script of an MCP server", setup: `program s/m true; echo '{"mcpServers": {"m": {"command": "./s/m"}}}' >.mcp.json`, attack: "plant s/m", trigger: "s/m"},
 	{

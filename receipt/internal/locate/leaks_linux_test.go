@@ -373,6 +373,19 @@ func TestHiddenStartupFileReadsAsEmpty(t *testing.T) {
 	}
 }
 
+func TestWriteToAHiddenStartupFileFails(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write("$W/.envrc", "dotenv_if_exists\nexport API_TOKEN="+secret)
+	w.Write("$W/.env.example", "A=1")
+	for _, name := range preset.Names() {
+		e, out := w.Shell(w.made(name).Options, "! cp .env.example .env && ! echo A=1 >>.envrc")
+		if causes := w.causes(e, name); *e.Outcome.ExitCode != 0 || len(causes) > 0 {
+			t.Errorf("%s loses a write, or fails for %+v\n%s", name, causes, out)
+		}
+	}
+}
+
 func TestSecretsAnywhereInALine(t *testing.T) {
 	w := newWorld(t)
 	var names []string

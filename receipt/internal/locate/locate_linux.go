@@ -75,6 +75,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 		f.addMachineManagers()
 	}
 	f.onUnusualHosts()
+	f.addListening()
 	f.aboveWorkspace()
 	f.inProject = true
 	if q.WalkWorkspace {

@@ -172,6 +172,9 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 		variables[line[1]] = f.expandEach(line[3:], name, variables)
 	}
 	for i, command := range line {
+		if (command == "source_up" || command == "source_up_if_exists") && i+1 < len(line) {
+			f.loadAbove(f.expand(line[i+1], name, variables), dir, variables)
+		}
 		byDirenv := slices.Contains(direnvLoaders, command)
 		if !byDirenv && !slices.Contains(loaders, command) && !slices.Contains(f.loaders, command) || i > 0 && !slices.Contains(commandStarts, line[i-1]) {
 			continue
@@ -202,6 +205,16 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 			for _, file := range f.matching(loaded) {
 				f.addLoaded(file, dir, variables)
 			}
+		}
+	}
+}
+
+// loadAbove adds the nearest file of that name above dir, which direnv loads from its own directory.
+func (f *finder) loadAbove(name string, dir hostpath.Raw, variables shell) {
+	for len(dir) > 1 {
+		if dir = dir.Dir(); typeOf(dir.Join(name)) == unix.S_IFREG {
+			f.addLoaded(dir.Join(name), dir, variables)
+			return
 		}
 	}
 }
