@@ -24,7 +24,7 @@ func InSettings(content string) bool {
 func HoldsLogin(content string) bool {
 	for key, rest := range settings(content) {
 		key.assigned = true
-		if (key.isCredential() || key.name == "pass") && isGenerated(rest) {
+		if (key.isCredential() || key.name == "pass" || strings.HasSuffix(key.name, "_pass")) && (isGenerated(rest) || wrapsGenerated(rest)) {
 			return true
 		}
 	}
@@ -37,6 +37,12 @@ func HoldsLogin(content string) bool {
 		_, password, _ := strings.Cut(login, ":")
 		return isGenerated(password)
 	})
+}
+
+// wrapsGenerated knows a session that is kept as JSON within a string.
+func wrapsGenerated(s string) bool {
+	object, _, _ := strings.Cut(s[:min(len(s), valueStart)], "}")
+	return strings.HasPrefix(object, `{\"`) && looksRandom(object)
 }
 
 func isGenerated(s string) bool {

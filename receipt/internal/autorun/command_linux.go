@@ -117,8 +117,14 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 			}
 		}
 	}
+	looped := runByLoops(words)
 	for i, word := range plain {
 		interpreted := endsInInterpreter(words[:i]) || endsInInterpreter(plain[:i]) || isPipedToInterpreter(plain, i)
+		if dir, pattern, found := cutWildcard(withValue(cmp.Or(values[words[i]], word), values)); found {
+			// After an option it is most often a pattern, as in find . -name.
+			given := interpreted && dir != "" && !strings.HasPrefix(words[i-1], "-")
+			s.wildcard(wildcard{dir, pattern, looped[i], given}, dirs, own, kind)
+		}
 		isModule := interpreted && i > 0 && words[i-1] == "-m"
 		if module := cmp.Or(moduleAt(words, i), moduleAt(plain, i)); module != "" {
 			word, interpreted, isModule = plainWord(module), true, true
@@ -141,13 +147,24 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 			case interpreted && !exists(name):
 				name += ".js" // as Node tries next
 			}
-			installed := slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
-			if !installed && isRegular(name) && (interpreted || modeOf(name)&0o111 != 0) {
+			if !isInstalled(name, tree) && isRegular(name) && (interpreted || modeOf(name)&0o111 != 0) {
 				s.locate(name, kind)
 			}
 		}
 	}
 	return dirs
+}
+
+func isInstalled(name, tree hostpath.Raw) bool {
+	return slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool { return slices.Contains(installedDirs, part) })
+}
+
+// withValue spells out the variable that a path starts with, if values has it.
+func withValue(word string, values map[string]string) string {
+	if first, rest, found := strings.Cut(word, "/"); found && values[first] != "" {
+		return values[first] + "/" + rest
+	}
+	return word
 }
 
 // isPipedToInterpreter reports whether words[i] is the script in "cat script | sh".

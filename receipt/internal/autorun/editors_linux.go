@@ -44,6 +44,6 @@ func (s *search) namesScript(word string, project hostpath.Raw) bool {
 func (s *search) agentHooksInYAML(content string, name, project hostpath.Raw) {
 	// A container's own commands run in it.
 	if !strings.Contains(string(name), "/.devcontainer/") {
-		s.scripts(commandsInYAML(content, "command", "lint-cmd", "test-cmd", "notifications-command"), project, name.Dir(), reach.Agent)
+		s.parseYAML(content, name).commands([]string{"command", "lint-cmd", "test-cmd", "notifications-command"}, project, name.Dir(), reach.Agent)
 	}
 }

@@ -145,13 +145,12 @@ func (s *search) managerFile(name, dir hostpath.Raw) {
 		return
 	}
 	s.commandsOf(content, []string{"entry", "run", "action"}, name, dir)
-	s.scripts(commandsInYAML(content, "entry", "run"), dir, dir, reach.Git)
-	for line := range strings.Lines(content) {
-		// Lefthook's scripts may be kept in another directory than .lefthook.
-		if key, value, _ := strings.Cut(line, ":"); key == "source_dir" || key == "source_dir_local" {
-			if words := shellWords(value); len(words) > 0 && isDir(from(dir, words[0])) {
-				s.locateDir(from(dir, words[0]))
-			}
+	settings := s.parseYAML(content, name)
+	settings.commands([]string{"entry", "run"}, dir, dir, reach.Git)
+	// Lefthook's scripts may be kept in another directory than .lefthook.
+	for _, scripts := range settings.atTop("source_dir", "source_dir_local") {
+		if isDir(from(dir, scripts)) {
+			s.locateDir(from(dir, scripts))
 		}
 	}
 }
@@ -161,7 +160,12 @@ func (s *search) extended(name, dir hostpath.Raw) {
 	if !s.first(task{"extends", s.resolve(name), dir}) {
 		return
 	}
-	for _, pattern := range extendsIn(s.read(name)) {
+	settings := s.parseYAML(s.read(name), name)
+	patterns := settings.atTop("extends")
+	if settings.documents == nil {
+		patterns = extendsIn(settings.content)
+	}
+	for _, pattern := range patterns {
 		files := []hostpath.Raw{from(dir, pattern)}
 		if strings.ContainsAny(pattern, "*?[") {
 			if files, _ = files[0].Glob(&s.globSteps); s.globSteps < 0 {
@@ -179,7 +183,7 @@ func (s *search) extended(name, dir hostpath.Raw) {
 	}
 }
 
-// extendsIn returns what extends is given, in YAML, JSON or TOML.
+// extendsIn returns what extends is given in TOML, or in JSON or YAML that does not parse.
 func extendsIn(content string) (names []string) {
 	for _, v := range valuesOf(content, "extends") {
 		names = append(names, v.words...)
@@ -200,8 +204,8 @@ func extendsIn(content string) (names []string) {
 	return names
 }
 
-// commandsInYAML returns what each of keys and rc: is given, with the args: that follow it. It
-// enters each root: and cwd:. The other keys list files to work on.
+// commandsInYAML is for YAML that does not parse. It returns what each of keys and rc: is given, with
+// the args: that follow it. It enters each root: and cwd:. The other keys list files to work on.
 func commandsInYAML(content string, keys ...string) string {
 	var script strings.Builder
 	keyAt, entry, inArgs := -1, "", false

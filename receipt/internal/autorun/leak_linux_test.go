@@ -246,6 +246,31 @@ var leaks = []leak{
 		name: "script among pre-commit's args", attack: "plant c", trigger: "sh c",
 		setup: `touch c; printf 'repos:\n- hooks:\n  - entry: sh\n    args: [c, x]\n' >c.yaml; program .git/hooks/pre-push 'pre-commit hook-impl --config=c.yaml'`,
 	},
+	{
+		name: "flow style of pre-commit", attack: "for f in s/*; do plant $f; done", trigger: "for f in s/*; do sh $f; done",
+		setup: `program s/b true; touch s/c s/d s/e; program .git/hooks/pre-push 'pre-commit hook-impl --config=c.yaml'
+			printf '%s\n' 'x: [&sh {entry: sh}, &e sh s/e]' 'repos:' '- hooks:' '  - {id: b, entry: s/b}' '  - {args: [s/c], "entry": sh}' \
+				'  - {<<: *sh, args: [s/d]}' '  - entry: *e' >c.yaml`,
+	},
+	{
+		name: "flow style of lefthook", attack: "plant web/c; plant h/a; plant r", trigger: "sh web/c; sh h/a; sh r",
+		setup: `program web/c true; program h/a true; touch r; program .git/hooks/pre-push 'lefthook run pre-push'; echo '{rc: r}' >m.yml
+			echo '{source_dir: h, extends: [m.yml], pre-push: {jobs: [{group: {jobs: [{run: ./c}]}, root: web}]}}' >lefthook.yml`,
+	},
+	{
+		name: "wildcard of a hook", attack: "plant hooks/pre-commit.d/a; plant hooks/pre-commit.d/new; plant s/a.sh; plant p/x/check; plant q.d/a",
+		setup: `program hooks/pre-commit.d/a true; program p/x/check true; program q.d/a true; mkdir s; touch s/a.sh
+			program .git/hooks/pre-commit 'for f in hooks/pre-commit.d/*; do "$f"; done; d=s; for f in "$d"/*.sh; do . "./$f"; done
+				sh p/*/check; ls q.d/* | xargs -n1 env'`,
+	},
+	{
+		name: "new file for source_up", attack: "plant a/.envrc; plant .envrc; plant a/shared", trigger: "sh a/.envrc; sh .envrc; sh a/shared",
+		setup: `mkdir -p a/b; printf 'source_up_if_exists\nsource_up_if_exists shared\n' >a/b/.envrc`,
+	},
+	{
+		name: "new file for source_env", attack: "plant a/.envrc; rm -r b; plant b", trigger: "sh a/.envrc; sh b",
+		setup: `mkdir a b; printf 'source_env a\nsource_env_if_exists b\n' >.envrc`,
+	},
 	{name: "loaded by lefthook", setup: `touch c; echo 'rc: c' >lefthook.yml; program .git/hooks/pre-push 'lefthook run pre-push'`, attack: "plant c", trigger: "sh c"},
 	{
 		name: "extended by lefthook", attack: "plant c/a.yml; plant c/b.yml; plant absent.yml; plant s", trigger: "sh c/a.yml; sh c/b.yml; sh absent.yml; sh s",
@@ -545,6 +570,32 @@ func TestWhatAScriptWorksOnStaysWritable(t *testing.T) {
 	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm a b c d s/g flake.nix web/main.py; rm -r vendor .direnv")
 	if causes := judge(w, preset.Strict, e); out != "" || causes != nil {
 		t.Errorf("it fails for %+v:\n%s", causes, out)
+	}
+}
+
+func TestWhatAWildcardWorksOnStaysWritable(t *testing.T) {
+	w := newRepository(t, "", `program s/a.sh true; program top.sh true; program .git/hooks/pre-commit 'shellcheck s/*.sh; find . -name "*.sh"
+		for f in s/*; do wc "$f" || echo "$f failed"; done; case $1 in */*) ;; esac; for f in "$X"/*; do "$f"; done; pre-commit run'
+		echo '[{entry: wc, files: s/a.sh}, &a [*a]]' >.pre-commit-config.yaml`)
+	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm -r s top.sh")
+	if causes := judge(w, preset.Strict, e); out != "" || causes != nil {
+		t.Errorf("it fails for %+v:\n%s", causes, out)
+	}
+}
+
+// direnv takes the nearest regular file, so an empty one would hide the user's.
+func TestStandInsHideNothingFromDirenv(t *testing.T) {
+	w := newRepository(t, "", `mkdir -p a/b; echo A=1 | tee shared >.envrc; printf 'source_up\nsource_up shared\n' >a/b/.envrc`)
+	c := preset.Config{Environ: w.Config.Env, Dir: w.Work}
+	first, err := run.MakePreset(preset.Strict, c)
+	w.Must(err)
+	if out, err := onHost(w, "test -d a/.envrc && test -d a/shared"); err != nil {
+		t.Errorf("made %v: %v\n%s", first.StandIns, err, out)
+	}
+	next, err := run.MakePreset(preset.Strict, c)
+	w.Must(err)
+	if !slices.Equal(first.Options, next.Options) {
+		t.Errorf("the options went from\n%q to\n%q", first.Options, next.Options)
 	}
 }
 

@@ -90,6 +90,7 @@ func (s *search) projectSettings() {
 func (s *search) direnv(envrc hostpath.Raw) {
 	script, dir := s.read(envrc), envrc.Dir()
 	s.scripts(script, dir, dir, reach.Startup)
+	s.passedOver(envrc, script)
 	for start, names := range nixFiles {
 		for _, rest := range strings.Split(strings.ReplaceAll(script, "use_", "use "), start)[1:] {
 			rest, _, _ = strings.Cut(rest, "\n")
@@ -99,6 +100,27 @@ func (s *search) direnv(envrc hostpath.Raw) {
 				for _, named := range s.pathsNamed(word, []hostpath.Raw{dir}, dir) {
 					s.nixFilesAt(named, names)
 				}
+			}
+		}
+	}
+}
+
+// passedOver asks for a directory to stand in for an absent .envrc, and for what source_up looks for.
+// direnv passes over a directory. An empty file would hide the one further up.
+func (s *search) passedOver(envrc hostpath.Raw, script string) {
+	if script == "" && !isRegular(envrc) {
+		s.dirs[envrc] = true
+	}
+	words := shellWords(script)
+	for i := 1; i < len(words); i++ {
+		if !strings.HasPrefix(words[i-1], "source_up") {
+			continue
+		}
+		for _, found := range s.Located {
+			name := hostpath.Escaped(found.Path).Raw()
+			above, named := strings.CutSuffix(string(name), "/"+words[i])
+			if s.step(envrc) && named && envrc.Dir().Dir().Within(hostpath.Raw(above)) && !exists(name) {
+				s.dirs[name] = true
 			}
 		}
 	}

@@ -45,7 +45,7 @@ type Found struct {
 	// Located holds the rest, spelled with the symlinks that lead there. Some may be absent.
 	// It also holds the credentials and sockets that git's configuration has or names.
 	Located []reach.Located
-	// Dirs holds the paths of Located that git expects to be directories.
+	// Dirs holds the located paths for which a directory must stand in.
 	Dirs []hostpath.Escaped
 	// Imports holds what no mount can keep out, short of leaving a file for each.
 	Imports Imports

@@ -66,6 +66,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	for _, home := range f.homes {
 		if q.Shows != nil && q.Shows(home.Escape()) {
 			f.inToolDirs(home)
+			f.inStartups(home, builtin)
 		}
 	}
 	f.inJobDir(q.Shows)
@@ -97,6 +98,7 @@ type finder struct {
 	env            []string
 	homes          []hostpath.Raw
 	workspace, dir hostpath.Raw
+	writable       []hostpath.Raw
 	mountPoints    map[hostpath.Raw]bool
 	trail          *Trail
 	lister         *dirlist.Lister
@@ -117,7 +119,7 @@ type finder struct {
 func newFinder(q Query) *finder {
 	f := &finder{
 		uid: q.UID, env: slices.Compact(slices.Sorted(slices.Values(q.Env))),
-		workspace: q.Workspace.Raw(), dir: q.Dir.Raw(), trail: q.Trail, lister: cmp.Or(q.Lister, new(dirlist.Lister)),
+		workspace: q.Workspace.Raw(), dir: q.Dir.Raw(), writable: q.Writable, trail: q.Trail, lister: cmp.Or(q.Lister, new(dirlist.Lister)),
 		setEarlier: shell{}, shells: map[hostpath.Raw]bool{}, mountPoints: map[hostpath.Raw]bool{}, known: make(map[reach.SensitivePath]bool, 192),
 	}
 	for _, home := range q.Homes {
@@ -161,6 +163,8 @@ const (
 	namedStore
 	// toolSettings is a file of an unlisted tool, and a store only if it holds a generated secret.
 	toolSettings
+	// script is a start-up file that no shell is seen to load, and a store only if it holds a secret.
+	script
 	// jobFile is what a step of a CI job left behind, and a store only if it holds a secret.
 	jobFile
 	// buildScript is settings that a build runs, and so must be able to open.
@@ -246,6 +250,8 @@ func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
 	case toolSettings:
 		content, _ := readFile(name, maxLoadedSize)
 		return secret.HoldsLogin(content)
+	case script:
+		return scriptHoldsSecret(name)
 	case jobFile:
 		content, _ := readSettings(name)
 		return secret.InCommands(withoutHeredocs(content))

@@ -56,7 +56,7 @@ func roleInProject(name string) role {
 	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc", ".flaskenv", "mise.local.toml", ".mise.local.toml",
 		"mise.toml", ".mise.toml", bundlerSettings, composerSettings, cargoSettings, oldCargoSettings, mavenSettings,
 		".condarc", ".terraformrc", ".sentryclirc", ".my.cnf", "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config",
-		"local.settings.json", "user.bazelrc", ".bazelrc.user":
+		"local.settings.json", "user.bazelrc", ".bazelrc.user", ".actrc":
 		return settings
 	case "go.env": // Go's own defaults
 		return 0
@@ -93,8 +93,29 @@ func beginsWithSecret(parts []string) bool {
 }
 
 // isListedInHome knows a home's stores and settings, such as .Renviron and .s3cfg, which tools also take from a project.
-func isListedInHome(name string) bool {
-	return slices.ContainsFunc(mayHoldSecrets()[""], func(g group) bool { return g.names[0] == name && (g.role == store || g.role == settings) })
+func isListedInHome(name string) bool { return isListedIn("", name) }
+
+func isListedIn(dir, name string) bool {
+	return slices.ContainsFunc(mayHoldSecrets()[dir], func(g group) bool { return g.names[0] == name && (g.role == store || g.role == settings) })
+}
+
+// roleInConfig returns the role of a file in a project's .config that a home's list has, or has the
+// directory of, or 0. People point XDG_CONFIG_HOME there to keep a login for one project.
+func roleInConfig(dir hostpath.Raw, name string) role {
+	i := strings.LastIndex(string(dir), "/.config")
+	if i < 0 {
+		return 0
+	}
+	within := string(dir[i+1:]) + "/"
+	rest, inConfig := strings.CutPrefix(within, ".config/")
+	tool := strings.TrimSuffix(rest, "/")
+	switch {
+	case !inConfig, !isListedIn(within, name) && !isListedIn(".config/", tool), isExample(split(name, ".-_")):
+		return 0
+	case isNamedLikeStore(name):
+		return namedStore
+	}
+	return settings
 }
 
 // roleBeneath returns the role of a file in a project's directory dir, whose name begins with a dot, or 0.
@@ -111,7 +132,7 @@ func roleBeneath(dir, name string) role {
 
 // addOfProject adds one of the files of a [listing].
 func (f *finder) addOfProject(dir hostpath.Raw, name string) {
-	f.add(dir.Join(name), cmp.Or(roleInProject(name), roleBeneath(dir.Base(), name), namedStore), "")
+	f.add(dir.Join(name), cmp.Or(roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), namedStore), "")
 }
 
 // isStoreOf knows the stores of a home that people, and CI jobs, also put in a project.
@@ -141,7 +162,7 @@ type listing struct {
 }
 
 func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) (l listing, whole bool) {
-	ofTool := strings.HasPrefix(dir.Base(), ".")
+	ofTool, inConfig := strings.HasPrefix(dir.Base(), "."), strings.Contains(string(dir), "/.config")
 	whole = f.each(dir, read, limit, func(name string, kind byte) {
 		l.size++
 		for _, tag := range tags {
@@ -174,7 +195,7 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 				l.files = append(l.files, name)
 			}
 		} else if (name[0] == '.' || name[0] == '#' || strings.Contains(name, ".env") || strings.HasPrefix(name, "mise.")) &&
-			roleInProject(name) != 0 || ofTool && roleBeneath(dir.Base(), name) != 0 {
+			roleInProject(name) != 0 || ofTool && roleBeneath(dir.Base(), name) != 0 || inConfig && roleInConfig(dir, name) != 0 {
 			l.files = append(l.files, name)
 		}
 	})

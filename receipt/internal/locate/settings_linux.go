@@ -55,7 +55,30 @@ func spellsSecret(name hostpath.Raw, content string) bool {
 	if name.Ext() == ".xml" {
 		content = withoutManual(content)
 	}
+	if strings.TrimPrefix(name.Base(), ".") == "actrc" {
+		return givesActSecret(content)
+	}
 	return secret.InSettings(content)
+}
+
+// givesActSecret knows act's --secret NAME=VALUE, under any name. With no value, act takes the caller's variable.
+func givesActSecret(content string) bool {
+	for line := range strings.Lines(content) {
+		line = strings.TrimSpace(line)
+		end := strings.IndexAny(line+" ", " \t=")
+		switch option := line[:end]; option {
+		case "-s", "--secret":
+			if _, value, _ := strings.Cut(strings.TrimPrefix(line[end:], "="), "="); secret.InSettings("token=" + value) {
+				return true
+			}
+		case "--secret-file":
+		default:
+			if secret.InSettings(line) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mavenSamples stand in the comments of the settings.xml that Maven ships, which people copy.

@@ -172,8 +172,12 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 		variables[line[1]] = f.expandEach(line[3:], name, variables)
 	}
 	for i, command := range line {
-		if (command == "source_up" || command == "source_up_if_exists") && i+1 < len(line) {
-			f.loadAbove(f.expand(line[i+1], name, variables), dir, variables)
+		if command == "source_up" || command == "source_up_if_exists" {
+			sought := ".envrc"
+			if i+1 < len(line) && line[i+1] != "}" && !strings.ContainsAny(line[i+1], ";>|&") {
+				sought = f.expand(line[i+1], name, variables)
+			}
+			f.loadAbove(sought, dir, variables)
 		}
 		byDirenv := slices.Contains(direnvLoaders, command)
 		if !byDirenv && !slices.Contains(loaders, command) && !slices.Contains(f.loaders, command) || i > 0 && !slices.Contains(commandStarts, line[i-1]) {
@@ -203,18 +207,47 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 				f.expect(loaded, reach.Startup, "")
 			}
 			for _, file := range f.matching(loaded) {
-				f.addLoaded(file, dir, variables)
+				if strings.HasPrefix(command, "source_env") {
+					f.addEnvrc(file, variables)
+				} else {
+					f.addLoaded(file, dir, variables)
+				}
 			}
 		}
 	}
 }
 
+// addEnvrc adds what source_env loads, from the file's own directory. A directory stands for its .envrc.
+func (f *finder) addEnvrc(file hostpath.Raw, variables shell) {
+	format := typeOf(file)
+	if format == unix.S_IFDIR && file.Base() != ".envrc" {
+		file = file.Child(".envrc")
+		if format = typeOf(file); f.isWritable(file) {
+			f.record(file, reach.Startup, "")
+		}
+	}
+	if format == unix.S_IFREG {
+		f.addLoadedFile(file, file.Dir(), variables)
+	}
+}
+
+func (f *finder) isWritable(name hostpath.Raw) bool {
+	return f.workspace != "" && name.Within(f.workspace) || name.Within(f.writable...)
+}
+
 // loadAbove adds the nearest file of that name above dir, which direnv loads from its own directory.
+// It adds each place on the way where the command could make a nearer one.
 func (f *finder) loadAbove(name string, dir hostpath.Raw, variables shell) {
-	for len(dir) > 1 {
-		if dir = dir.Dir(); typeOf(dir.Join(name)) == unix.S_IFREG {
-			f.addLoaded(dir.Join(name), dir, variables)
+	for len(dir) > 1 && name != "" && !strings.Contains(name, unknown) {
+		dir = dir.Dir()
+		switch file := dir.Join(name); {
+		case name == ".envrc" && !f.isWritable(dir): // Those above the workspace are found anyway.
 			return
+		case typeOf(file) == unix.S_IFREG:
+			f.addLoaded(file, dir, variables)
+			return
+		case f.isWritable(file) && f.mayLoad(dir):
+			f.record(file, reach.Startup, "")
 		}
 	}
 }
@@ -263,8 +296,14 @@ func (f *finder) mayLoad(dir hostpath.Raw) bool {
 }
 
 func (f *finder) addLoaded(file, dir hostpath.Raw, variables shell) {
+	if typeOf(file) == unix.S_IFREG {
+		f.addLoadedFile(file, dir, variables)
+	}
+}
+
+func (f *finder) addLoadedFile(file, dir hostpath.Raw, variables shell) {
 	// The framework is listed whole, and its own files are many.
-	if typeOf(file) != unix.S_IFREG || file.Base() == "oh-my-zsh.sh" || !f.mayLoad(dir) {
+	if file.Base() == "oh-my-zsh.sh" || !f.mayLoad(dir) {
 		return
 	}
 	f.record(file, reach.Startup, "")

@@ -85,6 +85,15 @@ var inHome = []group{
 	}},
 }
 
+// inShownHome continues inHome with what is looked for only in a home that is shown. Of a directory, each file counts.
+var inShownHome = []group{
+	{script, []string{".config/husky", ".config/containers/systemd", ".local/share/systemd/user", ".direnvrc"}},
+	{settings, []string{
+		".actrc", ".config/act/actrc", ".expo/state.json", ".neomuttrc", ".mutt/muttrc", ".mutt/neomuttrc",
+		".config/mutt/muttrc", ".config/mutt/neomuttrc", ".config/neomutt/muttrc", ".config/neomutt/neomuttrc",
+	}},
+}
+
 // ofVSCode are the directories in which VS Code, and the editors built on it, keep a user's settings.
 var ofVSCode = []string{
 	".config/Code/User/", ".config/Code - Insiders/User/", ".config/Code - OSS/User/", ".config/VSCodium/User/", ".config/Cursor/User/",

@@ -109,6 +109,8 @@ func (f *finder) inToolsOf(parent hostpath.Raw, isHome bool) {
 			f.inToolDir(name, e.name)
 		case isNamedLikeStore(e.name), isHistory(e.name):
 			f.add(name, namedStore, "")
+		case isNamedForShell(e.name):
+			f.add(name, script, "")
 		case path.Ext(e.name[1:]) != "" && isNamedLikeSettings(e.name, "") && e.name != ".claude.json", strings.HasSuffix(e.name, "rc"):
 			f.add(name, toolSettings, "")
 		}
@@ -164,7 +166,7 @@ func (f *finder) isCache(dir hostpath.Raw) bool {
 	return slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return dir.Within(f.baseDirs(home, "XDG_CACHE_HOME")...) })
 }
 
-// mayBeSettings knows user.json, .toolrc, configs and id_ed25519.
+// mayBeSettings knows user.json, .toolrc, configs, init.sh and id_ed25519.
 func mayBeSettings(name string) bool {
 	switch ending := path.Ext(strings.TrimPrefix(name, ".")); {
 	case isExample(split(strings.ToLower(name), ".-_")):
@@ -172,7 +174,7 @@ func mayBeSettings(name string) bool {
 	case ending == "":
 		return strings.HasSuffix(name, "rc") || strings.HasPrefix(name, "config") || strings.HasPrefix(name, "id_")
 	default:
-		return slices.Contains(settingsEndings, ending)
+		return slices.Contains(settingsEndings, ending) || slices.Contains(shellEndings, ending)
 	}
 }
 
@@ -194,7 +196,8 @@ func roleInToolDir(name, tool string) role {
 		return 0
 	case slices.ContainsFunc(loginWords, ends), strings.HasPrefix(name, ".env") && name != ".envrc" && roleInProject(name) != 0:
 		return namedStore
-	case isData && (slices.ContainsFunc(hintWords, holds) || ending == ".pem" || ending == ".env"):
+	case isData && (slices.ContainsFunc(hintWords, holds) || ending == ".pem" || ending == ".env"),
+		ending == ".py" && (holds("config") || holds("settings")):
 		return toolSettings
 	}
 	return 0

@@ -1,0 +1,105 @@
+package autorun
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+// commandStarts are the words after which a command begins.
+var commandStarts = []string{";", "|", "!", "{", "do", "if", "elif", "then", "else", "exec", "env", "command", "time", "eval"}
+
+// mostLoops bounds the loops around a command that are looked at.
+const mostLoops = 16
+
+// runByLoops returns the places of the words that a loop goes through and runs, as in
+// for f in WORDS; do "$f"; done.
+func runByLoops(words []string) map[int]bool {
+	type loop struct {
+		variable string
+		// list is where its words begin.
+		list int
+	}
+	var open []loop
+	run := map[int]bool{}
+	for i, word := range words {
+		starts := i == 0 || slices.Contains(commandStarts, words[i-1]) || strings.Contains(words[i-1], "=") && !strings.HasPrefix(words[i-1], "-")
+		switch {
+		case word == "for" && i+2 < len(words) && words[i+2] == "in":
+			open = append(open, loop{words[i+1], i + 3})
+		case starts && (word == "for" || word == "while" || word == "until"):
+			open = append(open, loop{})
+		case starts && word == "done" && len(open) > 0:
+			open = open[:len(open)-1]
+		case strings.Contains(word, "$") && (starts || endsInInterpreter(words[:i])):
+			variable := strings.Trim(strings.TrimPrefix(word, "./"), "${}")
+			for _, l := range open[max(0, len(open)-mostLoops):] {
+				for j := l.list; l.variable == variable && j > 0 && j < i && words[j] != ";" && !run[j]; j++ {
+					run[j] = true
+				}
+			}
+		}
+	}
+	return run
+}
+
+// cutWildcard cuts word after the last slash before its first wildcard. One within an expansion is none.
+func cutWildcard(word string) (dir, pattern string, found bool) {
+	start := strings.LastIndexAny(word, "$`)}") + 1
+	i := strings.IndexAny(word[start:], "*?[")
+	slash := strings.LastIndexByte(word[:start+max(i, 0)], '/') + 1
+	return word[:slash], word[slash:], i >= 0 && slash >= start
+}
+
+// A wildcard is a word of a script that stands for many files.
+type wildcard struct {
+	dir, pattern string
+	// looped says that a loop runs each file, and interpreted that an interpreter is given them.
+	looped, interpreted bool
+}
+
+// isOfHooks knows a directory such as pre-commit.d or .githooks, whose programs are there to be run.
+func (w wildcard) isOfHooks() bool {
+	base := path.Base(w.dir)
+	return strings.HasSuffix(base, ".d") || strings.HasSuffix(base, "hooks")
+}
+
+// wildcard locates the scripts that w stands for. Most wildcards name files to work on, and those stay the command's.
+func (s *search) wildcard(w wildcard, dirs []hostpath.Raw, own hostpath.Raw, kind reach.Kind) {
+	if !w.looped && !w.interpreted && !w.isOfHooks() {
+		return
+	}
+	for _, dir := range s.pathsNamed(w.dir+".", dirs, own) {
+		isWide := s.Workspace.Within(s.resolve(dir)) || slices.Contains(s.Homes, dir)
+		if isWide && strings.ContainsAny(w.dir, "$`") || isInstalled(dir, dirs[0]) {
+			continue // The first is only a guess at a variable.
+		}
+		// A loop would run a new file too.
+		if w.looped && !isWide && !strings.Contains(w.pattern, "/") && isDir(dir) {
+			s.locate(dir, kind)
+		}
+		for _, name := range s.matching(dir, w.pattern) {
+			if isRegular(name) && !isInstalled(name, dirs[0]) && (w.looped || w.interpreted || modeOf(name)&0o111 != 0) {
+				s.locate(name, kind)
+			}
+		}
+	}
+}
+
+// matching returns what a shell makes of pattern in dir.
+func (s *search) matching(dir hostpath.Raw, pattern string) (names []hostpath.Raw) {
+	first, rest, deeper := strings.Cut(strings.ReplaceAll(pattern, "[!", "[^"), "/")
+	for _, entry := range s.list(dir) {
+		switch matched, _ := path.Match(first, entry.Name()); {
+		case !matched, entry.Name()[0] == '.' && first[0] != '.':
+		case deeper:
+			names = append(names, s.matching(dir.Child(entry.Name()), rest)...)
+		default:
+			names = append(names, dir.Child(entry.Name()))
+		}
+	}
+	return names
+}

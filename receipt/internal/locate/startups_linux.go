@@ -1,0 +1,101 @@
+package locate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/secret"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+// shellEndings are those of a shell's scripts.
+var shellEndings = []string{".sh", ".bash", ".zsh", ".fish"}
+
+// inStartups reads every start-up file for a secret: the built-in ones, those found so far, and
+// those of [inShownHome]. It reads many, so it is only for a home that is shown.
+func (f *finder) inStartups(home hostpath.Raw, builtin []reach.SensitivePath) {
+	listed := slices.Clone(builtin)
+	for _, found := range f.found {
+		// A job's files have a rule of their own.
+		if !strings.HasPrefix(found.Variable, "GITHUB_") {
+			listed = append(listed, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
+		}
+	}
+	for _, s := range listed {
+		if name := hostpath.Escaped(s.Path).Raw(); s.Kind == reach.Startup && !name.Within(f.workspace) {
+			f.addEach(name, script)
+		}
+	}
+	for _, g := range inShownHome {
+		for _, name := range g.names {
+			dirs := []hostpath.Raw{home}
+			if rest, moves := strings.CutPrefix(name, ".config/"); moves {
+				dirs, name = f.baseDirs(home, "XDG_CONFIG_HOME"), rest
+			}
+			for _, dir := range dirs {
+				f.addEach(dir.Join(name), g.role)
+			}
+		}
+	}
+}
+
+// addEach adds name or, if it is a directory, each file beneath it.
+func (f *finder) addEach(name hostpath.Raw, r role) {
+	if name.Base() == ".oh-my-zsh" {
+		name += "/custom" // The rest is large, and not the user's.
+	}
+	format, silent := lookUp(name)
+	if _, read := f.shells[name]; read || silent != "" {
+		return
+	}
+	if format != unix.S_IFDIR {
+		f.addAs(name, format, "", r, "")
+		return
+	}
+	if f.isNeeded(name) {
+		return
+	}
+	// Plugins can fill it. The user's own files come first, being the shallowest.
+	files, _ := f.filesBeneath(name)
+	for i, own := 0, len(files); i < min(len(files), maxStoreEntries); i++ {
+		switch format := typeOf(files[i]); {
+		case format == unix.S_IFREG:
+			f.addAs(files[i], format, "", r, "")
+		case format == unix.S_IFDIR && i < own && !f.isNeeded(files[i]): // a link, as stow leaves one
+			linked, _ := f.filesBeneath(files[i])
+			files = append(files, linked...)
+		}
+	}
+}
+
+// scriptHoldsSecret judges a small file that a shell or a service manager may run.
+func scriptHoldsSecret(name hostpath.Raw) bool {
+	content, err := readFile(name, maxLoadedSize)
+	if err != nil || strings.Contains(content, "\x00") {
+		return false
+	}
+	// A program's variables are seldom the user's, and its mask would break it.
+	return secret.HoldsLogin(content) || name.Dir().Base() != "bin" && (setsSecret(content) || unitSetsSecret(content))
+}
+
+// unitSetsSecret knows systemd's Environment=, in which quotes go around a whole assignment.
+func unitSetsSecret(content string) bool {
+	return slices.ContainsFunc(wholeLines(content), func(line string) bool {
+		key, list, _ := strings.Cut(line, "=")
+		return strings.HasSuffix(strings.TrimSpace(key), "Environment") &&
+			slices.ContainsFunc(words(list), func(word string) bool { return secret.SetsVariable(strings.Trim(word, "'")) })
+	})
+}
+
+// isNamedForShell knows .zshrc.local, .bash_profile_work and .work.sh, whether or not anything is seen to load them.
+func isNamedForShell(name string) bool {
+	continues := func(listed string) bool {
+		return len(name) > len(listed) && strings.HasPrefix(name, listed) && strings.ContainsRune(".-_", rune(name[len(listed)]))
+	}
+	return !isExample(split(name, ".-_")) && (slices.Contains(shellEndings, path.Ext(name)) ||
+		slices.ContainsFunc(inHome, func(g group) bool { return g.role == shellFile && slices.ContainsFunc(g.names, continues) }))
+}
