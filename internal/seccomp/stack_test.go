@@ -196,6 +196,9 @@ func FuzzInterpret(f *testing.F) {
 		program := decode(data)
 		var other []bpf.Instruction
 		for _, in := range program {
+			if in.code == loadXLength { // The other would load A. The kernel makes this of it.
+				in = instruction{code: loadXConstant, k: dataSize}
+			}
 			other = append(other, bpf.RawInstruction{Op: in.code, Jt: in.jt, Jf: in.jf, K: in.k}.Disassemble())
 		}
 		vm, err := bpf.NewVM(other)
