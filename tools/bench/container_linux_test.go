@@ -23,7 +23,7 @@ func BenchmarkContainer(tb *testing.B) {
 			return time.Since(start)
 		}
 	}
-	t := inTurn(41, timed("crun"), timed(h.Dir+"/bin/crun"), timed("runc"), timed(h.Dir+"/bin/runc"))
+	t := inTurn(101, timed("crun"), timed(h.Dir+"/bin/crun"), timed("runc"), timed(h.Dir+"/bin/runc"))
 	reportRatio("podman run with crun, around true", t[1], t[0], 1.15, "bare crun")
 	reportRatio("podman run with runc, around true", t[3], t[2], 1.15, "bare runc")
 }

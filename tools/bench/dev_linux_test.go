@@ -30,7 +30,7 @@ func BenchmarkWarmBuild(tb *testing.B) {
 	home := strings.TrimSpace(b.run(sandboxtest.Binary("receipt"), "exec", "printenv", "HOME"))
 	b.run("sh", "-ec", `mkdir -p "$1/.cache"; cp -a ~/.cache/go-build "$1/.cache"`, "sh", home)
 	idle := func(work string) {
-		t, entries := b.sideBySide(21, outside, inside), strings.Count(b.run("find"), "\n")
+		t, entries := b.sideBySide(51, outside, inside), strings.Count(b.run("find"), "\n")
 		reportRatio(work, t[1], t[0], 1.2, fmt.Sprintf("the same outside, among %d entries", entries))
 	}
 	idle("a warm go build under exec, nothing to do")
