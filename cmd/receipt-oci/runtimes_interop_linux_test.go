@@ -90,7 +90,7 @@ func (r byHand) testSignal(t *testing.T) {
 
 // A hook stands outside the container, and runs before its command.
 func (r byHand) testRecordedFirst(t *testing.T) {
-	r.bundle(t, "true", `.hooks.prestart = [{path: "/bin/sh", args: ["sh", "-c", "ls \(env.DIR)/state/receipts >\(env.DIR)/listed"]}]`)
+	r.bundle(t, "true", `.hooks.prestart = [{path: "/bin/sh", args: ["sh", "-c", "cat >/dev/null; ls \(env.DIR)/state/receipts >\(env.DIR)/listed"]}]`)
 	r.Must(t, r.dropIn+" run c")
 	if name := r.root.open(t).Path(r.root.count(t)); !strings.Contains(r.Must(t, "cat listed"), path.Base(name)) {
 		t.Error("the receipt was not in the store before the runtime began")
@@ -124,9 +124,10 @@ func (r byHand) testForeign(t *testing.T) {
 	r.mustRefuse(t, r.dropIn+" exec c echo RAN", "not made through this drop-in")
 }
 
+// A hook reads its input, since crun 1.8.1 fails if one ends before that is written.
 func (r byHand) testHooks(t *testing.T) {
 	r.bundle(t, "exit 7", `.process.cwd = "/workspace" |
-		.hooks = ([("prestart", "createContainer", "startContainer", "poststart") | {(.): [{path: "/bin/env", args: ["env", "/bin/true"], env: ["HOOK=1"]}]}] | add)`)
+		.hooks = ([("prestart", "createContainer", "startContainer", "poststart") | {(.): [{path: "/bin/env", args: ["env", "/bin/cat"], env: ["HOOK=1"]}]}] | add)`)
 	if got := r.Try(r.dropIn + " run c"); got.Status != 7 {
 		t.Fatalf("got %+v", got)
 	}
@@ -223,7 +224,7 @@ func (r byHand) testRestore(t *testing.T) {
 
 // A hook takes the store away once the unfinished receipt is in it, so only the final one fails.
 func (r byHand) testStoreLost(t *testing.T) {
-	r.bundle(t, "echo RAN", `.hooks.prestart = [{path: "/bin/mv", args: ["mv", "\(env.DIR)/state", "\(env.DIR)/moved"]}]`)
+	r.bundle(t, "echo RAN", `.hooks.prestart = [{path: "/bin/sh", args: ["sh", "-c", "cat >/dev/null; mv \(env.DIR)/state \(env.DIR)/moved"]}]`)
 	defer r.Must(t, "mv moved state")
 	r.mustRefuse(t, r.dropIn+" run c", "no receipt could be written")
 }

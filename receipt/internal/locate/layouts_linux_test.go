@@ -134,6 +134,22 @@ func TestStaleSocketOfAProjectCanBeRemoved(t *testing.T) {
 	}
 }
 
+// Codex leaves an empty .git in /tmp while it runs.
+func TestOnlyAWorkTreeIsSearchedBesideTheWorkspace(t *testing.T) {
+	t.Parallel()
+	for setup, want := range map[string]bool{"mkdir .git": false, "touch .git": false, "git init -q": true, "git init -q --separate-git-dir ../kept": true} {
+		w := newWorld(t)
+		w.Write("$T/other/app/.env", "TOKEN="+generated)
+		cmd := exec.Command("sh", "-c", setup)
+		cmd.Dir, cmd.Env = w.Root+"/other", w.Config.Env
+		w.Must(cmd.Run())
+		e, _ := w.Shell(append([]string{"--bind", cmd.Dir, cmd.Dir}, w.options(preset.Strict)...), "true")
+		if got := slices.Contains(findingPaths(&e.Launch, lint.SecretReadable), cmd.Dir+"/app/.env"); got != want {
+			t.Errorf("%s: searched is %v", setup, got)
+		}
+	}
+}
+
 func TestSecretsThatAJobIsGiven(t *testing.T) {
 	t.Parallel()
 	const commands = "$T/temp/_runner_file_commands/"

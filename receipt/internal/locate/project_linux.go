@@ -239,7 +239,7 @@ func (f *finder) inWritable(dirs []hostpath.Raw) {
 			continue
 		}
 		done = append(done, dir)
-		if typeOf(dir.Child(".git")) != 0 {
+		if isWorkTree(dir) {
 			f.walk(f.readProject(dir))
 			continue
 		}
@@ -248,6 +248,15 @@ func (f *finder) inWritable(dirs []hostpath.Raw) {
 			f.addObeyed(dir, name)
 		}
 	}
+}
+
+// isWorkTree is not misled by an empty .git, which Codex puts in /tmp to mount on.
+func isWorkTree(dir hostpath.Raw) bool {
+	if typeOf(dir.Child(".git")) != unix.S_IFREG {
+		return typeOf(dir.Join(".git/HEAD")) != 0
+	}
+	pointer, _ := readSettings(dir.Child(".git"))
+	return pointer != ""
 }
 
 // otherTrees returns where the rest of the workspace's project is: the top of the
