@@ -70,9 +70,9 @@ const grace = 5 * time.Second
 // endless subject.
 func catchSignals(launching <-chan struct{}) <-chan os.Signal {
 	caught, onward := make(chan os.Signal, len(fatalSignals)), make(chan os.Signal, len(fatalSignals))
+	// What the caller ignores, as under nohup, stays ignored in the command.
+	signal.Notify(caught, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
 	go func() {
-		// What the caller ignores, as under nohup, stays ignored in the command.
-		signal.Notify(caught, slices.DeleteFunc(slices.Clone(fatalSignals), signal.Ignored)...)
 		select {
 		case s := <-caught:
 			sig, _ := s.(syscall.Signal)

@@ -150,12 +150,16 @@ func TestFirstSettingsThatTheHostMakesInAProject(t *testing.T) {
 	for name, content := range map[string]string{
 		"$W/.npmrc": npm, "$W/web/.npmrc": npm, "$W/.env": "A=" + token, "$W/web/.env.production": "A=" + token, "$W/.mcp.json": editor,
 		"$W/.vscode/mcp.json": editor, "$W/.cargo/config.toml": "token = '" + token + "'", "$W/web/.cargo/config.toml": "token = '" + token + "'",
+		"$W/.aws/config": "aws_secret_access_key = " + secret, "$W/.m2/settings.xml": "<password>" + secret + "</password>",
+		"$W/.config/pip/pip.conf": "index-url = https://me:" + secret + "@pypi.example.com/",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for _, bare := range []bool{true, false} {
 				w := newWorld(t)
-				w.Write("$W/web/.cargo/other", "")
+				for _, dir := range []string{"web/.cargo", ".aws", ".m2", ".config/pip"} {
+					w.Write("$W/"+dir+"/other", "")
+				}
 				e, out := w.during(bare, w.options(preset.Strict), func() { w.Write(name, content) }, "cat "+name)
 				if !strings.Contains(out, secret) {
 					t.Fatalf("no leak: %s", out)

@@ -130,9 +130,13 @@ func roleBeneath(dir, name string) role {
 	return 0
 }
 
-// addOfProject adds one of the files of a [listing].
+// roleOfListed returns the role of one of the files of a [listing] of dir.
+func roleOfListed(dir hostpath.Raw, name string) role {
+	return cmp.Or(roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), namedStore)
+}
+
 func (f *finder) addOfProject(dir hostpath.Raw, name string) {
-	f.add(dir.Join(name), cmp.Or(roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), namedStore), "")
+	f.add(dir.Join(name), roleOfListed(dir, name), "")
 }
 
 // isStoreOf knows the stores of a home that people, and CI jobs, also put in a project.

@@ -53,7 +53,7 @@ func (t *Trail) relist(last bool) map[hostpath.Raw]role {
 			}
 		}
 		for _, name := range l.files {
-			if roles[w.dir.Join(name)] = storeFile; roleInProject(name) == settings {
+			if roles[w.dir.Join(name)] = storeFile; roleOfListed(w.dir, name) == settings {
 				roles[w.dir.Join(name)] = settings
 			}
 		}
