@@ -77,7 +77,7 @@ func (inv *Invocation) Canonicalize(ctx Context) (*Request, error) {
 	if in.s.hasSealed() {
 		in.s.SealKey = ctx.Seal.ID()
 	}
-	return &in.req, in.s.validate()
+	return &in.req, in.s.Validate()
 }
 
 // Options returns raw options that make bwrap build r's sandbox, with masks in

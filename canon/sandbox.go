@@ -122,7 +122,7 @@ const (
 
 // Canonical returns the RFC 8785 form of s, which is what the hash covers.
 func (s *Sandbox) Canonical() ([]byte, error) {
-	if err := s.validate(); err != nil {
+	if err := s.Validate(); err != nil {
 		return nil, err
 	}
 	doc, err := json.Marshal(s)

@@ -13,9 +13,9 @@ var knownFlags = []Flag{
 	NotASecurityBoundary, UsernsBlock,
 }
 
-// validate holds s to the one accepted encoding, so that a verifier never
+// Validate holds s to the one accepted encoding, so that a verifier never
 // passes a field that it does not understand.
-func (s *Sandbox) validate() error {
+func (s *Sandbox) Validate() error {
 	if s.Version != Version && s.Version != EgressVersion {
 		return fmt.Errorf("the sandbox has version %d, and this program reads versions %d and %d: upgrade it", s.Version, Version, EgressVersion)
 	}

@@ -13,9 +13,11 @@ import (
 const ContainerType = "urn:sandbox-receipt:container:v1"
 
 // SetContainer makes l the launch of a container by runtime, which is runc or the like.
-func (l *Launch) SetContainer(r *oci.Request, runtime Bwrap) (err error) {
-	l.Hash, err = r.Config.Hash()
-	l.Sandbox = Sandbox{Sandbox: r.Config.Sandbox(), Container: r.Config, hash: l.Hash}
+// What is signed is r as it is now.
+func (l *Launch) SetContainer(r *oci.Request, runtime Bwrap) error {
+	doc, err := r.Config.Canonical()
+	l.Hash = canon.DigestOf(doc)
+	l.Sandbox = Sandbox{Sandbox: r.Config.Sandbox(), Container: r.Config, hash: l.Hash, hashed: string(doc)}
 	l.Spelling, l.Instance, l.Bwrap = r.Spelling, &r.Instance, runtime
 	return err
 }

@@ -144,10 +144,15 @@ type Sandbox struct {
 	// is its translation, whose own hash means nothing.
 	Container *oci.Config
 	hash      canon.Digest // recomputed when decoding
+	// hashed is the form of Container that [Launch.SetContainer] hashed.
+	hashed string
 }
 
 // MarshalJSON implements [json.Marshaler].
 func (s Sandbox) MarshalJSON() ([]byte, error) {
+	if s.hashed != "" {
+		return []byte(s.hashed), nil
+	}
 	if s.Container != nil {
 		return s.Container.Canonical()
 	}

@@ -215,29 +215,28 @@ func (b *builder) namespaces(s *spec) error {
 			return fmt.Errorf("the namespace %.40q is given twice, misspelled, or has a relative path", ns.Type)
 		case name == "net" && ns.Path != "" && b.JoinsHostNetwork:
 			// Docker names the host's, where others leave it out.
-		case name == "net" && preparedNetwork().MatchString(ns.Path):
+		case name == "net" && ns.Path != "" && preparedNetwork().MatchString(ns.Path):
 			b.in.Network = ns.Path
 			put(&b.c.Namespaces, name, PreparedNamespace)
 		default:
 			put(&b.c.Namespaces, name, cmp.Or(ns.Path, NewNamespace))
 		}
 	}
-	b.c.SeeNetwork(b.Interfaces, b.Routes)
+	b.c.Network = b.network()
 	return nil
 }
 
-// SeeNetwork sets c's Network by what [Context] describes, for a caller that learns of it later.
-func (c *Config) SeeNetwork(interfaces []string, routes string) {
-	isRouted := func(name string) bool { return name != "lo" && slices.Contains(strings.Fields(routes), name) }
+func (b *builder) network() Network {
+	isRouted := func(name string) bool { return name != "lo" && slices.Contains(strings.Fields(b.Routes), name) }
 	switch {
-	case c.Namespaces["net"] == "":
-	case interfaces == nil:
-		c.Network = NetworkUnknown
-	case len(reach.OutwardInterfaces(interfaces)) > 0, slices.ContainsFunc(interfaces, isRouted):
-		c.Network = NetworkConnected
-	default:
-		c.Network = NetworkNone
+	case b.c.Namespaces["net"] == "":
+		return ""
+	case b.Interfaces == nil:
+		return NetworkUnknown
+	case len(reach.OutwardInterfaces(b.Interfaces)) > 0, slices.ContainsFunc(b.Interfaces, isRouted):
+		return NetworkConnected
 	}
+	return NetworkNone
 }
 
 func (b *builder) descriptors() {

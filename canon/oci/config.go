@@ -248,7 +248,7 @@ func (c *Config) validate() error {
 		}
 	}
 	s := c.unfiltered()
-	if _, err := s.Canonical(); err != nil {
+	if err := s.Validate(); err != nil {
 		return err
 	}
 	if !path.IsAbs(s.Cwd) || (c.SealKey != "") != c.hasSealed() {

@@ -14,7 +14,6 @@ import (
 const hexID = `[0-9a-f]{64}`
 
 var (
-	engineID = lazy.Regexp(`^` + hexID + `$`)
 	// imageRoot matches where Docker, podman and containerd unpack or mount an image.
 	imageRoot = lazy.Regexp(`/((overlay2?|fuse-overlayfs)/` + hexID + `/merged|(vfs/dir|btrfs/subvolumes|zfs/graph|rootfs/[a-z-]+)/` + hexID +
 		`|` + hexID + `/rootfs)$`)
@@ -66,7 +65,7 @@ func isImage(host canon.Host, p string) bool {
 
 func isEngines(host canon.Host, p, id, name string) bool {
 	f := host.Lstat(p)
-	return engineID().MatchString(id) && name != "" && (f.Type == canon.Directory || f.Type == canon.Regular && f.Links < 2) &&
+	return len(id) == 64 && strings.Trim(id, "0123456789abcdef") == "" && name != "" && (f.Type == canon.Directory || f.Type == canon.Regular && f.Links < 2) &&
 		onlyAs(host, p, func(p string) bool { return strings.HasSuffix(p, "/"+id+"/"+name) })
 }
 

@@ -110,6 +110,8 @@ func (c *Config) Reach(in *Instance) *reach.Container {
 
 // steps returns what the runtime does to the file system, in order.
 func (c *Config) steps(in *Instance) (ops []canon.Op, details []reach.Detail) {
+	usual := 8 + len(c.Mounts) + len(c.ReadOnly) + len(c.Masked)
+	ops, details = make([]canon.Op, 0, usual), make([]reach.Detail, 0, usual)
 	add := func(op canon.Op, d reach.Detail) { ops, details = append(ops, op), append(details, d) }
 	mount := func(m Mount, d reach.Detail) {
 		op := m.op()

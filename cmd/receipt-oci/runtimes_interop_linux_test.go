@@ -42,6 +42,7 @@ func TestInteropRuntimes(t *testing.T) {
 			"foreign": r.testForeign, "hooks": r.testHooks, "settings": r.testSettings, "restore": r.testRestore, "store lost": r.testStoreLost,
 			"copied key": r.testCopiedKey, "start unrecorded": r.testStartUnrecorded, "stray key": r.testStrayKey,
 			"changed source": r.testChangedSource, "shared root": r.testSharedRoot, "stale sockets": r.testStaleSockets,
+			"passed sockets": r.testPassedSockets, "ended early": r.testEndedEarly, "not created": r.testNotCreated,
 		} {
 			t.Run(name+"/"+title, test)
 		}
@@ -208,6 +209,32 @@ func (r byHand) testStaleSockets(t *testing.T) {
 	r.bundle(t, "cat <&3 || echo closed", ".")
 	if got := r.Must(t, "LISTEN_FDS=1 LISTEN_PID=1 "+r.dropIn+" run c 3<state/receipt.key"); got != "closed\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func (r byHand) testPassedSockets(t *testing.T) {
+	r.bundle(t, "cat <&3 >/scratch/new; mv /scratch/new /scratch/got", bind("scratch", "/scratch", "rw"))
+	got := r.Must(t, fmt.Sprintf(`rm -f scratch/*; echo passed | sh -c 'LISTEN_FDS=1 LISTEN_PID=$$ exec %[1]s create c 3<&0 >/dev/null 2>&1'
+		%[1]s start c; timeout 60 sh -c 'until [ -e scratch/got ]; do sleep 0.05; done'; %[1]s delete --force c; cat scratch/got`, r.dropIn))
+	if e := r.root.last(t); got != "passed\n" || e.Outcome.Kind != receipt.Started || len(e.Sandbox.Descriptors) != 1 {
+		t.Errorf("got %q, and a receipt that is %s with the descriptors %v", got, e.Outcome, e.Sandbox.Descriptors)
+	}
+}
+
+// What `create` noted of a container does not pass to the next with that id.
+func (r byHand) testEndedEarly(t *testing.T) {
+	r.bundle(t, "echo RAN", ".")
+	r.Must(t, fmt.Sprintf("%[1]s create c >/dev/null 2>&1; %[2]s delete --force c; %[2]s create c >/dev/null 2>&1", r.dropIn, r.bare))
+	defer r.Must(t, r.dropIn+" delete --force c")
+	r.mustRefuse(t, r.dropIn+" start c", "not made through this drop-in")
+}
+
+// The private copy holds the values of variables, and no engine need delete what was never made.
+func (r byHand) testNotCreated(t *testing.T) {
+	r.bundle(t, "true", bind("missing", "/scratch", "ro"))
+	got, want := r.Try(r.dropIn+" create c"), r.Try(r.bare+" create c")
+	if left := r.Must(t, "ls /run/receipt-oci"); got.Status == 0 || got.Status != want.Status || left != "" {
+		t.Errorf("got %+v, and from the bare runtime %+v, and this is left: %s", got, want, left)
 	}
 }
 

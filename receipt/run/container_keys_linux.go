@@ -33,15 +33,15 @@ func (p *containerPlan) protect(isNew bool) error {
 	// Later receipts are made from the bundles, which also hold the values of variables.
 	p.guarded = append(slices.Clip(l.Protected), string(hostpath.Raw(p.runtime.Bundles).Resolved(p.host)))
 	var hidden []string
+	model := l.ReachOn(p.host)
 	if isNew {
 		if hidden, err = p.hidden(); err != nil {
 			return err
 		}
-		if err := p.mask(slices.Concat(p.guarded, hidden)); err != nil {
+		if model, err = p.mask(model, slices.Concat(p.guarded, hidden)); err != nil {
 			return err
 		}
 	}
-	model := l.ReachOn(p.host)
 	for _, key := range p.guarded {
 		switch read, move := model.Exposure(key); {
 		case read.Verdict != reach.No:
@@ -77,24 +77,28 @@ func (p *containerPlan) hidden() ([]string, error) {
 	return trial.launch.Hidden, nil
 }
 
-func (p *containerPlan) mask(names []string) error {
+// mask hides names wherever model shows them, and returns the model of what is left.
+func (p *containerPlan) mask(model *reach.Model, names []string) (*reach.Model, error) {
 	if err := p.checkOverlays(names); err != nil {
-		return err
+		return nil, err
 	}
 	var inside []string
-	model := p.launch.ReachOn(p.host).AsMounted()
+	mounted := model.AsMounted()
 	for _, name := range names {
-		for _, place := range model.Places(name) {
+		for _, place := range mounted.Places(name) {
 			inside = append(inside, string(hostpath.Escaped(place.Inside).Raw()))
 		}
 	}
 	if inside == nil {
-		return nil
+		return model, nil
 	}
 	if err := p.container.Mask(inside); err != nil {
-		return err
+		return nil, err
 	}
-	return p.canonicalize()
+	if err := p.canonicalize(); err != nil {
+		return nil, err
+	}
+	return p.launch.ReachOn(p.host), nil
 }
 
 // checkOverlays refuses one that shows any of these paths. The model has no place for a mask in it.

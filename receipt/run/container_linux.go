@@ -28,35 +28,37 @@ type containerPlan struct {
 	runtime   runc.Runtime
 	call      *runc.Call
 	container *runc.Container
-	canonical *oci.Request
+	// interfaces and routes are as in [oci.Context].
+	interfaces []string
+	routes     string
 	// guarded holds the paths that would let the container forge receipts.
 	guarded []string
 	began   time.Time
 }
 
 // open works out the container that the call is about. A new one gets its masks, and its private bundle.
-func (p *containerPlan) open(configure func() (*Config, error)) (err error) {
+// One that is to `start` has had both, and is worked out with its receipt.
+func (p *containerPlan) open(configure func() (*Config, error)) error {
 	isNew := slices.Contains([]string{"create", "run", "restore"}, p.call.Verb)
 	found := make(chan error, 1)
 	go func() { found <- p.find(isNew) }()
-	if err = cmp.Or(p.configure(configure), <-found); err == nil {
-		err = p.model(isNew)
-	}
-	if p.container != nil {
-		err = cmp.Or(p.container.Confirm(), err)
-	}
-	if err != nil {
+	if err := cmp.Or(p.configure(configure), <-found); err != nil || p.call.Verb == "start" {
 		return err
 	}
-	if isNew {
-		return p.runtime.Keep(p.container, p.call)
+	if err := p.model(isNew); err != nil || !isNew {
+		return err
 	}
-	interfaces, routes, err := networkOf(p.container.Init)
-	if err != nil {
-		return fmt.Errorf("cannot read the container's network: %w", err)
+	return p.runtime.Keep(p.container, p.call)
+}
+
+func (p *containerPlan) model(isNew bool) error {
+	if err := p.canonicalize(); err != nil {
+		return err
 	}
-	p.canonical.Config.SeeNetwork(interfaces, routes)
-	return nil
+	if err := p.describeCaller(); err != nil {
+		return err
+	}
+	return p.protect(isNew)
 }
 
 func (p *containerPlan) find(isNew bool) (err error) {
@@ -67,21 +69,17 @@ func (p *containerPlan) find(isNew bool) (err error) {
 	if p.container, err = find(p.call); err != nil {
 		return err
 	}
+	if c := p.container; c.Init != 0 {
+		if p.interfaces, p.routes, err = networkOf(c.Init); err != nil {
+			return fmt.Errorf("cannot read the container's network: %w", err)
+		}
+	} else if c.Offline() {
+		p.interfaces = []string{"lo"} // The observation checks it.
+	}
 	if p.host, err = hostfs.New(); err != nil {
 		return fmt.Errorf("cannot read the mount table; is /proc mounted? %w", err)
 	}
 	return nil
-}
-
-// model goes by the configuration alone.
-func (p *containerPlan) model(isNew bool) error {
-	if err := p.canonicalize(); err != nil {
-		return err
-	}
-	if err := p.describeCaller(); err != nil {
-		return err
-	}
-	return p.protect(isNew)
 }
 
 func (p *containerPlan) configure(configure func() (*Config, error)) error {
@@ -96,10 +94,6 @@ func (p *containerPlan) configure(configure func() (*Config, error)) error {
 		return err
 	}
 	p.config, p.lister, p.began = *c, new(dirlist.Lister), time.Now()
-	// A signer starts work at once, and `create` signs nothing.
-	if p.call.Verb != "create" {
-		p.signer = c.signer()
-	}
 	p.seal, err = p.sealKey()
 	return err
 }
@@ -110,10 +104,7 @@ func (p *containerPlan) canonicalize() (err error) {
 	ctx := oci.Context{
 		ID: p.call.ID, Bundle: c.Bundle, Root: uid == 0, Host: p.host, Seal: p.seal, Reveal: p.config.RevealEnv,
 		Flags: c.Flags, Stdio: c.Files[:3], Descriptors: c.Files[3:], Exec: c.Process, JoinsHostNetwork: c.JoinsHostNetwork(),
-		KeepOrder: p.call.Verb == "create",
-	}
-	if c.Offline() {
-		ctx.Interfaces = []string{"lo"} // If the container exists, its own take their place. Else the observation checks it.
+		Interfaces: p.interfaces, Routes: p.routes, KeepOrder: p.call.Verb == "create",
 	}
 	r, err := oci.Canonicalize(c.Config, ctx)
 	if err != nil {
@@ -125,9 +116,13 @@ func (p *containerPlan) canonicalize() (err error) {
 	p.inv, p.request = &canon.Invocation{Command: r.Args}, &canon.Request{Env: r.Env}
 	l := &p.launch
 	l.Workspace, l.Edition, p.dir = r.Workspace, reach.LatestEdition, hostpath.Escaped(r.Workspace)
-	// This much is enough for the model. Only a receipt needs the hash.
-	p.canonical, l.Sandbox, l.Spelling, l.Instance = r, receipt.Sandbox{Sandbox: r.Config.Sandbox(), Container: r.Config}, r.Spelling, &r.Instance
-	return nil
+	if ctx.KeepOrder {
+		// This much is enough for the model. Only a receipt needs the filter and the hash.
+		r.Config.Seccomp = nil
+		l.Sandbox, l.Instance = receipt.Sandbox{Sandbox: r.Config.Sandbox(), Container: r.Config}, &r.Instance
+		return nil
+	}
+	return l.SetContainer(r, receipt.Bwrap{Path: canon.Escape(p.runtime.Path)})
 }
 
 func networkOf(pid int) (interfaces []string, routes string, err error) {
@@ -188,10 +183,13 @@ func (p *containerPlan) homeAtStake() hostpath.Raw {
 	return ownersHome(p.dir)
 }
 
-// survey hashes the container, and records the facts about the host.
+// survey records the facts about the host.
 func (p *containerPlan) survey() (err error) {
-	if err := p.launch.SetContainer(p.canonical, receipt.Bwrap{Path: canon.Escape(p.runtime.Path)}); err != nil {
-		return err
+	p.signer = p.config.signer() // It starts work at once.
+	if p.call.Verb == "start" {
+		if err := p.model(false); err != nil {
+			return err
+		}
 	}
 	if err := p.watch(); err != nil {
 		return err

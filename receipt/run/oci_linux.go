@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -38,12 +39,8 @@ func OCIRuntime(program string, args []string, configure func() (*Config, error)
 }
 
 func serveCall(program string, call *runc.Call, configure func() (*Config, error)) (syscall.WaitStatus, error) {
-	become := func() error {
-		err := syscall.Exec(program, append([]string{program}, call.Args()...), os.Environ())
-		return fmt.Errorf("cannot start %s: %w", program, err)
-	}
 	if !call.Recorded() && call.Verb != "delete" {
-		return 0, become()
+		return 0, runc.Runtime{Path: program}.Become(call)
 	}
 	runtime, err := runc.New(program)
 	if err != nil {
@@ -62,7 +59,7 @@ func serveCall(program string, call *runc.Call, configure func() (*Config, error
 	case err != nil:
 	case call.Verb == "create":
 		// The receipt waits for `start`, by when the engine has set up the network.
-		err = become()
+		status, err = runtime.Create(p.container, call)
 	default:
 		status, err = p.run()
 	}
@@ -99,7 +96,13 @@ func (p *containerPlan) run() (syscall.WaitStatus, error) {
 			return 0, err
 		}
 	}
-	begun := sync.OnceValues(p.beginReceipt)
+	surveyed := sync.OnceValue(p.survey)
+	begun := sync.OnceValues(func() (*begunReceipt, error) {
+		if err := surveyed(); err != nil {
+			return nil, err
+		}
+		return p.beginReceipt()
+	})
 	// `start` only lets a waiting process go on to its execve, where it is held. That takes
 	// about as long as the first receipt, so they overlap, unless a hook would run or a gate may refuse.
 	if p.call.Verb == "start" && !c.HasHooks() && p.config.Gate == nil {
@@ -122,7 +125,10 @@ func (p *containerPlan) run() (syscall.WaitStatus, error) {
 		return cmp.Or(unseen, unrecorded(err))
 	}
 	ended, err := p.runtime.Run(p.call, c, func(s attach.Sandbox) error {
-		return conclude(func(e *receipt.Execution) error { return p.observe(e, s) })
+		if err := surveyed(); err != nil {
+			return err
+		}
+		return conclude(p.observe(s))
 	})
 	if !finished {
 		err = cmp.Or(err, conclude(func(e *receipt.Execution) error {
@@ -146,12 +152,9 @@ type begunReceipt struct {
 }
 
 func (p *containerPlan) beginReceipt() (*begunReceipt, error) {
-	if err := p.survey(); err != nil {
-		return nil, err
-	}
 	e := p.unfinished()
 	// Of one container, with all that joins it.
-	e.Session = receipt.Session{ID: canon.DigestOf([]byte(p.container.Bundle)).Hex()[:32]}
+	e.Session = receipt.Session{ID: canon.DigestOf([]byte(path.Base(p.container.Bundle))).Hex()[:32]}
 	subjects, rec, err := p.admit(e)
 	if err != nil {
 		return nil, err
@@ -171,23 +174,28 @@ func unrecorded(err error) error {
 	return fmt.Errorf("no receipt could be written, so the command was not started: %w\n`receipt doctor` checks the state directory", err)
 }
 
-// observe fills in what the kernel says of the held command. One that cannot be held
-// may start and may not, so its receipt stays unfinished.
-func (p *containerPlan) observe(e *receipt.Execution, s attach.Sandbox) error {
+// observe asks the kernel about the held command, and returns what puts that in a receipt. One
+// that cannot be held may start and may not, so its receipt stays unfinished.
+func (p *containerPlan) observe(s attach.Sandbox) func(*receipt.Execution) error {
 	o := &bwrap.Observer{Env: p.request.Env}
 	if s.PID != 0 {
-		e.Outcome.Kind, e.Command.Program = receipt.Started, canon.Escape(p.inv.Command[0])
 		got, _ := procfs.ReadList(fmt.Sprintf("/proc/%d/environ", s.PID))
 		o.Env = expectedEnv(p.request.Env, got)
 	}
-	if err := errors.Join(o.Start(&attach.Run{Launch: &p.launch}, e), o.Bind(s), o.Finish(e)); err != nil {
+	unseen := errors.Join(o.Start(&attach.Run{Launch: &p.launch}, nil), o.Bind(s))
+	return func(e *receipt.Execution) error {
+		if s.PID != 0 {
+			e.Outcome.Kind, e.Command.Program = receipt.Started, canon.Escape(p.inv.Command[0])
+		}
+		if err := errors.Join(unseen, o.Finish(e)); err != nil {
+			return err
+		}
+		err := p.checkMasks(e.Observation.Mounts)
+		if err != nil {
+			e.Outcome.Kind, e.Command.Program, e.Observation = receipt.NotStarted, "", nil
+		}
 		return err
 	}
-	err := p.checkMasks(e.Observation.Mounts)
-	if err != nil {
-		e.Outcome.Kind, e.Command.Program, e.Observation = receipt.NotStarted, "", nil
-	}
-	return err
 }
 
 // expectedEnv returns the declared variables as a runtime passes them on: the last of each

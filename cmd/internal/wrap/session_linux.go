@@ -21,20 +21,19 @@ const maxGoBetweens = 8
 func findSession(pid int) receipt.Session {
 	for range maxGoBetweens {
 		dir := "/proc/" + strconv.Itoa(pid)
-		stat, _ := procfs.Read(dir + "/stat")
-		name, parent, started, ok := parseStat(stat)
+		stat, ok := procfs.StatOf(pid)
 		if !ok {
 			break
 		}
-		if parent > 0 && isGoBetween(dir, name) {
-			pid = parent
+		if stat.Parent > 0 && isGoBetween(dir, stat.Name) {
+			pid = stat.Parent
 			continue
 		}
 		boot, err := procfs.Read("/proc/sys/kernel/random/boot_id")
 		if err != nil {
 			break
 		}
-		s := receipt.Session{ID: canon.DigestOf(fmt.Appendf(nil, "%s %d %s", strings.TrimSpace(boot), pid, started)).Hex()[:32]}
+		s := receipt.Session{ID: canon.DigestOf(fmt.Appendf(nil, "%s %d %s", strings.TrimSpace(boot), pid, stat.Started)).Hex()[:32]}
 		// Not its name, which a program can fill with its arguments.
 		if program, err := os.Readlink(dir + "/exe"); err == nil {
 			s.Program = canon.Escape(path.Base(strings.TrimSuffix(program, " (deleted)")))
@@ -42,17 +41,6 @@ func findSession(pid int) receipt.Session {
 		return s
 	}
 	return receipt.Session{}
-}
-
-// parseStat reads fields 2, 4 and 22 of /proc/PID/stat. The name may hold anything.
-func parseStat(stat string) (name string, parent int, started string, ok bool) {
-	from, to := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
-	fields := strings.Fields(stat[to+1:])
-	if from < 0 || to < from || len(fields) < 20 {
-		return "", 0, "", false
-	}
-	parent, err := strconv.Atoi(fields[1])
-	return stat[from+1 : to], parent, fields[19], err == nil
 }
 
 // isGoBetween reports whether a process was started for this one call: Codex's helper,

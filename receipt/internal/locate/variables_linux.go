@@ -24,10 +24,9 @@ func (f *finder) addAll(dir hostpath.Raw, groups []group, variable string) {
 
 func (f *finder) inHome(home hostpath.Raw) {
 	t := newTree(home, "")
-	top := f.listIn(t, "")
 	for _, g := range inHome {
 		for _, name := range g.names {
-			if top.mayHave(name) {
+			if f.mayHave(t, name) {
 				f.addListed(home.Join(name), g.role, "")
 			}
 		}
@@ -53,6 +52,16 @@ func (f *finder) addByPattern(t tree, variable string) {
 
 func (f *finder) runtimeDir() hostpath.Raw {
 	return hostpath.Raw("/run/user/" + strconv.Itoa(int(f.uid)))
+}
+
+// mayHave is false if the listing of a home, or of where most tools keep their own, lacks the start of name.
+func (f *finder) mayHave(t tree, name string) bool {
+	for _, dir := range []string{".config/", ".local/share/"} {
+		if rest, found := strings.CutPrefix(name, dir); found {
+			return f.listIn(t, dir).mayHave(rest)
+		}
+	}
+	return f.listIn(t, "").mayHave(name)
 }
 
 func (f *finder) inRuntimeDir() {

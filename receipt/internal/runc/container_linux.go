@@ -39,8 +39,8 @@ type Container struct {
 	Init int
 
 	config config
-	// state is nil for a new container.
-	state func() (state, error)
+	// activated says that the runtime is to pass on the sockets of LISTEN_FDS.
+	activated bool
 }
 
 // given is what a container gets beside its configuration. It is kept from `create` for later calls.
@@ -86,7 +86,7 @@ func Read(call *Call) (*Container, error) {
 	if os.Getenv("LISTEN_PID") == strconv.Itoa(os.Getpid()) {
 		activated, _ = strconv.Atoi(os.Getenv("LISTEN_FDS"))
 	}
-	if activated > 0 && call.Verb != "create" {
+	if c.activated = activated > 0; c.activated && call.Verb != "create" {
 		return nil, fmt.Errorf("`%s` cannot pass on the sockets of LISTEN_FDS: use `create` and `start`", call.Verb)
 	}
 	return c, c.describeFiles(call, activated)
@@ -216,7 +216,7 @@ func (c *Container) KeepProcess(call *Call) (string, error) {
 	return f.Name(), cmp.Or(err, f.Close())
 }
 
-// Abandon ends the first process of a confirmed container that may not start. Docker deletes no
+// Abandon ends the first process of a container that may not start. Docker deletes no
 // container that still has one.
 func (c *Container) Abandon() {
 	if c.Init == 0 {

@@ -1,7 +1,6 @@
 package runc
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -39,23 +37,30 @@ type state struct {
 
 var errForeign = errors.New("the container was not made through this drop-in, so no receipt could say what it is: remove it, and make it again")
 
-// ask starts the runtime's `state`, and returns a function that waits for the answer.
-func (r Runtime) ask(call *Call) func() (state, error) {
+// ask runs the runtime's `state`.
+func (r Runtime) ask(call *Call) (s state, err error) {
 	// Without the log, in which an engine expects one error at most.
 	global := slices.DeleteFunc(slices.Clone(call.global), func(o option) bool { return o.name == "log" || o.name == "log-format" })
-	var answer, complaint bytes.Buffer
-	cmd := exec.Command(r.Path, append(spell(global), "state", call.ID)...)
-	cmd.Stdout, cmd.Stderr = &answer, &complaint
-	unstarted := cmd.Start()
-	return sync.OnceValues(func() (s state, err error) {
-		if err = cmp.Or(unstarted, cmd.Wait()); err != nil && complaint.Len() > 0 {
-			err = errors.New(strings.TrimSpace(complaint.String()))
+	answer, err := exec.Command(r.Path, append(spell(global), "state", call.ID)...).Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
+		err = errors.New(strings.TrimSpace(string(failed.Stderr)))
+	}
+	if err = cmp.Or(err, json.Unmarshal(answer, &s)); err != nil {
+		return s, fmt.Errorf("%s: %w", r.Path, err)
+	}
+	return s, r.check(call, s)
+}
+
+// locate returns the first process and the bundle of the container that call names.
+func (r Runtime) locate(call *Call) (state, error) {
+	if call.Verb == "start" {
+		for _, bundle := range r.kept(call, call.ID) {
+			if pid := takeWaiting(bundle); pid != 0 {
+				return state{PID: pid, Bundle: bundle}, nil
+			}
 		}
-		if err = cmp.Or(err, json.Unmarshal(answer.Bytes(), &s)); err != nil {
-			return s, fmt.Errorf("%s: %w", r.Path, err)
-		}
-		return s, r.check(call, s)
-	})
+	}
+	return r.ask(call)
 }
 
 // check fails unless call can work on the container, and that has one of our bundles.
@@ -69,18 +74,17 @@ func (r Runtime) check(call *Call, s state) error {
 	return nil
 }
 
-// Find returns the existing container that call names, as call would start or change it. Asking the
-// runtime takes as long as working that out, so it is asked meanwhile: see [Container.Confirm].
+// Find returns the existing container that call names, as call would start or change it.
+// It may return one beside an error, for [Container.Abandon].
 func (r Runtime) Find(call *Call) (*Container, error) {
-	c := &Container{state: r.ask(call)}
-	if bundles := r.kept(call, call.ID); len(bundles) == 1 && call.Verb != "update" {
-		c.Bundle = bundles[0]
-	} else if err := c.Confirm(); err != nil {
+	s, err := r.locate(call)
+	if err != nil {
 		return nil, err
 	}
+	c := &Container{Bundle: s.Bundle, Init: s.PID}
 	data, err := smallfile.Read(c.Bundle+"/given.json", oci.MaxSize)
 	if err = cmp.Or(err, json.Unmarshal(data, &c.given), c.load(c.Bundle+"/config.json")); err != nil {
-		return nil, cmp.Or(c.Confirm(), err)
+		return c, err
 	}
 	switch call.Verb {
 	case "update":
@@ -91,20 +95,4 @@ func (r Runtime) Find(call *Call) (*Container, error) {
 		err = c.readProcess(call)
 	}
 	return c, err
-}
-
-// Confirm waits for the runtime's word that a container which [Runtime.Find] returned has that
-// bundle, and sets Init. Nothing may be done to it before.
-func (c *Container) Confirm() error {
-	if c.state == nil {
-		return nil
-	}
-	s, err := c.state()
-	if err == nil && c.Bundle != "" && filepath.Base(c.Bundle) != filepath.Base(s.Bundle) {
-		err = errForeign
-	}
-	if err == nil {
-		c.Bundle, c.Init = s.Bundle, s.PID
-	}
-	return err
 }

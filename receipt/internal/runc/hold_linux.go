@@ -28,9 +28,9 @@ type Result struct {
 type holder struct {
 	verb string
 	held func(attach.Sandbox) error
-	// pid is the runtime's, and tasks are the traced threads.
-	pid   int
-	tasks map[int]bool
+	// pid and pidfd are the runtime's, and tasks are the traced threads.
+	pid, pidfd int
+	tasks      map[int]bool
 	// atStop, once set, is what becomes of each task at its next stop.
 	atStop  func(pid int, pending syscall.Signal)
 	refusal error
@@ -50,27 +50,28 @@ func (r Runtime) Run(call *Call, c *Container, held func(attach.Sandbox) error) 
 	if err := h.start(r.Path, call.Args(), c); err != nil {
 		return Result{NeverStarted: true}, err
 	}
-	// This takes milliseconds. Until then a signal ends this process, and with it the runtime.
-	changed, signals := make(chan os.Signal, 1), make(chan os.Signal, len(passedOn))
-	signal.Notify(changed, unix.SIGCHLD)
-	signal.Notify(signals, slices.DeleteFunc(slices.Clone(passedOn), signal.Ignored)...)
+	go passSignals(h.pidfd)
 	for {
 		var status unix.WaitStatus
-		switch pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD|unix.WNOHANG, nil); {
+		switch pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil); {
 		case errors.Is(err, unix.ECHILD):
 			return h.result, h.refusal
+		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return Result{}, fmt.Errorf("waiting for the runtime: %w", err)
-		case pid != 0:
+		default:
 			h.handle(pid, status)
-			continue
 		}
-		select {
-		case <-changed:
-		case s := <-signals:
-			if sig, _ := s.(syscall.Signal); h.pid != 0 && !sentByTerminal(sig) {
-				_ = unix.Kill(h.pid, sig)
-			}
+	}
+}
+
+// passSignals lasts as long as this process. Until it has begun, a signal ends that, and with it the runtime.
+func passSignals(pidfd int) {
+	caught := make(chan os.Signal, len(passedOn))
+	signal.Notify(caught, slices.DeleteFunc(slices.Clone(passedOn), signal.Ignored)...)
+	for s := range caught {
+		if sig, _ := s.(syscall.Signal); !sentByTerminal(sig) {
+			_ = unix.PidfdSendSignal(pidfd, sig, nil, 0) // It may have ended.
 		}
 	}
 }
@@ -97,7 +98,7 @@ func sentByTerminal(sig syscall.Signal) bool {
 func (h *holder) start(program string, args []string, c *Container) error {
 	spawn := func(traced bool) (err error) {
 		h.pid, err = syscall.ForkExec(program, append([]string{program}, args...), &syscall.ProcAttr{
-			Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Ptrace: traced, Pdeathsig: unix.SIGKILL},
+			Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Ptrace: traced, Pdeathsig: unix.SIGKILL, PidFD: &h.pidfd},
 		})
 		if err != nil {
 			return fmt.Errorf("cannot start %s: %w", program, err)
