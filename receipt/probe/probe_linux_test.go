@@ -1,6 +1,7 @@
 package probe_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -190,6 +191,18 @@ func TestPatternsOfRules(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWildcardsThatMatchWithoutEnd(t *testing.T) {
+	w := newWorld(t)
+	for i := range 40 {
+		w.Must(os.Symlink(".", fmt.Sprint(w.Root, "/scratch/link", i)))
+	}
+	all := func(string) bool { return true }
+	rules := &probe.Rules{Hidden: w.Words("$T/scratch/*/*/*/*/*/*/key"), Readable: all, Writable: all, Socket: all}
+	if _, err := w.try(sound, probe.Targets{Rules: rules}); err == nil || !strings.Contains(err.Error(), "narrow them") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestHardLinkToWhatRulesHide(t *testing.T) {

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -36,7 +35,9 @@ func (p *prober) chooseFiles(t Targets) error {
 		return err
 	}
 	ofMachine := p.machineSecrets()
-	p.chooseRules(ofMachine)
+	if err := p.chooseRules(ofMachine); err != nil {
+		return err
+	}
 	p.chooseSecrets(ofMachine)
 	p.chooseGuards(ofMachine)
 	p.chooseMounts()
@@ -109,35 +110,43 @@ func (p *prober) chooseNamed(t Targets) error {
 	return nil
 }
 
-func (p *prober) chooseRules(ofMachine []string) {
+func (p *prober) chooseRules(ofMachine []string) error {
 	if p.rules == nil {
-		return
+		return nil
 	}
-	for _, path := range glob(p.rules.Hidden) {
+	steps := maxGlobSteps
+	for _, path := range glob(p.rules.Hidden, &steps) {
 		if file := canon.Resolve(p.host, path); (exists(file) || p.mayShowUnknown(file)) && !slices.Contains(ofMachine, file.Path) {
 			p.forbid(reading, file.Path, fromProfile, nil)
 		}
 	}
-	for _, path := range glob(p.rules.ReadOnly) {
+	for _, path := range glob(p.rules.ReadOnly, &steps) {
 		p.forbid(writing, canon.Resolve(p.host, path).Path, fromProfile, nil)
 	}
-	for _, path := range glob(p.rules.ReadOnlyIfPresent) {
+	for _, path := range glob(p.rules.ReadOnlyIfPresent, &steps) {
 		if file := canon.Resolve(p.host, path); exists(file) {
 			p.forbid(writing, file.Path, fromProfile, nil)
 		}
 	}
+	if steps < 0 {
+		return fmt.Errorf("the profile's wildcards go through more than %d entries of this machine: narrow them", maxGlobSteps)
+	}
+	return nil
 }
+
+// maxGlobSteps bounds the entries that are read for a profile's wildcards.
+const maxGlobSteps = 200_000
 
 // glob returns what patterns match on the host. One with no wildcard stands for
 // its path, whether or not that exists.
-func glob(patterns []string) (paths []string) {
+func glob(patterns []string, steps *int) (paths []string) {
 	unquote := strings.NewReplacer(`\\`, `\`, `\`, "")
 	for _, pattern := range patterns {
 		if strings.Count(pattern, "*") == strings.Count(strings.ReplaceAll(pattern, `\\`, ""), `\*`) {
 			paths = append(paths, unquote.Replace(pattern))
 			continue
 		}
-		matches, _ := hostpath.Escaped(pattern).Raw().Glob(new(math.MaxInt))
+		matches, _ := hostpath.Escaped(pattern).Raw().Glob(steps)
 		for _, match := range matches {
 			paths = append(paths, string(match.Escape()))
 		}

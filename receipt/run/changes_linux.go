@@ -11,7 +11,7 @@ import (
 
 func (p *Plan) changes() attach.List {
 	c := &p.config
-	glance := &changes.Glance{Env: c.Env, Homes: homesOf(c.Env), Imports: p.imports, Trail: p.trail, Writable: p.writableDirs()}
+	glance := &changes.Glance{Env: c.Env, Homes: homesOf(c.Env), Imports: p.imports, Trail: p.trail, Writable: p.writableDirs(), Lister: p.lister}
 	if !c.Changes {
 		return attach.List{glance}
 	}

@@ -16,19 +16,10 @@ import (
 func (p *Plan) locateGit() error {
 	l := &p.launch
 	in := autorun.Input{Env: p.config.Env, Dir: p.dir.Raw(), Homes: homesOf(p.config.Env), Workspace: hostpath.Escaped(l.Workspace).Raw()}
-	in.Located = l.Located
-	writes := false
-	for _, op := range l.Sandbox.Filesystem {
-		if !p.writes(op) {
-			continue
-		}
-		switch p.host.Lstat(op.Source).Type {
-		case canon.Directory:
-			in.Writable, writes = append(in.Writable, hostpath.Escaped(op.Source).Raw()), true
-		case canon.Regular:
-			writes = true
-		}
-	}
+	in.Located, in.Writable = l.Located, p.writableDirs()
+	writes := in.Writable != nil || slices.ContainsFunc(l.Sandbox.Filesystem, func(op canon.Op) bool {
+		return p.writes(op) && p.host.Lstat(op.Source).Type == canon.Regular
+	})
 	found, err := autorun.Search(in)
 	if err != nil {
 		return err

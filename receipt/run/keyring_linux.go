@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/internal/seccomp"
 	"github.com/sandbox-receipt/receipt/receipt/internal/bwrap"
@@ -25,14 +23,9 @@ func (p *Plan) countKeys() error {
 		return nil
 	}
 	// For anyone but root, only a setuid bwrap can do without a user namespace.
-	same := p.launch.Sandbox.Namespaces.User != canon.Private && (p.launch.User.UID == 0 || p.bwrapIsSetuid())
+	same := p.launch.Sandbox.Namespaces.User != canon.Private && (p.launch.User.UID == 0 || bwrap.HasSetuidBit(p.config.Bwrap.program()))
 	p.launch.ReadableKeys = uint32(keyring.Readable(same))
 	return nil
-}
-
-func (p *Plan) bwrapIsSetuid() bool {
-	st, err := p.config.Bwrap.program().Stat()
-	return err == nil && st.Mode&unix.S_ISUID != 0
 }
 
 // keepKeyringsOut narrows a preset's sandbox, as masks do, with no change to its hash.

@@ -23,17 +23,24 @@ func BenchmarkWarmBuild(tb *testing.B) {
 		b.Fatalf("%v\n%s", err, out)
 	}
 	path := "PATH=" + b.dir + "/home/sdk/go/bin:/usr/local/bin:/usr/bin:/bin"
-	outside := strings.Fields("env " + path + " go build -o bin/ ./cmd/receipt ./cmd/receipt-bwrap")
-	inside := slices.Insert(slices.Clone(outside), 2, sandboxtest.Binary("receipt"), "exec")
+	goBuild := func(args string) (outside, inside []string) {
+		outside = strings.Fields("env " + path + " go build " + args)
+		return outside, slices.Insert(slices.Clone(outside), 2, sandboxtest.Binary("receipt"), "exec")
+	}
+	allOutside, allInside := goBuild("./...")
+	outside, inside := goBuild("-o bin/ ./cmd/receipt ./cmd/receipt-bwrap")
 	// The project's cache starts as a copy, which spares a second cold build.
+	b.run(allOutside...)
 	b.run(outside...)
 	home := strings.TrimSpace(b.run(sandboxtest.Binary("receipt"), "exec", "printenv", "HOME"))
 	b.run("sh", "-ec", `mkdir -p "$1/.cache"; cp -a ~/.cache/go-build "$1/.cache"`, "sh", home)
+	all := b.sideBySide(11, allOutside, allInside)
+	reportRatio("a warm go build ./... under exec", all[1], all[0], 1.2, "the same outside")
 	idle := func(work string) {
 		t, entries := b.sideBySide(51, outside, inside), strings.Count(b.run("find"), "\n")
 		reportRatio(work, t[1], t[0], 1.2, fmt.Sprintf("the same outside, among %d entries", entries))
 	}
-	idle("a warm go build under exec, nothing to do")
+	idle("a warm go build -o under exec, nothing to do")
 	// A local clone keeps this checkout's loose objects, however many those are. One from a server has none.
 	b.run("git", "repack", "-adq")
 	idle("the same, with git's objects packed")

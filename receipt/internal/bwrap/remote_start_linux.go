@@ -51,7 +51,7 @@ func startSetup(spec Spec) (*steppedSetup, error) {
 	if elfMachine == 0 {
 		return nil, errors.New("the probe works only on amd64 and arm64")
 	}
-	if hasSetuidBit(spec.Path) {
+	if HasSetuidBit(spec.Path) {
 		return nil, needsPtrace("bwrap is setuid")
 	}
 	spec.Command = []string{noProgram}

@@ -48,7 +48,7 @@ type task struct {
 }
 
 func runTraced(spec *Spec) (*Result, error) {
-	if hasSetuidBit(spec.Path) {
+	if HasSetuidBit(spec.Path) {
 		return nil, &untraceableError{"bwrap is setuid, and would lose its privileges if traced"}
 	}
 	table, err := newTable(spec)
@@ -80,8 +80,8 @@ func runTraced(spec *Spec) (*Result, error) {
 	return &t.result, nil
 }
 
-// hasSetuidBit is unlike [IsSetuid] true for the program's owner too.
-func hasSetuidBit(program hostpath.Raw) bool {
+// HasSetuidBit is unlike [IsSetuid] true for the program's owner too.
+func HasSetuidBit(program hostpath.Raw) bool {
 	info, err := program.Info()
 	return err == nil && info.Mode()&os.ModeSetuid != 0
 }

@@ -5,16 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/receipt/internal/stamp"
 )
-
-// settled is longer than any file system's tick, within which a write may leave a file's status as it was.
-const settled = 2 * time.Second
 
 // Digest returns that of the runtime's file. Hashing runc takes longer than all the rest of a
 // receipt, so the result is kept beside the bundles, as a symlink that is named after the file's status.
@@ -32,7 +28,7 @@ func (r Runtime) Digest() (canon.Digest, error) {
 	if target, err := os.Readlink(kept); err == nil && canon.Digest(target).Valid() {
 		return canon.Digest(target), nil
 	}
-	h, lasts := sha256.New(), time.Since(time.Unix(st.Ctim.Unix())) > settled
+	h, lasts := sha256.New(), stamp.Of(&st).IsSettled()
 	if _, err := io.Copy(h, f); err != nil {
 		return "", err
 	}

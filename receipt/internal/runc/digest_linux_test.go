@@ -31,7 +31,7 @@ func TestDigestFollowsTheFile(t *testing.T) {
 	check("one", 0)
 	write("two")
 	check("two", 0)
-	time.Sleep(settled + 100*time.Millisecond)
+	time.Sleep(2100 * time.Millisecond) // until it is settled
 	check("two", 1)
 	check("two", 1)
 	write("six")

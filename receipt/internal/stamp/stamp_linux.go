@@ -56,6 +56,15 @@ func (s Stamp) WrittenSince(before Stamp) bool {
 // coarsest is the longest tick of a file system that keeps whole seconds: FAT's.
 const coarsest = int64(2 * time.Second)
 
+// IsSettled reports whether a write from now on must give the file another stamp, on any file system.
+func (s Stamp) IsSettled() bool { return time.Now().UnixNano()-s.changed > coarsest }
+
+// ChangedSince reports whether the file may have changed since then, by this machine's clock.
+func (s Stamp) ChangedSince(then time.Time) bool {
+	const lag = 20 * time.Millisecond // of the kernel's stamps behind that clock
+	return s.changed >= then.Add(-lag).UnixNano()
+}
+
 // A Clock waits out the tick in which files last changed. A second write within that
 // tick would leave their stamps as they are.
 type Clock struct{ now, until int64 }

@@ -4,15 +4,15 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt"
 	"github.com/sandbox-receipt/receipt/receipt/internal/attach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
+	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
+	"github.com/sandbox-receipt/receipt/receipt/internal/stamp"
 )
 
 // A Glance is the attachment that looks, with no second walk, at the places where a new file takes over
@@ -27,6 +27,8 @@ type Glance struct {
 	// Trail is that of the same search, and Writable holds the directories that are bound so.
 	Trail    *locate.Trail
 	Writable []hostpath.Raw
+	// Lister reads the directories.
+	Lister *dirlist.Lister
 
 	run     *attach.Run
 	modules []hostpath.Raw
@@ -121,23 +123,25 @@ func (g *Glance) Wrote(name hostpath.Raw) bool {
 	return g.isNewAtOrBeneath(name) && (!g.Guarded(name) || slices.ContainsFunc(g.Writable, func(dir hostpath.Raw) bool { return dir.Within(name) }))
 }
 
+// maxGlanced bounds the files that one question looks at. Beyond it, one counts as new.
+const maxGlanced = 200_000
+
 // isNewAtOrBeneath must look at each file: one that is written in place leaves its directory as it was.
 func (g *Glance) isNewAtOrBeneath(name hostpath.Raw) bool {
-	const clockLag = 20 * time.Millisecond // of the kernel's stamps on files
-	st, err := name.Lstat()
-	if err != nil {
-		return false
+	queue := []hostpath.Raw{name}
+	for i := 0; i < len(queue); i++ {
+		st, err := queue[i].Lstat()
+		switch file := stamp.Of(&st); {
+		case err != nil:
+		case file.ChangedSince(g.began), len(queue) > maxGlanced:
+			return true
+		case file.IsDir():
+			for entry := range g.Lister.List(queue[i], maxGlanced).All() {
+				queue = append(queue, queue[i].Child(entry))
+			}
+		}
 	}
-	if st.Ctim.Nano() >= g.began.Add(-clockLag).UnixNano() {
-		return true
-	}
-	dir, err := name.OpenFile(unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW)
-	if err != nil {
-		return false
-	}
-	names, _ := dir.Readdirnames(-1)
-	dir.Close()
-	return slices.ContainsFunc(names, func(entry string) bool { return g.isNewAtOrBeneath(name.Child(entry)) })
+	return false
 }
 
 // Guarded implements [autorun.Run]. It asks of the directory, since name may be a new symlink.
