@@ -19,18 +19,19 @@ demo: build
 	@sh scripts/demo.sh
 
 # Tests often wait, so one package more runs than there are cores. The longest start first.
-gotest = go test -p $$(($$(nproc) + 1))
+# Here and in test-interop, vet would only repeat what lint does.
+gotest = go test -vet=off -p $$(($$(nproc) + 1))
 longest = ./cmd/internal/wrap ./cmd/receipt
 
+# Without cgo, as the programs are released.
 test:
 	@$(setup) test
-	$(gotest) -timeout 30m $(longest) ./...
+	CGO_ENABLED=0 $(gotest) -timeout 30m $(longest) ./...
 
 # Tests start themselves again hundreds of times, and each exit would sleep for a second.
-# Here and in test-interop, vet would only repeat what lint does.
 test-race:
 	@$(setup) test
-	GORACE=atexit_sleep_ms=0 $(gotest) -race -short -vet=off -timeout 30m $(longest) ./...
+	GORACE=atexit_sleep_ms=0 $(gotest) -race -short -timeout 30m $(longest) ./...
 
 interop = go test -tags interop -run Interop -vet=off -timeout 60m
 with_interop = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Interop' .)))

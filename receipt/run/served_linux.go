@@ -71,16 +71,12 @@ func (w *worker) takeOn(r *wire.Request, c *Config) (err error) {
 	(signals.Set(ignored) &^ ownSignals).Ignore()
 	w.blocked = r.Blocked &^ ownSignals
 	w.rlimits.Cap(c.Limits)
-	return checkOwnMounts(c.Files)
+	return nil
 }
 
 // checkOwnMounts refuses a file that was opened among other mounts than the host's. The
 // caller could have given it any name there, and the receipt would repeat that.
-func checkOwnMounts(files map[int]*os.File) error {
-	own, err := numbers(files)
-	if err != nil {
-		return err
-	}
+func checkOwnMounts(own map[int]int) error {
 	for fd, n := range own {
 		file, err := hostfs.Describe("/proc/self", n)
 		if err != nil {
@@ -114,7 +110,7 @@ func (served) Plan(r *attach.Run) error {
 	if s := r.Launch.Sandbox; s.UserNS+s.UserNS2+s.PIDNS != "" || slices.Contains(s.Flags, canon.UsernsBlock) {
 		return errors.New("the service gives no user a hold on a sandbox's namespaces: leave out --userns, --userns2, --pidns and --userns-block-fd")
 	}
-	return nil
+	return checkOwnMounts(r.Files)
 }
 
 // Finish implements [attach.Attachment].

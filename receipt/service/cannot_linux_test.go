@@ -246,6 +246,8 @@ func TestUserCannotMisleadTheWorker(t *testing.T) {
 	for status, name := range map[int]string{0: "harmless", 125: fmt.Sprint("/proc/", renamed.pid, "/root", w.ada.Project, "/harmless")} {
 		line := runLine([]string{"--service", w.Socket}, sound, "true")
 		w.expect(w.ada.Command(append([]string{"sh", "-c", `exec "$@" 7<$0`, name}, line...)...), status, map[int]string{125: "another mount namespace"}[status])
+		// A preset does not pass it on.
+		w.expect(w.ada.Command("sh", "-c", `exec "$@" 7<$0`, name, line[0], "exec", "--service", w.Socket, "sh", "-c", "test ! -e /dev/fd/7"), 0, "")
 	}
 
 	// Her own limits bind the command, and not the search for secrets.

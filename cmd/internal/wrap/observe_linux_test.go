@@ -76,7 +76,7 @@ func TestObservedMountsUnderLoad(t *testing.T) {
 			}()
 		}
 		// Several at once add to the load, and end it sooner.
-		const lanes = 5
+		lanes := min(25, scale(50))
 		var done sync.WaitGroup
 		for lane := range lanes {
 			done.Go(func() {
