@@ -5,11 +5,13 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 TOOLS ?= /var/tmp/receipt-tools-$(shell id -u)
 setup = TOOLS='$(TOOLS)' sh scripts/setup.sh
 export PATH := $(TOOLS)/bin:$(TOOLS)/npm/node_modules/.bin:$(PATH):/usr/sbin:/sbin
+# As the programs are released.
+export CGO_ENABLED = 0
 
 .PHONY: build install demo test test-race test-interop test-vm lint fuzz bench release clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/receipt ./cmd/receipt-bwrap ./cmd/receipt-oci
+	go build -trimpath -o bin/ ./cmd/receipt ./cmd/receipt-bwrap ./cmd/receipt-oci
 
 install: build
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' bin/receipt bin/receipt-bwrap bin/receipt-oci
@@ -23,15 +25,14 @@ demo: build
 gotest = go test -vet=off -p $$(($$(nproc) + 1))
 longest = ./cmd/internal/wrap ./cmd/receipt
 
-# Without cgo, as the programs are released.
 test:
 	@$(setup) test
-	CGO_ENABLED=0 $(gotest) -timeout 30m $(longest) ./...
+	$(gotest) -timeout 30m $(longest) ./...
 
 # Tests start themselves again hundreds of times, and each exit would sleep for a second.
 test-race:
 	@$(setup) test
-	GORACE=atexit_sleep_ms=0 $(gotest) -race -short -timeout 30m $(longest) ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(gotest) -race -short -timeout 30m $(longest) ./...
 
 interop = go test -tags interop -run Interop -vet=off -timeout 60m
 with_interop = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Interop' .)))
@@ -64,7 +65,7 @@ fuzz:
 BENCH ?= .
 bench:
 	@$(setup) bench
-	CGO_ENABLED=0 go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./tools/bench
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./tools/bench
 
 release:
 	go run ./tools/release -o dist

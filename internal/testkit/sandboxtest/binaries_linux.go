@@ -51,6 +51,7 @@ func build(packages []string) (err error) {
 	}
 	// Debugging information takes much of a link's time.
 	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", binDir+"/")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	for _, p := range packages {
 		cmd.Args = append(cmd.Args, module+p)
 	}
