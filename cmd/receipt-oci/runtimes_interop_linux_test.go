@@ -43,6 +43,8 @@ func TestInteropRuntimes(t *testing.T) {
 			"copied key": r.testCopiedKey, "start unrecorded": r.testStartUnrecorded, "stray key": r.testStrayKey,
 			"changed source": r.testChangedSource, "shared root": r.testSharedRoot, "stale sockets": r.testStaleSockets,
 			"passed sockets": r.testPassedSockets, "ended early": r.testEndedEarly, "not created": r.testNotCreated,
+			"noted": r.testNoted, "namesake": r.testNamesake, "started already": r.testStartedAlready, "paused": r.testPaused,
+			"other children": r.testOtherChildren, "piped pid": r.testPipedPID,
 		} {
 			t.Run(name+"/"+title, test)
 		}
@@ -227,6 +229,97 @@ func (r byHand) testEndedEarly(t *testing.T) {
 	r.Must(t, fmt.Sprintf("%[1]s create c >/dev/null 2>&1; %[2]s delete --force c; %[2]s create c >/dev/null 2>&1", r.dropIn, r.bare))
 	defer r.Must(t, r.dropIn+" delete --force c")
 	r.mustRefuse(t, r.dropIn+" start c", "not made through this drop-in")
+}
+
+// An ordinary `start` does not ask for the container's state, which is slow.
+func (r byHand) testNoted(t *testing.T) {
+	r.bundle(t, "true", ".")
+	r.Must(t, r.dropIn+" create c >/dev/null 2>&1")
+	defer r.Must(t, r.dropIn+" delete --force c")
+	// Only `state` would tell of the bundle's former name.
+	r.Must(t, `for b in /run/receipt-oci/*; do mv "$b" "$b-moved"; done; `+r.dropIn+" start c")
+	if got := r.root.last(t).Outcome.Kind; got != receipt.Started {
+		t.Errorf("the receipt says %s", got)
+	}
+}
+
+// An id is unique only within one state directory of one runtime.
+func (r byHand) testNamesake(t *testing.T) {
+	// One container is made by the command ours, and its namesake by the bare runtime with those options.
+	type pair struct{ ours, options string }
+	other := map[string]string{"runc": "crun", "crun": "runc"}[r.bare]
+	pairs := []pair{
+		{r.root.bin + "/" + other, ""},
+		{"env -C scratch " + r.dropIn + " --root states", " --root states"},
+	}
+	if r.bare == "crun" {
+		pairs = append(pairs, pair{"XDG_RUNTIME_DIR=$DIR/scratch " + r.dropIn, ""})
+	}
+	for _, p := range pairs {
+		bare, dropIn := r.bare+p.options, r.dropIn+p.options
+		r.bundle(t, "true", `.linux.cgroupsPath += "-ours"`)
+		r.Must(t, p.ours+` create --bundle "$DIR" c >/dev/null 2>&1`)
+		r.bundle(t, "true", ".")
+		r.Must(t, bare+" create c >/dev/null 2>&1")
+		r.mustRefuse(t, "timeout -s KILL 10 "+dropIn+" start c", "not made through this drop-in")
+		r.Must(t, fmt.Sprintf("%s delete --force c; %s delete --force c; rm -rf scratch/* states", bare, p.ours))
+	}
+}
+
+// mustNotStart checks that `start` refuses a container, leaves it in that state, and signs nothing.
+func (r byHand) mustNotStart(t *testing.T, status string) {
+	t.Helper()
+	before := r.root.count(t)
+	r.mustRefuse(t, "timeout -s KILL 10 "+r.dropIn+" start c", "that is "+status)
+	if got := r.Must(t, r.bare+" state c | jq -j .status"); got != status || r.root.count(t) != before {
+		t.Errorf("the container is %s, and has %d receipts", got, r.root.count(t)-before)
+	}
+}
+
+func (r byHand) testStartedAlready(t *testing.T) {
+	r.bundle(t, "touch /scratch/ready; sleep 600", bind("scratch", "/scratch", "rw"))
+	r.Must(t, "rm -f scratch/*; "+r.dropIn+" create c >/dev/null 2>&1")
+	defer r.Must(t, r.dropIn+" delete --force c")
+	r.Must(t, r.bare+" start c; timeout 60 sh -c 'until [ -e scratch/ready ]; do sleep 0.05; done'")
+	r.mustNotStart(t, "running")
+}
+
+func (r byHand) testPaused(t *testing.T) {
+	r.bundle(t, "true", ".")
+	r.Must(t, fmt.Sprintf("%[1]s create c >/dev/null 2>&1; %[1]s pause c", r.dropIn))
+	defer r.Must(t, r.dropIn+" delete --force c")
+	if r.bare == "runc" {
+		r.mustNotStart(t, "paused")
+		r.Must(t, fmt.Sprintf("%[1]s resume c; %[1]s start c", r.dropIn))
+	} else {
+		// crun calls it created until it is started.
+		r.Must(t, fmt.Sprintf(`timeout -s KILL 60 %[1]s start c & until crun state c | grep -q paused; do kill -0 $!; sleep 0.05; done
+			%[1]s resume c; wait $!`, r.dropIn))
+	}
+	if got := r.root.last(t).Outcome.Kind; got != receipt.Started {
+		t.Errorf("the receipt says %s", got)
+	}
+}
+
+// With `> >(tee log)`, a shell leaves its command a child that ends only after it.
+func (r byHand) testOtherChildren(t *testing.T) {
+	r.bundle(t, "true", ".")
+	defer r.Try(r.dropIn + " delete --force c")
+	for _, call := range []string{"run c", "create c", "start c", "delete --force c"} {
+		if got := r.Try("timeout -s KILL 10 bash -c 'exec " + r.dropIn + " " + call + " > >(cat)' >/dev/null 2>&1"); got.Status != 0 {
+			t.Errorf("%s: exit %d", call, got.Status)
+		}
+	}
+}
+
+// crun writes to the file that it is given, where runc puts another in its place.
+func (r byHand) testPipedPID(t *testing.T) {
+	r.bundle(t, "true", ".")
+	defer r.Must(t, r.dropIn+" delete --force c; rm pid")
+	r.Must(t, "mkfifo pid; exec 3<>pid; timeout -s KILL 10 "+r.dropIn+" create --pid-file pid c >/dev/null 2>&1 3>&-; "+r.dropIn+" start c")
+	if got := r.root.last(t).Outcome.Kind; got != receipt.Started {
+		t.Errorf("the receipt says %s", got)
+	}
 }
 
 // The private copy holds the values of variables, and no engine need delete what was never made.

@@ -39,6 +39,11 @@ func OCIRuntime(program string, args []string, configure func() (*Config, error)
 }
 
 func serveCall(program string, call *runc.Call, configure func() (*Config, error)) (syscall.WaitStatus, error) {
+	if call.Verb == "pause" {
+		if runtime, err := runc.New(program); err == nil { // Else it has no bundles.
+			runtime.Forget(call)
+		}
+	}
 	if !call.Recorded() && call.Verb != "delete" {
 		return 0, runc.Runtime{Path: program}.Become(call)
 	}

@@ -167,20 +167,27 @@ func (c *Container) JoinsHostNetwork() bool {
 	})
 }
 
-// prefix begins the name of each bundle that was made for a container of that id. A
-// second `create` fails in the runtime, and must not replace the first one's bundle.
-func prefix(call *Call, id string) string {
-	return canon.DigestOf([]byte(call.value("root") + "\x00" + id)).Hex()[:32] + "-"
+// prefix begins the name of each bundle that was made for a container of that id, by this
+// runtime and in that root. A second `create` fails in the runtime, and must not replace the first one's bundle.
+func (r Runtime) prefix(call *Call, id string) string {
+	root := call.value("root")
+	if root != "" {
+		root, _ = filepath.Abs(root) // With no working directory, the runtime fails too.
+	}
+	return canon.DigestOf([]byte(filepath.Base(r.Path) + "\x00" + root + "\x00" + id)).Hex()[:32] + "-"
 }
 
 // Keep writes c's private bundle in [Runtime.Bundles], which must exist, and points call at it.
 func (r Runtime) Keep(c *Container, call *Call) (err error) {
-	if c.Bundle, err = os.MkdirTemp(r.Bundles, prefix(call, call.ID)); err != nil {
+	if c.Bundle, err = os.MkdirTemp(r.Bundles, r.prefix(call, call.ID)); err != nil {
 		return err
 	}
 	call.set("bundle", c.Bundle)
 	call.set("config", "")
-	return cmp.Or(os.WriteFile(c.Bundle+"/config.json", c.Config, 0o600), c.saveGiven())
+	if err = cmp.Or(os.WriteFile(c.Bundle+"/config.json", c.Config, 0o600), c.saveGiven()); err != nil {
+		_ = os.RemoveAll(c.Bundle)
+	}
+	return err
 }
 
 func (c *Container) saveGiven() error {

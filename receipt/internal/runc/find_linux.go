@@ -15,7 +15,7 @@ import (
 	"github.com/sandbox-receipt/receipt/internal/smallfile"
 )
 
-// Kept returns the bundles of the container that a `delete` names.
+// Kept returns the bundles of the container that a `delete` or a `pause` names.
 func (r Runtime) Kept(call *Call) (bundles []string) {
 	for _, id := range call.rest {
 		bundles = append(bundles, r.kept(call, id)...)
@@ -24,7 +24,7 @@ func (r Runtime) Kept(call *Call) (bundles []string) {
 }
 
 func (r Runtime) kept(call *Call, id string) []string {
-	names, _ := filepath.Glob(r.Bundles + "/" + prefix(call, id) + "*")
+	names, _ := filepath.Glob(r.Bundles + "/" + r.prefix(call, id) + "*")
 	return names
 }
 
@@ -54,9 +54,9 @@ func (r Runtime) ask(call *Call) (s state, err error) {
 // locate returns the first process and the bundle of the container that call names.
 func (r Runtime) locate(call *Call) (state, error) {
 	if call.Verb == "start" {
-		for _, bundle := range r.kept(call, call.ID) {
-			if pid := takeWaiting(bundle); pid != 0 {
-				return state{PID: pid, Bundle: bundle}, nil
+		if bundles := r.kept(call, call.ID); len(bundles) == 1 {
+			if pid := takeWaiting(bundles[0]); pid != 0 {
+				return state{PID: pid, Bundle: bundles[0]}, nil
 			}
 		}
 	}

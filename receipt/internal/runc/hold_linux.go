@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -41,17 +42,26 @@ type holder struct {
 // calls held at most once, before the command's first instruction: at its execve or, if
 // it cannot be stopped there, before the runtime starts. After an error of held, the
 // command never runs. With no container, it only runs the runtime.
-func (r Runtime) Run(call *Call, c *Container, held func(attach.Sandbox) error) (Result, error) {
+func (r Runtime) Run(call *Call, c *Container, held func(attach.Sandbox) error) (result Result, err error) {
 	// Only the thread that attached may ask anything of a task.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
+	// A runtime that is traced has tasks that only wait tells of, so this thread waits until it has
+	// none. The main thread may have children that the caller left it, as with `> >(tee log)`.
+	followed := c != nil && call.Verb != "start"
+	if followed && unix.Gettid() == unix.Getpid() {
+		var other sync.WaitGroup
+		other.Go(func() { result, err = r.Run(call, c, held) })
+		other.Wait()
+		return result, err
+	}
 	h := &holder{verb: call.Verb, held: held, tasks: map[int]bool{}}
 	if err := h.start(r.Path, call.Args(), c); err != nil {
 		return Result{NeverStarted: true}, err
 	}
 	go passSignals(h.pidfd)
-	for {
+	for followed || h.pid != 0 || len(h.tasks) > 0 {
 		var status unix.WaitStatus
 		switch pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOTHREAD, nil); {
 		case errors.Is(err, unix.ECHILD):
@@ -63,6 +73,7 @@ func (r Runtime) Run(call *Call, c *Container, held func(attach.Sandbox) error) 
 			h.handle(pid, status)
 		}
 	}
+	return h.result, h.refusal
 }
 
 // passSignals lasts as long as this process. Until it has begun, a signal ends that, and with it the runtime.
@@ -173,7 +184,7 @@ func (h *holder) handle(pid int, status unix.WaitStatus) {
 		if h.refusal = h.held(attach.Sandbox{PID: pid}); h.refusal != nil {
 			kill(pid, 0)
 		}
-		h.atNextStop(func(pid int, pending syscall.Signal) { tell(unix.PTRACE_DETACH, pid, pending) })
+		h.atNextStop(h.release)
 	}
 	switch {
 	case h.atStop != nil:
@@ -182,6 +193,12 @@ func (h *holder) handle(pid int, status unix.WaitStatus) {
 		tell(unix.PTRACE_LISTEN, pid, 0) // Job control stopped it.
 	default:
 		tell(unix.PTRACE_CONT, pid, pending)
+	}
+}
+
+func (h *holder) release(pid int, pending syscall.Signal) {
+	if ptrace(unix.PTRACE_DETACH, pid, int(pending)) == nil {
+		delete(h.tasks, pid)
 	}
 }
 
