@@ -42,7 +42,11 @@ func (ed *editor) breaches(r restriction, t template) (causes []Cause) {
 
 // lift takes out each restriction that gave one of causes.
 func (ed *editor) lift(causes []Cause) (err error) {
+	ed.liftFromSandbox(causes)
 	f, rules := ed.rules(), ed.holder.Get("rules")
+	if f == nil {
+		return nil
+	}
 	for r := range restrictions {
 		if err = ed.liftFrom(rules, r, f.restricted[r], causes); err == nil && ed.run.Edition >= reach.Edition2 {
 			err = ed.liftFrom(rules.Get("from_edition_2"), r, f.fromEdition2.restricted[r], causes)

@@ -20,6 +20,26 @@ func keysOf(d canon.Difference) []string {
 	}[d.Aspect]
 }
 
+// liftFromSandbox takes out each path of the sandbox's `hidden` that gave one of causes.
+func (ed *editor) liftFromSandbox(causes []Cause) {
+	f, at := ed.sandbox(), ed.holder.Get("sandbox")
+	if f == nil {
+		return
+	}
+	items := at.Get(hidden.key()).List()
+	for i, t := range f.unhashed.restricted[hidden] {
+		if t.selector() != "" {
+			continue // It would give up more than this run needs.
+		}
+		for _, c := range ed.breaches(hidden, t) {
+			if slices.ContainsFunc(causes, func(given Cause) bool { return given.ID == c.ID && given.Subject == c.Subject }) {
+				removeFrom(at, hidden.key(), items[i].Text)
+				ed.say(at, "%s need not be hidden", text.Quote(c.Subject))
+			}
+		}
+	}
+}
+
 func (ed *editor) mendSandbox([]Cause) error {
 	f, at := ed.sandbox(), ed.holder.Get("sandbox")
 	if f == nil {

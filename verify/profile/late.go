@@ -12,12 +12,11 @@ import (
 // checkAppeared holds what the host put within sight during the run against the
 // rules, which were judged at launch.
 func (v *variant) checkAppeared(s *scope, e *receipt.Execution) (causes []Cause) {
-	f := v.rules()
-	if f == nil || len(e.Appeared) == 0 {
+	if len(e.Appeared) == 0 {
 		return nil
 	}
-	monitored := e.MonitoredPaths()
-	for _, t := range hidden.selectPaths(&e.Launch, f.in(e.Edition).restricted[hidden]) {
+	f, monitored := v.pathRules(e.Edition), e.MonitoredPaths()
+	for _, t := range hidden.selectPaths(&e.Launch, f.restricted[hidden]) {
 		for _, vars := range s.homes() {
 			p := path.Clean(t.stem(vars))
 			_, own := slices.BinarySearch(monitored, p)
@@ -30,7 +29,7 @@ func (v *variant) checkAppeared(s *scope, e *receipt.Execution) (causes []Cause)
 			}
 		}
 	}
-	for _, p := range s.resolveAll(masked.selectPaths(&e.Launch, f.in(e.Edition).restricted[masked])) {
+	for _, p := range s.resolveAll(masked.selectPaths(&e.Launch, f.restricted[masked])) {
 		if slices.Contains(e.Appeared, p) {
 			causes = append(causes, wider(BrokeMasked, p, text.Quote(p)+" must be masked, and the host put it within sight during the run", "run again, with a mask on it"))
 		}

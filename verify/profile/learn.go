@@ -148,6 +148,7 @@ func (l *Learned) name(d draft) string {
 func (l *Learned) write(w *writer, d draft) {
 	w.block(d.form)
 	writeBlocked(w, d.runs)
+	writeSearched(w, d.runs)
 	l.warn(d.warnings...)
 	var keyExposed bool
 	for _, e := range d.runs {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox-receipt/receipt/canon"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/seccomp"
 	"github.com/sandbox-receipt/receipt/receipt"
@@ -45,5 +46,20 @@ func writeBlocked(w *writer, runs []*receipt.Execution) {
 	}
 	if len(calls) > 0 {
 		w.filled("blocked_syscalls", sortedSet(calls))
+	}
+}
+
+// writeSearched requires the search for planted files, if every run had it and one could write a git directory.
+func writeSearched(w *writer, runs []*receipt.Execution) {
+	unsearched := func(e *receipt.Execution) bool { return e.Changes == nil || !e.Changes.GitSearched }
+	writesGit := func(e *receipt.Execution) bool {
+		m := e.Reach()
+		return slices.ContainsFunc(append([]string{e.Workspace + "/.git"}, e.Repositories...), func(dir string) bool {
+			a := m.Path(dir)
+			return a.File.Type == canon.Directory && a.Write.Verdict != reach.No
+		})
+	}
+	if !slices.ContainsFunc(runs, unsearched) && slices.ContainsFunc(runs, writesGit) {
+		w.line("writable_git: searched  # a run must record its changes, so that what it leaves for git is found")
 	}
 }

@@ -72,10 +72,11 @@ func TestLearnedRulesRefuseEachOptionDropped(t *testing.T) {
 			options := w.Words(randomOptions(r))
 			w.drawBounds(r, options)
 			p, text := w.learn(w.run(options))
-			wider += w.loosenEach(p, options) + w.loosenEach(w.load([]byte(learnText(t, profile.LearnOptions{}, w.run(options))), nil), options)
+			exact := w.load([]byte(learnText(t, profile.LearnOptions{}, w.run(options))), nil)
 			if r.IntN(2) == 0 {
 				w.fill()
 			}
+			wider += w.loosenEach(p, options) + w.loosenEach(exact, options)
 			if wider += w.takeEachAway(p, options); t.Failed() {
 				t.Fatalf("seed %d:\n%s", seed, text)
 			}
@@ -102,6 +103,7 @@ func TestLearnedRulesRefuseRealLeaks(t *testing.T) {
 		"pin":           {project, "--bind $W/deploy $W/deploy", "--tmpfs $W/deploy/keys", "mv $W/deploy $W/d && mv $W/d $W/deploy", profile.BrokePinned},
 		"remount":       {project + "--bind $W/vendor $W/vendor", "--remount-ro $W/vendor", "", "touch $W/vendor/lib/code", profile.BrokeReadOnly},
 		"writable part": {project, "--ro-bind $W/vendor $W/vendor", "--bind $W/vendor/cache $W/vendor/cache", "touch $W/vendor/lib/code", profile.BrokeReadOnly},
+		"skipped bind":  {project, "--ro-bind-try $W/later $W/later", "", "touch $W/later/key", profile.BrokeReadOnly},
 		"absent":        {project, "--ro-bind $T/empty $W/.idea", "", "mkdir -p $W/.idea/x", profile.BrokeReadOnly},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,6 +131,44 @@ func TestLearnedRulesRefuseRealLeaks(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestLearnedProfilesKeepWhatTheWrapperHid(t *testing.T) {
+	for _, name := range []string{"$H/.aws", "$H/later", "$H/notes"} {
+		for _, opts := range []profile.LearnOptions{{}, {Rules: true}} {
+			w := newUntidy(t, "", "")
+			options := w.Words(wholeHost + "--dev /dev --proc /proc")
+			w.Config.Hide = w.Words(name)
+			text := learnText(t, opts, w.run(options))
+			p := w.load([]byte(text), nil)
+			w.Write(name+"/key", "fake")
+			if e, out := w.Shell(options, "cat "+name+"/key"); out == "fake" || judge(p, e) != nil {
+				t.Errorf("with the mask, it read %q and fails for %+v under\n%s", out, judge(p, e), text)
+			}
+			w.Config.Hide = nil
+			if e, out := w.Shell(options, "cat "+name+"/key"); out != "fake" || judge(p, e) == nil {
+				t.Errorf("with no mask, it read %q and fails for %+v under\n%s", out, judge(p, e), text)
+			}
+			wantCause(t, "as run --profile records it", profile.Result{Causes: w.causes(p, options)}, profile.BrokeHidden)
+			w.Config.Watch = w.Words(name)
+			approval, err := profile.Approve([]byte(text), nil, w.run(options))
+			w.Must(err)
+			wantCause(t, "once approved", profile.Result{Causes: w.causes(w.load(approval.Text, nil), options)}, "")
+		}
+	}
+}
+
+func TestLearnedProfilesKeepTheSearchForWhatIsPlanted(t *testing.T) {
+	w := newUntidy(t, "", "")
+	w.Git("init")
+	options := w.Words(wholeHost + project)
+	for _, opts := range []profile.LearnOptions{{}, {Rules: true}} {
+		w.Config.Changes = true
+		p := w.load([]byte(learnText(t, opts, w.run(options))), nil)
+		if w.Config.Changes = false; w.causes(p, options) == nil {
+			t.Errorf("%+v: it passes with no search", opts)
+		}
 	}
 }
 

@@ -75,6 +75,9 @@ func (x *example) candidates() (list []candidate) {
 			}
 		}
 	}
+	for _, pattern := range x.hiddenByWrapper(x.model) {
+		list = append(list, candidate{pattern: pattern, meant: true, seen: [restrictions]bool{hidden: true}})
+	}
 	// For an ordinary user too: the same options would let root write the host's sysctls.
 	if mountsProc(x.Sandbox.Sandbox) && breachOfSysctls(x.Sandbox.Caller, x.model).Verdict == reach.No {
 		list = append(list, candidate{pattern: sysctls, seen: [restrictions]bool{readOnly: true}})
@@ -110,6 +113,8 @@ func (x *example) candidate(p string, kind reach.Kind, g reach.Guard, meant bool
 		c.seen[readOnlyIfPresent] = holds(readOnly)
 		// That a path was read-only where it existed says nothing of where it does not.
 		c.seen[readOnly] = c.seen[readOnlyIfPresent] && (absent || file.Empty && g.Hides) && (meant || !x.inReadOnlyBind(file.Path))
+		// A bind that bwrap skipped protects the path once it exists.
+		c.seen[readOnlyIfPresent] = c.seen[readOnlyIfPresent] || absent && g.Path != "" && g.Step.Op.Absent && !g.Hides
 		c.seen[writeMasked] = meant && holds(writeMasked) && holds(notCreated)
 		c.seen[notCreated] = meant && absent && holds(notCreated)
 		c.seen[pinned] = c.seen[writeMasked] && !absent && holds(pinned) && x.needsPin(p)
@@ -183,7 +188,8 @@ func (r restriction) standingIn(group []*example, pattern string) standing {
 			case answer.Verdict != reach.No:
 				worst = breached
 			}
-			needed = needed || r.deniesReading() && granted(file.Path, x.given.Readable) || granted(file.Path, x.given.Writable)
+			needed = needed || r.deniesReading() && granted(file.Path, x.given.Readable) || granted(file.Path, x.given.Writable) ||
+				r == hidden && slices.ContainsFunc(x.given.Readable, func(g reach.Grant) bool { return canon.Within(g.Path, file.Path) })
 		}
 	}
 	if !needed {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/sandbox-receipt/receipt/canon"
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt"
 )
@@ -21,6 +22,7 @@ func sandboxDrafts(runs []*receipt.Execution, opts LearnOptions) (drafts []draft
 		g, w := newGeneralizer(withoutAliases(&e.Launch)), &writer{indent: "  "}
 		g.writeProcess(w)
 		g.writeFilesystem(w)
+		g.writeHidden(w, &e.Launch)
 		bounds := new(writer)
 		writeBounds(bounds, e)
 		mounts := w.String() + bounds.String()
@@ -147,6 +149,36 @@ func (g *generalizer) writeFilesystem(w *writer) {
 			}
 		})
 	}
+}
+
+// hiddenByWrapper returns the patterns of what the signer's configuration hid, be it empty or absent.
+func (g *generalizer) hiddenByWrapper(m *reach.Model) (patterns []string) {
+	for _, p := range g.Hidden {
+		// A rule about ${home} covers the account's home too.
+		rest, ofAccount := strings.CutPrefix(p, g.User.AccountHome+"/")
+		if twin := g.User.Home + "/" + rest; ofAccount && twin != p && slices.Contains(g.Hidden, twin) && strings.HasPrefix(g.path(twin), "${home}") {
+			continue
+		}
+		if _, answer := hidden.breach(&scope{Launch: g.Launch}, m, p); answer.Verdict == reach.No {
+			patterns = append(patterns, g.pathWith(p, quotePattern))
+		} else {
+			g.warnings = append(g.warnings, "config.yaml hides "+text.Quote(p)+", but the profile cannot require that: "+answer.Why())
+		}
+	}
+	return sortedSet(patterns)
+}
+
+func (g *generalizer) writeHidden(w *writer, l *receipt.Launch) {
+	if len(l.Hidden) == 0 {
+		return
+	}
+	// The facts are about the launch as it was spelled.
+	spelled := newGeneralizer(l)
+	if patterns := spelled.hiddenByWrapper(l.Reach()); patterns != nil {
+		w.comment("As by `hide` in config.yaml, which is no part of the options.")
+		w.list(hidden.key(), patterns)
+	}
+	g.warnings = append(g.warnings, spelled.warnings...)
 }
 
 func (g *generalizer) op(op canon.Op) string {

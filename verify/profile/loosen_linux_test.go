@@ -10,7 +10,7 @@ import (
 	"github.com/sandbox-receipt/receipt/verify/profile"
 )
 
-// drawBounds gives the run some hosts, limits and perhaps the filter.
+// drawBounds gives the run some hosts, limits and hidden paths, and perhaps the filter.
 func (w untidy) drawBounds(r *rand.Rand, options []string) {
 	some := func(from ...string) []string {
 		return slices.DeleteFunc(from, func(string) bool { return r.IntN(2) == 0 })
@@ -23,6 +23,7 @@ func (w untidy) drawBounds(r *rand.Rand, options []string) {
 	for _, name := range some("memory", "pids", "cpu", "time") {
 		w.Config.Limits[receipt.LimitName(name)] = map[string]uint64{"memory": 1 << 30, "pids": 100, "cpu": 100, "time": 1000}[name] + r.Uint64N(1000)
 	}
+	w.Config.Hide = some("~/.aws", "~/.config/gh", "~/vault", "~/later", "${workspace}/private", "${workspace}/api/.env")
 }
 
 // loosenEach requires that p passes the run as it is, and with no one bound loosened.
@@ -44,6 +45,17 @@ func (w untidy) loosenEach(p *profile.Profile, options []string) (wider int) {
 	for name := range w.Config.Limits {
 		refused("no limit on "+string(name), options, func(c *run.Config) { delete(c.Limits, name) })
 		refused("more "+string(name), options, func(c *run.Config) { c.Limits[name]++ })
+	}
+	paths := w.paths()
+	for _, name := range w.Config.Hide {
+		saved, before := w.Config.Hide, w.powers(options, paths)
+		less := slices.DeleteFunc(slices.Clone(saved), func(other string) bool { return other == name })
+		w.Config.Hide = less
+		after := w.powers(options, paths)
+		w.Config.Hide = saved
+		if slices.ContainsFunc(paths, func(p string) bool { return after["read "+p] && !before["read "+p] }) {
+			refused("no mask on "+name, options, func(c *run.Config) { c.Hide = less })
+		}
 	}
 	if w.Config.DefaultFilter {
 		refused("no filter", options, func(c *run.Config) { c.DefaultFilter = false })

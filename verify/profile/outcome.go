@@ -53,10 +53,10 @@ func lacksItsEnd(e *receipt.Execution) bool {
 // protectsPaths reports whether v hides a path, or keeps one read-only: by its rules, or
 // else by the mounts of the one sandbox that it approves.
 func (v *variant) protectsPaths(a *Assessment, edition reach.Edition) bool {
-	if f := v.rules(); f != nil {
-		return len(slices.Concat(f.in(edition).restricted[:]...)) > 0
+	if rules := v.pathRules(edition); len(slices.Concat(rules.restricted[:]...)) > 0 {
+		return true
 	}
-	return len(a.Summary().Hidden)+len(a.Summary().ReadOnly) > 0
+	return v.rules() == nil && len(a.Summary().Hidden)+len(a.Summary().ReadOnly) > 0
 }
 
 // checkEnd fails what holds only if the host left the protected paths alone.

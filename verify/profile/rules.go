@@ -157,12 +157,12 @@ func (f *rulesForm) coverage() (cov Coverage) {
 // the rules need.
 func (p *Profile) Watch(l *receipt.Launch) (paths []string) {
 	for _, v := range p.variants {
-		if v.rules() == nil && v.unchanged == nil {
+		rules := v.pathRules(reach.LatestEdition)
+		if v.rules() == nil && v.unchanged == nil && rules.restricted[hidden] == nil {
 			continue
 		}
 		f := cmp.Or(v.rules(), new(rulesForm))
 		s, _ := p.bind(v, l, newPlaces(l))
-		rules := f.in(reach.LatestEdition)
 		restricted := append(slices.Concat(rules.restricted[:]...), v.unchanged...)
 		for _, j := range rules.joined {
 			restricted = append(restricted, j.parts...)
@@ -188,6 +188,16 @@ func (v *variant) rules() *rulesForm {
 		}
 	}
 	return nil
+}
+
+// pathRules returns all that v's forms say of paths, for a receipt of edition e.
+func (v *variant) pathRules(e reach.Edition) pathRules {
+	all := *cmp.Or(v.rules(), new(rulesForm)).in(e)
+	if f := v.sandbox(); f != nil {
+		all.restricted[hidden] = slices.Concat(all.restricted[hidden], f.unhashed.restricted[hidden])
+		all.joined = slices.Concat(all.joined, f.unhashed.joined)
+	}
+	return all
 }
 
 // stem returns the path that t names or, if it has a wildcard, the directory

@@ -21,6 +21,8 @@ type sandboxForm struct {
 	ops         []opTemplate
 	descriptors []descriptorTemplate
 	env         envForm
+	// unhashed holds `hidden`, for the masks that the wrapper adds outside the hash.
+	unhashed pathRules
 }
 
 type opTemplate struct {
@@ -104,7 +106,14 @@ func (f *sandboxForm) holds(s *scope) bool {
 	}
 	f = f.in(s)
 	view, ok := f.view(s)
-	return ok && len(f.checkOtherHome(view)) == 0 && len(f.checkUndone(s)) == 0
+	return ok && len(f.checkOtherHome(view)) == 0 && len(f.checkUndone(s)) == 0 && len(f.checkHidden(s)) == 0
+}
+
+func (f *sandboxForm) checkHidden(s *scope) []Cause {
+	if f.unhashed.restricted[hidden] == nil {
+		return nil
+	}
+	return f.unhashed.checkRestrictions(s, s.Reach())
 }
 
 // view returns s as it is if f describes that, and else without its aliases. It
@@ -128,7 +137,7 @@ func (f *sandboxForm) explain(s *scope) []Cause {
 	}
 	f = f.in(s)
 	view, _ := f.view(s)
-	return slices.Concat(f.checkUndone(s), f.differences(view), f.checkOtherHome(view))
+	return slices.Concat(f.checkUndone(s), f.differences(view), f.checkOtherHome(view), f.checkHidden(s))
 }
 
 func (f *sandboxForm) differences(s *scope) (causes []Cause) {
@@ -194,6 +203,9 @@ func sets(s *canon.Sandbox, variable string) bool {
 func (f *sandboxForm) coverage() Coverage {
 	cov := f.env.coverage()
 	cov.Checked = slices.Insert(cov.Checked, 0, "namespaces, privileges and every mount")
+	if n := len(f.unhashed.restricted[hidden]); n > 0 {
+		cov.note(true, text.Count(n, "hidden path"))
+	}
 	if f.hasOptional() {
 		cov.note(false, "whether optional mounts were made")
 	}

@@ -25,6 +25,7 @@ func (l *loader) sandbox(n *yaml.Node) form {
 		"seccomp":      func(n *yaml.Node) { s.Seccomp = listOf(r, n, l.digest) },
 		"filesystem":   func(n *yaml.Node) { f.ops = listOf(r, n, l.op) },
 		"descriptors":  func(n *yaml.Node) { f.descriptors = listOf(r, n, l.descriptor) },
+		"hidden":       l.pathFields(&f.unhashed)[hidden.key()],
 		"cwd":          func(n *yaml.Node) { f.cwd = l.launchDirectory(n); directories++ },
 		"chdir":        func(n *yaml.Node) { f.cwd, s.Chdir = l.template(n), true; directories++ },
 		"uid":          func(n *yaml.Node) { f.uid = l.compile(n, l.word(n), false) },

@@ -60,7 +60,7 @@ func (w untidy) tempDir(parent string) string {
 
 // fill puts content in all that was empty.
 func (w untidy) fill() {
-	for _, name := range w.Words("$H/.aws/credentials $H/vault/key $W/private/key $H/.netrc") {
+	for _, name := range w.Words("$H/.aws/credentials $H/vault/key $W/private/key $H/.netrc $H/later/key $W/later/key") {
 		w.Write(name, "original\n")
 	}
 }
