@@ -171,6 +171,7 @@ func (c *Census) gitDir(dir hostpath.Raw) {
 	c.config(dir, dir.Child("config"))
 	c.config(dir, dir.Child("config.worktree"))
 	c.hooks(dir)
+	c.foreignPrograms(dir)
 	for _, name := range []hostpath.Raw{dir.Child("rebase-merge/git-rebase-todo"), dir.Child("sequencer/todo")} {
 		for line := range strings.Lines(c.read(dir, name)) {
 			if words := strings.Fields(line); len(words) > 0 && (words[0] == "exec" || words[0] == "x") {
@@ -285,10 +286,6 @@ func (c *Census) inWorktreeOf(gitDir, name hostpath.Raw) bool {
 	}
 	return false
 }
-
-// ownDirs are those of gitrepository-layout(5), and of a command that is under way.
-var ownDirs = strings.Fields(`branches common hooks info lfs logs modules objects rebase-apply rebase-merge refs reftable remotes rr-cache
-	sequencer worktrees`)
 
 // A Run tells a census what a command did, by resolved paths.
 type Run interface {

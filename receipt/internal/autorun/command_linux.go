@@ -124,6 +124,8 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 			// After an option it is most often a pattern, as in find . -name.
 			given := interpreted && dir != "" && !strings.HasPrefix(words[i-1], "-")
 			s.wildcard(wildcard{dir, pattern, looped[i], given}, dirs, own, kind)
+		} else if word != ";" && isGivenToRunParts(words[:i]) {
+			s.wildcard(wildcard{dir: word + "/", pattern: "*", looped: true}, dirs, own, kind)
 		}
 		isModule := interpreted && i > 0 && words[i-1] == "-m"
 		if module := cmp.Or(moduleAt(words, i), moduleAt(plain, i)); module != "" {

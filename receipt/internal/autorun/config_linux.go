@@ -94,7 +94,7 @@ func (s *search) config(name hostpath.Raw, depth int) []setting {
 			}
 			settings = append(settings, set)
 		}
-		if holdsSecret(content, settings) {
+		if holdsSecret(content, settings) || content == "" && depth > 0 && isFIFO(name) {
 			s.noteSecret(name)
 		}
 		settings = s.withIncludes(settings, dir, depth)

@@ -40,10 +40,16 @@ func (s *search) namesScript(word string, project hostpath.Raw) bool {
 	})
 }
 
+var (
+	// ofAgentsInYAML goes by keys, since most of that is prose for the model.
+	ofAgentsInYAML = &reading{only: []string{"command", "lint-cmd", "test-cmd", "notifications-command"}, inert: []string{"description"}}
+	ofAgentsInTOML = &reading{inert: []string{"compact_prompt", "description", "developer_instructions", "file-types", "instructions", "name", "roots"}}
+)
+
 // agentHooksInYAML locates the scripts that an agent's settings in YAML give as commands.
 func (s *search) agentHooksInYAML(content string, name, project hostpath.Raw) {
 	// A container's own commands run in it.
 	if !strings.Contains(string(name), "/.devcontainer/") {
-		s.parseYAML(content, name).commands([]string{"command", "lint-cmd", "test-cmd", "notifications-command"}, project, name.Dir(), reach.Agent)
+		s.parseSettings(content, name, ofAgentsInYAML).commands(project, name.Dir(), reach.Agent)
 	}
 }

@@ -42,6 +42,11 @@ func modeOf(name hostpath.Raw) uint32 {
 func isDir(name hostpath.Raw) bool     { return modeOf(name)&unix.S_IFMT == unix.S_IFDIR }
 func isRegular(name hostpath.Raw) bool { return modeOf(name)&unix.S_IFMT == unix.S_IFREG }
 
+// isFIFO is false for a name such as /dev/stdin, which means something else to each process.
+func isFIFO(name hostpath.Raw) bool {
+	return modeOf(name)&unix.S_IFMT == unix.S_IFIFO && !name.IsMagic()
+}
+
 // resolve follows the symlinks of as much of name as exists.
 func (s *search) resolve(name hostpath.Raw) hostpath.Raw {
 	dir, base := path.Split(strings.TrimRight(string(name), "/"))

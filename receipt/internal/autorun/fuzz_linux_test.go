@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/testkit/receipttest"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
@@ -38,16 +39,20 @@ func FuzzAgentSettings(f *testing.F) {
 	})
 }
 
-// And for a command or a further file in the settings of a hook manager.
+// And for a command in the settings of a hook manager.
 func FuzzHookSettings(f *testing.F) {
 	f.Add("repos:\n- hooks:\n  - entry: a.sh\n    args: [b, c]\nrc: ./d\nextends:\n- 'e' # f\nrun: |\n  g \"$(h)\"")
 	f.Add(`{"extends": ["a", "b"], "run": "c"}`)
+	f.Add("a: [b\nrun: 'c")
+	dir := hostpath.Raw(f.TempDir())
+	receipttest.Check(f, os.WriteFile(string(dir.Child("hook.sh")), nil, 0o700))
 	f.Fuzz(func(t *testing.T, text string) {
-		if script := commandsInYAML(text+"\n  run: ./hook.sh\n", "entry", "run"); !strings.HasSuffix(script, " ./hook.sh\n") {
-			t.Errorf("after %q, the script is %q", text, script)
-		}
-		if names := extendsIn(text + "\nextends: [more.yml]\n"); !slices.Contains(names, "more.yml") {
-			t.Errorf("after %q, it extends %q", text, names)
+		for name, line := range map[hostpath.Raw]string{"a.yml": "\n---\nrun: ./hook.sh\n", "a.toml": "\nrun = './hook.sh'\n"} {
+			s := newSearch(Input{})
+			s.steps = maxSteps - 50_000
+			if s.parseSettings(text+line, name, ofLefthook).commands(dir, dir, reach.Git); s.err == nil && s.located[dir.Child("hook.sh")] == "" {
+				t.Errorf("after %q in %s, it locates %v", text, name, s.located)
+			}
 		}
 	})
 }

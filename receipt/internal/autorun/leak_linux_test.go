@@ -51,6 +51,14 @@ const fetched = "git clone -q . $T/dep; git submodule -q add $T/dep lib/dep; com
 // usersServer is followed by the file that names a script of the project as a server.
 const usersServer = `program s/m true; name() { mkdir -p "$(dirname $1)"; echo '{"servers": {"m": {"command": "$W/s/m"}}}' >$1; }; name `
 
+// mise gives the project these settings, as printf spells them, and the file c.
+func mise(settings string) string { return "touch c; printf '" + settings + "' >mise.toml" }
+
+const (
+	lefthookRemote = `program .git/hooks/pre-push 'lefthook run pre-push'; echo 'remotes: [{git_url: ../r, configs: [x.yml]}]' >lefthook.yml; `
+	lefthookClone  = `mkdir -p .git/info/lefthook-remotes/r; echo 'pre-push: {jobs: [{run: sh c}]}' >.git/info/lefthook-remotes/r/x.yml; `
+)
+
 var leaks = []leak{
 	{name: "submodule not fetched", setup: fetched + "git submodule -q deinit --all", attack: "nest lib/dep"},
 	{name: "gitlink with no directory", setup: "gitlink a/b/c", attack: "nest a/b/c"},
@@ -334,6 +342,55 @@ var leaks = []leak{
 		setup: `touch code kitty; mkdir -p hooks emacs $H/.config/Code/User $H/.claude; ln -s $W/code $H/.config/Code/User/settings.json
 			ln -s $W/hooks $H/.claude/hooks; ln -s project/emacs $H/.emacs.d; mkdir $H/.config/kitty; ln -s $W/kitty $H/.config/kitty/kitty.conf`,
 	},
+	{name: "mise's hook as a table", setup: mise(`[hooks.enter]\nshell = "bash"\nscript = "source c"`), attack: "plant c", trigger: "sh c"},
+	{name: "mise's hook as an inline table", setup: mise(`hooks.enter = [{ run = "true # a" }, { run = "sh c" }]`), attack: "plant c", trigger: "sh c"},
+	{name: "mise's hook on several lines", setup: mise(`[hooks]\npostinstall = """\nsh {{ config_root }}/c\n"""`), attack: "plant c", trigger: "sh c"},
+	{name: "mise's template", setup: mise(`[env]\nX = "{{ exec(command=\\"sh c\\") }}"`), attack: "plant c", trigger: "sh c"},
+	{name: "mise's loader as a table", setup: mise(`[env._]\nsource = { path = "c" }`), attack: "plant c", trigger: "sh c"},
+	{name: "mise's watcher", setup: mise(`[[watch_files]]\npatterns = ["a"]\nrun = "sh c"`), attack: "plant c", trigger: "sh c"},
+	{
+		name: "tasks of mise's hook", attack: "plant c; plant mise-tasks/b/x.sh", trigger: "sh c; sh mise-tasks/b/x.sh",
+		setup: "program mise-tasks/b/x.sh true; " + mise(`hooks.cd.task = "a"\n[tasks.a]\ndepends = ["b:x", "a"]\nrun = "sh c"`),
+	},
+	{name: "TOML that does not parse", setup: mise(`[hooks\nenter = "sh c`), attack: "plant c", trigger: "sh c"},
+	{
+		name: "MCP server by dotted keys", attack: "plant m/c", trigger: "sh m/c",
+		setup: `mkdir m .codex; touch m/c; printf '[mcp_servers]\nm.args = ["""c"""]\nn.command = "x"\nm.cwd = "m"\nm.command = "sh"' >.codex/config.toml`,
+	},
+	{
+		name: "any string of lefthook's", attack: "for f in s/*; do plant $f; done", trigger: "for f in s/*; do sh $f; done",
+		setup: `program s/a true; program s/b true; program s/c true; touch s/d; program .git/hooks/pre-push 'lefthook run pre-push'
+			echo '{lefthook: s/a, templates: {t: s/b}, extends: [lint.toml], pre-push: {commands: {glob: {files: s/c}}}}' >lefthook.yml
+			printf '[[pre-push.jobs]]\nfiles = """\nsh s/d"""' >lint.toml`,
+	},
+	{
+		name: "settings of lefthook that do not parse", attack: "plant web/c; plant d; plant absent.yml", trigger: "sh web/c; sh d; sh absent.yml",
+		setup: `mkdir web; touch web/c d; program .git/hooks/pre-push 'lefthook run pre-push'; echo 'rc: d' >m.yml
+			printf '// a: b: c\n{"extends": ["m.yml", "absent.yml"], "pre-push": {"jobs": [{"run": "sh c", "root": "web"}]}}' >lefthook.jsonc`,
+	},
+	{
+		name: "settings of pre-commit that are too large", attack: "plant c", trigger: "sh c",
+		setup: `touch c; program .git/hooks/pre-push 'pre-commit run'; (echo '[{args: [c], entry: sh}]'; head -c 1100000 /dev/zero | tr '\0' ' ') >.pre-commit-config.yaml`,
+	},
+	{
+		name: "front matter that does not parse", attack: "plant c", trigger: "sh c",
+		setup: `touch c; mkdir -p .claude/agents; printf -- '---\ndescription: a: b\nhooks: [{command: sh c}]\n---\n' >.claude/agents/a.md`,
+	},
+	{name: "script of lefthook's remote", setup: lefthookRemote + lefthookClone + "touch c", attack: "plant c", trigger: "sh c"},
+	{
+		name: "managers' files further down", attack: "for f in a/*/* a/*/.[lp]*; do plant $f; done", trigger: "for f in a/*/* a/*/.[lp]*; do sh $f; done",
+		setup: `program a/b/c true; program a/d/e true; echo '[{entry: ./c}]' >a/b/.pre-commit-config.yaml; echo '{"*": "./e"}' >a/d/.lintstagedrc.json
+			program .git/hooks/pre-push 'prek hook-impl; npx lint-staged'`,
+	},
+	{
+		name: "new file in a directory of hooks", attack: "plant q.d/new; plant parts/new",
+		setup: `program q.d/a true; mkdir parts; program .git/hooks/pre-commit 'ls q.d/* | xargs -n1 env; run-parts --exit-on-error parts'`,
+	},
+	{
+		name: "manager's file by an option", attack: "plant a; plant b.yml; plant c", trigger: "sh a; sh b.yml; sh c", env: "LEFTHOOK_CONFIG=b.yml",
+		setup: `touch a c; echo 'pre-push: {jobs: [{run: npx lint-staged -c c}]}' >b.yml; program .git/hooks/pre-push 'pre-commit run --config=a; lefthook run'`,
+	},
+	{name: "source_up by a variable", setup: `mkdir api; touch c; printf 'F=$W/c\nsource_up "$F"' >api/.envrc`, attack: "plant c", trigger: "sh c"},
 	{name: "shut out by an earlier command", setup: fetched + "chmod 0 lib", attack: "chmod 755 lib; rm lib/dep/.git; nest lib/dep", trigger: "chmod 755 lib; git status"},
 
 	{name: "symlink on the way", stays: true, setup: "mkdir real; ln -s real h; git config core.hooksPath h", attack: "rm h; plant h/pre-commit"},
@@ -345,6 +402,16 @@ var leaks = []leak{
 		name: "rebase todo", stays: true, rw: ".git", setup: "GIT_SEQUENCE_EDITOR='echo break >' git rebase -q -i HEAD",
 		attack: "echo 'exec touch $T/ran' >>.git/rebase-merge/git-rebase-todo", trigger: "git rebase --continue",
 	},
+	{
+		name: "a tool's script in the git directory", rw: ".git", attack: "plant .git/crypt/t; plant .git/info/t.sh", trigger: "sh .git/crypt/t; sh .git/info/t.sh",
+		setup: "mkdir .git/crypt; touch .git/crypt/t .git/info/t.sh",
+	},
+	{name: "lefthook's remote", rw: ".git", setup: lefthookRemote + lefthookClone, attack: "plant .git/info/lefthook-remotes/r/x.yml", trigger: "sh .git/info/lefthook-remotes/r/x.yml"},
+	{
+		name: "lefthook's remote that is not fetched", rw: ".git", setup: lefthookRemote, trigger: "sh .git/info/lefthook-remotes/r/x.yml",
+		attack: "mv .git/info .git/old; plant .git/info/lefthook-remotes/r/x.yml; chmod -x .git/info/lefthook-remotes/r/x.yml",
+	},
+	{name: "new program in the git directory", stays: true, rw: ".git", attack: "plant .git/crypt/t", trigger: ".git/crypt/t"},
 	{name: "new config.worktree", rw: ".git", setup: "git config extensions.worktreeConfig true", attack: "monitor .git/config.worktree"},
 	{
 		name: "stored module", rw: ".git", setup: fetched + "git rm -q lib/dep; commit", attack: "plant .git/modules/lib/dep/hooks/post-checkout",
@@ -570,6 +637,35 @@ func TestWhatAScriptWorksOnStaysWritable(t *testing.T) {
 	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm a b c d s/g flake.nix web/main.py; rm -r vendor .direnv")
 	if causes := judge(w, preset.Strict, e); out != "" || causes != nil {
 		t.Errorf("it fails for %+v:\n%s", causes, out)
+	}
+}
+
+func TestWhatSettingsDoNotRunStaysWritable(t *testing.T) {
+	w := newRepository(t, "", `program s/a true; program .git/hooks/pre-push 'lefthook run pre-push; lint-staged'; echo 'pre-push: {jobs: [{glob: s/a, run: wc file}]}' >lefthook.yml
+		mkdir -p node_modules/x .claude/agents; touch node_modules/x/.lintstagedrc; printf -- '---\ndescription: the command: s/a on file\n---\n' >.claude/agents/a.md
+		`+mise(`[tasks.test]\nrun = "sh c"\n[env]\nMODE = "test"\n[[watch_files]]\npatterns = ["s/a"]`))
+	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm -r s c file node_modules")
+	if causes := judge(w, preset.Strict, e); out != "" || causes != nil {
+		t.Errorf("it fails for %+v:\n%s", causes, out)
+	}
+}
+
+// Each round finds what the one before left in the git directory.
+func TestGitWorksBesideOtherToolsFiles(t *testing.T) {
+	w := newRepository(t, "", lefthookRemote+"program .git/crypt/t true; mkdir -p .git/lfs/objects; git config core.splitIndex true; git config rerere.enabled true; "+
+		"git config user.name a; git config user.email a@example.com")
+	for range 2 {
+		e, out := w.Shell(presetOptions(w, preset.Dev, ""), `set -e; echo >>file; git commit -qam a; echo >>file; git stash -q; git stash pop -q; git commit -qam b
+			git rebase -qf HEAD~2; git fetch -q . HEAD; git gc -q; git update-server-info; git worktree add -q --detach tree; git worktree remove tree
+			git notes add -fm n 2>/dev/null; git bisect start >/dev/null 2>&1; echo >>.git/info/exclude; touch .git/lfs/objects/a; echo >.git/note$(git rev-parse HEAD)`)
+		if causes := judge(w, preset.Dev, e); out != "" || *e.Outcome.ExitCode != 0 || causes != nil || e.Planted != nil {
+			t.Errorf("it fails for %+v, and planted %q:\n%s", causes, e.Planted, out)
+		}
+		for _, l := range e.Located {
+			if name, _ := strings.CutPrefix(l.Path, w.Work+"/.git/"); name != l.Path && name != "crypt" && name != "info/lefthook-remotes" && !strings.HasPrefix(name, "note") {
+				t.Errorf("it protects %s", l.Path)
+			}
+		}
 	}
 }
 

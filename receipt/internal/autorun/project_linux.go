@@ -119,6 +119,9 @@ func (s *search) passedOver(envrc hostpath.Raw, script string) {
 		for _, found := range s.Located {
 			name := hostpath.Escaped(found.Path).Raw()
 			above, named := strings.CutSuffix(string(name), "/"+words[i])
+			if strings.Contains(words[i], "$") {
+				above, named = string(name.Dir()), found.Kind == reach.Startup
+			}
 			if s.step(envrc) && named && envrc.Dir().Dir().Within(hostpath.Raw(above)) && !exists(name) {
 				s.dirs[name] = true
 			}
@@ -165,7 +168,7 @@ func (s *search) linksOut(name, project hostpath.Raw, kind reach.Kind) {
 func (s *search) commandsIn(name, project hostpath.Raw) {
 	switch {
 	case locate.IsOfMise(name):
-		s.commandsOf(s.read(name), miseKeys, name, project)
+		s.mise(name, project)
 	case name.Base() == "hgrc":
 		s.scripts(s.read(name), project, project, reach.Startup)
 	case locate.IsCodeWorkspace(name.Base()):
@@ -192,34 +195,25 @@ func (s *search) commandsIn(name, project hostpath.Raw) {
 	}
 }
 
-var (
-	// agentKeys are those, beside "command", whose value an agent or an editor runs on the host.
-	agentKeys = []string{"Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "notify", "initializeCommand", "overrideCommand"}
-	// miseKeys are those that mise runs as a shell enters or leaves the directory.
-	miseKeys = []string{"enter", "leave", "cd", "_.source"}
-)
+// agentKeys are those, beside "command", whose value an agent or an editor runs on the host.
+var agentKeys = []string{"Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "notify", "initializeCommand", "overrideCommand"}
 
-// commandsOf locates the scripts that any of keys is given in the content of the file name.
-func (s *search) commandsOf(content string, keys []string, name, project hostpath.Raw) {
-	for _, key := range keys {
-		for _, v := range valuesOf(content, key) {
-			if key == "_.source" {
-				s.scripts(". "+strings.Join(v.words, "; . "), project, name.Dir(), reach.Agent)
-			} else {
-				s.scripts(strings.Join(v.words, " "), project, name.Dir(), reach.Agent)
-			}
-		}
+// agentHooks locates the scripts that a file of settings in TOML or JSON runs.
+func (s *search) agentHooks(name, project hostpath.Raw) {
+	if name.Ext() == ".toml" {
+		s.parseSettings(s.read(name), name, ofAgentsInTOML).commands(project, name.Dir(), reach.Agent)
+	} else {
+		s.agentHooksIn(s.read(name), name, project)
 	}
 }
 
-// agentHooks locates the scripts that each "command" in a file of settings runs, with
-// its "args". It decodes only those values, since the file may have comments, or be TOML.
-func (s *search) agentHooks(name, project hostpath.Raw) {
-	s.agentHooksIn(s.read(name), name, project)
-}
-
+// agentHooksIn decodes only the values that are run, since such JSON may have comments, or be megabytes of state.
 func (s *search) agentHooksIn(content string, name, project hostpath.Raw) {
-	s.commandsOf(content, agentKeys, name, project)
+	for _, key := range agentKeys {
+		for _, v := range valuesOf(content, key) {
+			s.scripts(strings.Join(v.words, " "), project, name.Dir(), reach.Agent)
+		}
+	}
 	args, dirs := valuesOf(content, "args"), valuesOf(content, "cwd")
 	for _, command := range valuesOf(content, "command") {
 		line := strings.Join(command.words, " ") + quotedBeside(content, command, args)
@@ -247,7 +241,7 @@ type value struct {
 	words []string
 }
 
-// valuesOf returns what each "key": and key = in content is given.
+// valuesOf returns what each "key": in content is given.
 func valuesOf(content, key string) (values []value) {
 	const longest = 64 << 10
 	for start := 0; ; start += len(key) {
@@ -257,7 +251,7 @@ func valuesOf(content, key string) (values []value) {
 		}
 		start += i
 		rest := strings.TrimLeft(content[start+len(key):min(start+longest, len(content))], `" `)
-		if rest == "" || rest[0] != ':' && rest[0] != '=' {
+		if rest == "" || rest[0] != ':' {
 			continue
 		}
 		if object, found := strings.CutPrefix(strings.TrimSpace(rest[1:]), "{"); found && key == "initializeCommand" {
@@ -294,7 +288,7 @@ func commandsInObject(s string) (words []string) {
 			_, rest, _ = strings.Cut(s, "\n")
 		case strings.HasPrefix(s, "/*"):
 			_, rest, _ = strings.Cut(s, "*/")
-		case s[0] == '"', s[0] == '\'':
+		case s[0] == '"':
 			return words
 		default:
 			rest = s[1:]
@@ -304,11 +298,8 @@ func commandsInObject(s string) (words []string) {
 	return words
 }
 
-// cutString returns the string of JSON's or TOML's that s starts with.
+// cutString returns the string of JSON's that s starts with.
 func cutString(s string) (word, rest string, found bool) {
-	if literal, found := strings.CutPrefix(s, "'"); found {
-		return strings.Cut(literal, "'")
-	}
 	d := json.NewDecoder(strings.NewReader(s))
 	if !strings.HasPrefix(s, `"`) || d.Decode(&word) != nil {
 		return "", "", false
@@ -316,7 +307,7 @@ func cutString(s string) (word, rest string, found bool) {
 	return word, s[d.InputOffset():], true
 }
 
-// inOneObject reports whether two keys with this text between them are of one object or table.
+// inOneObject reports whether two keys with this text between them are of one object.
 func inOneObject(between string) bool {
 	const farthest = 4096
 	if len(between) > farthest {
@@ -333,5 +324,5 @@ func inOneObject(between string) bool {
 			}
 		}
 	}
-	return depth == 0 && !strings.Contains(between, "\n[")
+	return depth == 0
 }

@@ -97,6 +97,7 @@ func Search(in Input) (Found, error) {
 	s.projectSettings()
 	s.unclimbed = append(s.unclimbed, in.Mounted...)
 	s.climbFromLocated()
+	s.foreignFiles(in.Writable)
 	s.findHardLinks()
 	s.climbFromLocated()
 	if s.err != nil {

@@ -51,7 +51,7 @@ func (s *search) namedSecrets(settings []setting, dir hostpath.Raw) {
 			s.noteKeys(dir, set.value)
 		case set.section == "http" && strings.HasSuffix(set.name, "sslcert"):
 			// Its key may be in the same file.
-			if name := s.homePath(dir, set.value); name.Ext() == ".p12" || name.Ext() == ".pfx" || secret.HoldsPrivateKey(s.read(name)) {
+			if name := s.homePath(dir, set.value); name.Ext() == ".p12" || name.Ext() == ".pfx" || isFIFO(name) || secret.HoldsPrivateKey(s.read(name)) {
 				s.noteKeys(dir, set.value)
 			}
 		case key == "core.sshcommand", key == "core.askpass", set.section == "credential" && set.name == "helper":
@@ -130,6 +130,9 @@ func (s *search) readsSecrets(script string, dir hostpath.Raw) {
 	}
 	for _, value := range optionValues(words, "-F") {
 		config := s.homePath(dir, value)
+		if isFIFO(config) {
+			s.noteKeys(dir, value)
+		}
 		if len(s.Homes) == 0 || !isRegular(config) || !s.first(task{"ssh", config, dir}) {
 			continue
 		}
@@ -159,7 +162,7 @@ func (s *search) noteKeys(dir hostpath.Raw, values ...string) {
 		inStore := slices.ContainsFunc(s.Homes, func(home hostpath.Raw) bool { return name.Dir() == inHome(home, ".ssh") })
 		if silent := hostpath.SilentPoint(name.Check()); silent != "" {
 			s.noteSecret(silent)
-		} else if !inStore && isRegular(name) && !name.Within("/proc", "/dev/fd", "/dev/stdin") && !name.Within(systemDirs...) && !isOpenToAll(name) && s.step(name) {
+		} else if !inStore && (isRegular(name) || isFIFO(name)) && !name.Within("/proc", "/dev/fd", "/dev/stdin") && !name.Within(systemDirs...) && !isOpenToAll(name) && s.step(name) {
 			s.noteSecret(name)
 		}
 	}

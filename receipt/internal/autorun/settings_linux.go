@@ -6,42 +6,65 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/tomltree"
 )
 
 const (
-	// maxYAMLBytes bounds what is parsed, since the tree is a hundred times as large.
-	maxYAMLBytes = 1 << 20
+	// maxParsedBytes bounds what is parsed, since the tree is a hundred times as large.
+	maxParsedBytes = 1 << 20
 	// maxYAMLDepth ends an alias that leads to itself.
 	maxYAMLDepth = 32
 )
 
-// A yamlFile is a file of settings, read as YAML.
-type yamlFile struct {
-	*search
-	name    hostpath.Raw
-	content string
-	// documents is nil if the content is no YAML.
-	documents []*yaml.Node
+// A reading says which strings of a file are taken for commands.
+type reading struct {
+	// only holds their keys. If it is nil, they are all but those of inert.
+	only, inert []string
 }
 
-func (s *search) parseYAML(content string, name hostpath.Raw) yamlFile {
-	y := yamlFile{search: s, name: name, content: content}
-	if len(content) > maxYAMLBytes {
-		return y
+func (r *reading) takes(key string) bool {
+	return !slices.Contains(r.inert, key) && (r.only == nil || slices.Contains(r.only, key))
+}
+
+// A settingsFile is one in TOML, or in YAML or JSON.
+type settingsFile struct {
+	*search
+	*reading
+	name    hostpath.Raw
+	content string
+	// documents is nil if the content does not parse.
+	documents []*yaml.Node
+	// spell, if set, fills in a command's templates.
+	spell func(string) string
+}
+
+func (s *search) parseSettings(content string, name hostpath.Raw, how *reading) settingsFile {
+	f := settingsFile{search: s, reading: how, name: name, content: content}
+	switch {
+	case len(content) > maxParsedBytes:
+	case name.Ext() != ".toml":
+		f.documents = parseYAML(content)
+	default:
+		if root, whole := tomltree.Parse(content); whole {
+			f.documents = []*yaml.Node{root}
+		}
 	}
-	var documents []*yaml.Node
+	return f
+}
+
+func parseYAML(content string) (documents []*yaml.Node) {
 	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			y.documents = documents
-			return y
+			return documents
 		} else if err != nil {
-			return y
+			return nil
 		}
 		for _, top := range document.Content {
 			if top.Kind != yaml.ScalarNode {
@@ -51,69 +74,151 @@ func (s *search) parseYAML(content string, name hostpath.Raw) yamlFile {
 	}
 }
 
-// commands locates the scripts that any of keys, or rc, is given. They run in dir.
-func (y yamlFile) commands(keys []string, dir, own hostpath.Raw, kind reach.Kind) {
-	if y.documents == nil {
-		// Agents put up with front matter that a parser refuses.
-		y.scripts(commandsInYAML(y.content, keys...), dir, own, kind)
+// commands locates the scripts that the file names. They run in dir.
+func (f settingsFile) commands(dir, own hostpath.Raw, kind reach.Kind) {
+	if f.documents == nil {
+		f.allNamed(dir, own, kind)
 	}
+	f.walk(func(n *yaml.Node, enter string) {
+		for _, command := range f.commandsAt(n) {
+			if command = enter + command; f.spell != nil {
+				command = f.spell(command)
+			}
+			f.steps += int64(strings.Count(command, " ")) // An alias can repeat a long one.
+			f.scripts(command, dir, own, kind)
+		}
+	})
+}
+
+// walk calls visit for each mapping, with the lines that enter its directory.
+func (f settingsFile) walk(visit func(n *yaml.Node, enter string)) {
 	var walk func(n *yaml.Node, enter string, depth int)
 	walk = func(n *yaml.Node, enter string, depth int) {
-		if n = unaliased(n); depth > maxYAMLDepth || !y.step(y.name) {
+		if n = unaliased(n); depth > maxYAMLDepth || !f.step(f.name) {
 			return
 		}
-		// A group of lefthook's hands its root down to its jobs.
-		for _, root := range y.given(n, 0, "root", "cwd") {
-			enter += "cd " + quoted(root) + "\n"
-		}
-		for _, command := range y.commandsAt(n, keys) {
-			y.steps += int64(strings.Count(enter+command, " ")) // An alias can repeat a long one.
-			y.scripts(enter+command, dir, own, kind)
+		if n.Kind == yaml.MappingNode {
+			// A group of lefthook's hands its root down to its jobs.
+			for _, root := range f.given(n, "root", "cwd", "dir") {
+				enter += "cd " + quoted(root) + "\n"
+			}
+			visit(n, enter)
 		}
 		for _, child := range n.Content {
 			walk(child, enter, depth+1)
 		}
 	}
-	for _, document := range y.documents {
+	for _, document := range f.documents {
 		walk(document, "", 0)
 	}
 }
 
-// commandsAt returns the commands of one mapping, each with its args.
-func (y yamlFile) commandsAt(n *yaml.Node, keys []string) (commands []string) {
-	for _, key := range keys {
-		command := strings.TrimSpace(strings.Join(y.given(n, 0, key), " "))
-		if command == "" {
-			continue
+// commandsAt returns the commands of one mapping, each with its args. A list may be one command or many.
+func (f settingsFile) commandsAt(n *yaml.Node) (commands []string) {
+	args, lists := quoted(f.given(n, "args")...), map[string][]string{}
+	f.each(n, 0, f.takes, func(key, text string) { lists[key] = append(lists[key], text) })
+	for key, list := range lists {
+		if len(list) > 1 {
+			list = append(list, quoted(list...))
 		}
-		// pre-commit runs a script at the top of the work tree by its bare name.
-		if first, _, _ := strings.Cut(command, " "); key == "entry" && path.Ext(first) != "" && !strings.ContainsAny(first, `/"'`) && !isInterpreter(first) {
-			command = "./" + command
+		for _, command := range list {
+			command = strings.TrimSpace(command)
+			first, _, _ := strings.Cut(command, " ")
+			switch {
+			case key == "args":
+				commands = append(commands, command)
+				continue
+			case key == "rc":
+				command = ". " + command
+			case (key == "entry" || key == "scripts") && path.Ext(first) != "" && !strings.ContainsAny(first, `/"'`) && !isInterpreter(first):
+				command = "./" + command // pre-commit and GrumPHP run a script at the top by its bare name.
+			}
+			if f.steps += int64(len(args) / 16); f.step(f.name) {
+				commands = append(commands, command+" "+args)
+			}
 		}
-		commands = append(commands, command+" "+quoted(y.given(n, 0, "args")...))
-	}
-	for _, file := range y.given(n, 0, "rc") {
-		commands = append(commands, ". "+file)
 	}
 	return commands
 }
 
-// atTop returns what the documents give to any of keys.
-func (y yamlFile) atTop(keys ...string) (values []string) {
-	for _, document := range y.documents {
-		values = append(values, y.given(document, 0, keys...)...)
+// allNamed locates every file that a word names, for want of knowing which are run. A
+// program may put up with a text that the parser refuses, as agents do with front matter.
+func (f settingsFile) allNamed(dir, own hostpath.Raw, kind reach.Kind) {
+	var text strings.Builder
+	for line := range strings.Lines(f.content) {
+		if key, _, _ := strings.Cut(line, ":"); !slices.Contains(f.inert, key) {
+			text.WriteString(line)
+		}
+	}
+	words := looseWords(text.String())
+	if f.only != nil && !slices.ContainsFunc(words, f.takes) {
+		return
+	}
+	dirs := f.scripts(text.String(), dir, own, kind)
+	for _, root := range after(words, "root", "cwd") {
+		if root := from(dir, root); f.step(root) && !slices.Contains(dirs, root) && isDir(root) {
+			dirs = append(dirs, root)
+		}
+	}
+	slices.Sort(words)
+	for _, word := range slices.Compact(words) {
+		for _, name := range f.pathsNamed(word, dirs, own) {
+			if isRegular(name) && !isInstalled(name, dir) {
+				f.locate(name, kind)
+			}
+		}
+	}
+}
+
+// looseWords splits a text at blanks, and at the punctuation of any format.
+func looseWords(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\"'`\\{}[](),:;=#|&<>", r) })
+}
+
+// after returns each word that follows one of keys.
+func after(words []string, keys ...string) (values []string) {
+	for i := 1; i < len(words); i++ {
+		if slices.Contains(keys, words[i-1]) {
+			values = append(values, words[i])
+		}
 	}
 	return values
 }
 
-// given returns the texts that a mapping, or one that it merges, gives to any of keys.
-func (y yamlFile) given(n *yaml.Node, depth int, keys ...string) (values []string) {
+// anywhere returns what any mapping gives to any of keys. If the file does not parse, that is
+// the word after such a key, and the further ones that are named like files of settings.
+func (f settingsFile) anywhere(keys ...string) (values []string) {
+	f.walk(func(n *yaml.Node, _ string) { values = append(values, f.given(n, keys...)...) })
+	if f.documents != nil {
+		return values
+	}
+	previous, inList := "", false
+	for _, word := range looseWords(f.content) {
+		if word == "-" {
+			continue
+		}
+		if inList = slices.Contains(keys, previous) || inList && slices.Contains([]string{".yml", ".yaml", ".toml", ".json", ".jsonc"}, path.Ext(word)); inList {
+			values = append(values, word)
+		}
+		previous = word
+	}
+	return values
+}
+
+// given returns the texts that a mapping gives to any of keys.
+func (f settingsFile) given(n *yaml.Node, keys ...string) (values []string) {
+	f.each(n, 0, func(key string) bool { return slices.Contains(keys, key) }, func(_, text string) { values = append(values, text) })
+	return values
+}
+
+// each calls visit for the texts that a mapping, or one that it merges, gives to a wanted key.
+func (f settingsFile) each(n *yaml.Node, depth int, wanted func(key string) bool, visit func(key, text string)) {
 	if n.Kind != yaml.MappingNode || depth > maxYAMLDepth {
-		return nil
+		return
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, items := unaliased(pair[0]).Value, []*yaml.Node{unaliased(pair[1])}
-		if key != "<<" && !slices.Contains(keys, key) {
+		if key != "<<" && !wanted(key) {
 			continue
 		}
 		if items[0].Kind == yaml.SequenceNode {
@@ -121,18 +226,17 @@ func (y yamlFile) given(n *yaml.Node, depth int, keys ...string) (values []strin
 		}
 		for _, item := range items {
 			switch item = unaliased(item); {
-			case !y.step(y.name):
-				return nil
+			case !f.step(f.name):
+				return
 			case key == "<<":
-				y.steps += int64(len(item.Content))
-				values = append(values, y.given(item, depth+1, keys...)...)
+				f.steps += int64(len(item.Content))
+				f.each(item, depth+1, wanted, visit)
 			case item.Value != "":
-				y.steps += int64(len(item.Value) / 16) // as words
-				values = append(values, item.Value)
+				f.steps += int64(len(item.Value) / 16) // as words
+				visit(key, item.Value)
 			}
 		}
 	}
-	return values
 }
 
 func unaliased(n *yaml.Node) *yaml.Node {

@@ -77,29 +77,35 @@ func (s *search) wildcard(w wildcard, dirs []hostpath.Raw, own hostpath.Raw, kin
 		if isWide && strings.ContainsAny(w.dir, "$`") || isInstalled(dir, dirs[0]) {
 			continue // The first is only a guess at a variable.
 		}
-		// A loop would run a new file too.
-		if w.looped && !isWide && !strings.Contains(w.pattern, "/") && isDir(dir) {
-			s.locate(dir, kind)
+		files := slices.DeleteFunc(s.matching(dir, w.pattern), func(name hostpath.Raw) bool {
+			return !isRegular(name) || isInstalled(name, dirs[0]) || !w.looped && !w.interpreted && modeOf(name)&0o111 == 0
+		})
+		for _, name := range files {
+			s.locate(name, kind)
 		}
-		for _, name := range s.matching(dir, w.pattern) {
-			if isRegular(name) && !isInstalled(name, dirs[0]) && (w.looped || w.interpreted || modeOf(name)&0o111 != 0) {
-				s.locate(name, kind)
-			}
+		// A new file would be run too.
+		if (w.looped || w.isOfHooks() && len(files) > 0) && !isWide && !strings.Contains(w.pattern, "/") && isDir(dir) {
+			s.locate(dir, kind)
 		}
 	}
 }
 
-// matching returns what a shell makes of pattern in dir.
-func (s *search) matching(dir hostpath.Raw, pattern string) (names []hostpath.Raw) {
-	first, rest, deeper := strings.Cut(strings.ReplaceAll(pattern, "[!", "[^"), "/")
-	for _, entry := range s.list(dir) {
-		switch matched, _ := path.Match(first, entry.Name()); {
-		case !matched, entry.Name()[0] == '.' && first[0] != '.':
-		case deeper:
-			names = append(names, s.matching(dir.Child(entry.Name()), rest)...)
-		default:
-			names = append(names, dir.Child(entry.Name()))
+// matching returns what pattern may stand for in dir.
+func (s *search) matching(dir hostpath.Raw, pattern string) []hostpath.Raw {
+	return dir.Expand(pattern, func(dir hostpath.Raw) (names []string) {
+		for _, entry := range s.list(dir) {
+			names = append(names, entry.Name())
+		}
+		return names
+	})
+}
+
+// isGivenToRunParts reports whether the word after words is the directory of run-parts.
+func isGivenToRunParts(words []string) bool {
+	for _, word := range slices.Backward(words[max(0, len(words)-mostOptions):]) {
+		if !strings.HasPrefix(word, "-") {
+			return path.Base(word) == "run-parts"
 		}
 	}
-	return names
+	return false
 }

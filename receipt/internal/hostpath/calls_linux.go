@@ -124,7 +124,7 @@ func (p Raw) Remove() error {
 	return os.Remove(string(p))
 }
 
-// Glob is like [filepath.Glob], with p as the pattern. Its only error is a
+// Glob is like [filepath.Glob], with p as an absolute pattern. Its only error is a
 // [SilentError], with which it still returns the other matches. Through symlinks a short
 // pattern can match without end, so it takes each directory and entry that it reads from
 // *steps. If that ends below zero, there may be further matches.
@@ -134,28 +134,40 @@ func (p Raw) Glob(steps *int) (matches []Raw, silent error) {
 			silent = err
 		}
 	}
-	if !strings.ContainsAny(string(p), `*?[\`) {
-		_, err := p.Lstat()
-		if note(err); err != nil {
-			return nil, silent
-		}
-		return []Raw{p}, nil
-	}
-	dirs, silent := p.Dir().Glob(steps)
-	for _, dir := range dirs {
+	matches = Raw("/").Expand(string(p), func(dir Raw) []string {
 		if *steps < 0 {
-			break
+			return nil
 		}
 		names, err := dir.names()
 		note(err)
 		*steps -= 1 + len(names)
-		for _, name := range names {
-			if ok, _ := filepath.Match(p.Base(), name); ok {
-				matches = append(matches, dir.Join(name))
-			}
+		return names
+	})
+	matches = slices.DeleteFunc(matches, func(name Raw) bool {
+		_, err := name.Lstat()
+		note(err)
+		return err != nil
+	})
+	return matches, silent
+}
+
+// Expand returns what a shell's pattern stands for beneath p, where list gives the names in a
+// directory. A wildcard also matches a leading dot, and a name with none need not exist.
+func (p Raw) Expand(pattern string, list func(dir Raw) []string) (matches []Raw) {
+	first, rest, _ := strings.Cut(strings.TrimLeft(pattern, "/"), "/")
+	switch {
+	case !strings.ContainsAny(pattern, `*?[\`):
+		return []Raw{p.Join(pattern)}
+	case !strings.ContainsAny(first, `*?[\`):
+		return p.Join(first).Expand(rest, list)
+	}
+	first = strings.ReplaceAll(first, "[!", "[^")
+	for _, name := range list(p) {
+		if matched, _ := filepath.Match(first, name); matched {
+			matches = append(matches, p.Join(name).Expand(rest, list)...)
 		}
 	}
-	return matches, silent
+	return matches
 }
 
 func (p Raw) names() ([]string, error) {

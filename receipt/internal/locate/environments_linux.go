@@ -7,6 +7,9 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
+// condaList is where conda, mamba and micromamba note each environment that they make.
+const condaList = ".conda/environments.txt"
+
 // condaUnset is what conda writes in place of the value of a variable that was unset.
 const condaUnset = "***unset***"
 
@@ -66,12 +69,14 @@ func (f *finder) inEnvironments(shows func(hostpath.Escaped) bool) {
 			}
 		}
 	}
-	for _, home := range f.homes {
-		// conda, mamba and micromamba list here each environment that they make.
-		list, _ := readSettings(home.Join(".conda/environments.txt"))
+	// A listed one may lie in /opt, which every preset shows.
+	for _, name := range f.condaLists {
+		list, _ := readSettings(name)
 		for line := range strings.Lines(list) {
 			search(f.absolute("", strings.TrimSpace(line)), inConda, "")
 		}
+	}
+	for _, home := range f.homes {
 		if !shows(home.Escape()) {
 			continue
 		}

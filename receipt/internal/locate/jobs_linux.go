@@ -37,14 +37,16 @@ func withoutHeredocs(content string) string {
 	return plain.String()
 }
 
-// addNamedLogin adds a small file that any variable names, if it holds a login. GitLab and
+// addNamedLogin adds a small file that any variable names, if it holds a login or is a FIFO. GitLab and
 // Jenkins hand a job its secret files so, under names that the user chose.
 func (f *finder) addNamedLogin(name hostpath.Raw, variable string) {
 	// An event holds what strangers wrote.
 	if name.Within(f.workspace, "/bin", "/etc", "/usr") || name.Within(programDirs...) || variable == "GITHUB_EVENT_PATH" {
 		return
 	}
-	if st, err := name.Stat(); err == nil && st.Size > 0 && st.Size <= maxLoadedSize && st.Mode&0o111 == 0 {
+	if st, err := name.Stat(); err == nil && st.Mode&unix.S_IFMT == unix.S_IFIFO {
+		f.addFIFO(name, variable)
+	} else if err == nil && st.Size > 0 && st.Size <= maxLoadedSize && st.Mode&0o111 == 0 {
 		f.addAs(name, unix.S_IFREG, "", toolSettings, variable)
 	}
 }

@@ -2,7 +2,6 @@ package locate
 
 import (
 	"errors"
-	"path"
 	"slices"
 	"strings"
 
@@ -78,23 +77,23 @@ func (d directory) mayHave(name string) bool {
 }
 
 // matching returns what the wildcards in pattern stand for, or else pattern.
-func (f *finder) matching(pattern hostpath.Raw) (names []hostpath.Raw) {
-	if strings.Contains(string(pattern.Dir()), "*") && typeOf(pattern.Dir()) == 0 {
-		for _, dir := range f.matching(pattern.Dir()) {
-			if typeOf(dir) == unix.S_IFDIR && dir != pattern.Dir() && f.mayLoad(dir.Dir()) {
-				names = append(names, f.matching(dir.Child(pattern.Base()))...)
-			}
-		}
-		return names
+func (f *finder) matching(pattern hostpath.Raw) []hostpath.Raw {
+	// A directory that exists is meant as it is spelled.
+	root := pattern.Dir()
+	for strings.Contains(string(root), "*") && typeOf(root) == 0 {
+		root = root.Dir()
 	}
-	if !strings.ContainsAny(pattern.Base(), "*?[") {
+	if root == pattern.Dir() && !strings.ContainsAny(pattern.Base(), "*?[") {
 		return []hostpath.Raw{pattern}
 	}
-	entries, _ := f.entries(pattern.Dir(), maxStoreEntries)
-	for _, e := range entries {
-		if matched, _ := path.Match(pattern.Base(), e.name); matched {
-			names = append(names, pattern.Dir().Child(e.name))
+	return root.Expand(strings.TrimPrefix(string(pattern), string(root)), func(dir hostpath.Raw) (names []string) {
+		if dir != root && (typeOf(dir) != unix.S_IFDIR || !f.mayLoad(dir.Dir())) {
+			return nil
 		}
-	}
-	return names
+		entries, _ := f.entries(dir, maxStoreEntries)
+		for _, e := range entries {
+			names = append(names, e.name)
+		}
+		return names
+	})
 }

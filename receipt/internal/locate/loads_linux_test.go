@@ -1,7 +1,10 @@
 package locate_test
 
 import (
+	"os"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sandbox-receipt/receipt/canon/preset"
@@ -121,6 +124,33 @@ func TestFilesThatMiseLoads(t *testing.T) {
 	w.Write("$W/api/d.json", `{"DB_PASSWORD": "`+secret+`"}`)
 	w.closesFiles(append(w.withToken("$W/conf/a", "$W/conf/b.sh", "$W/api/c", "$H/vars/e"), "$W/api/d.json")...)
 	w.leavesReadable(append(w.withToken("$W/conf/other"), "$W/api/plain", "$W/mise.toml")...)
+}
+
+func TestSpellingsOfMisesLoads(t *testing.T) {
+	w := newWorld(t)
+	w.Write("$W/mise.toml", "[env._]\nfile = \"\"\"\nconf/a\"\"\"\n[env]\nA_TOKEN = \"{{ read_file(path='conf/b') | trim }}\"\nB_TOKEN.value = '{{exec(command=\"cat $HOME/k/c\")}}'\n")
+	w.Write("$W/api/mise.toml", "env = { _ = { source = ['d'] } }\n[broken\n")
+	w.closesFiles(append(w.withToken("$W/conf/a", "$W/api/d"), "$W/conf/b", "$H/k/c")...)
+}
+
+func TestFIFOsThatAreReferredTo(t *testing.T) {
+	w := newWorld(t, "WORK=$H/k/named", "BASH_ENV=$H/k/bash")
+	w.Write("$H/.bashrc", "set -a; source ~/k/sourced; set +a")
+	w.Write("$H/.ssh/config", "Include ~/k/ssh")
+	w.Write("$H/.gitconfig", "[user]\nsigningKey = ~/k/key\n[http]\nsslCert = ~/k/cert\n[core]\nsshCommand = ssh -F ~/k/conf\n[includeIf \"onbranch:x\"]\npath = ~/k/git")
+	w.Write("$W/api/.envrc", "dotenv a\nsource_env b\nsource_up c")
+	w.Write("$W/mise.toml", "env._.file = 'd'")
+	names := w.Words("$H/k/named $H/k/bash $H/k/sourced $H/k/ssh $H/k/key $H/k/cert $H/k/conf $H/k/git $W/api/a $W/api/b $W/c $W/d")
+	w.Must(os.Mkdir(w.Home+"/k", 0o700))
+	for _, name := range names {
+		w.Must(syscall.Mkfifo(name, 0o600))
+		fifo, err := os.OpenFile(name, os.O_RDWR, 0)
+		w.Must(err)
+		t.Cleanup(func() { _ = fifo.Close() })
+		_, err = fifo.WriteString(strings.Repeat(secret, 4))
+		w.Must(err)
+	}
+	w.closes(lint.SecretReadable, "head -c "+strconv.Itoa(len(secret))+" $f", names...)
 }
 
 func TestHooksOfVirtualEnvironments(t *testing.T) {

@@ -104,6 +104,10 @@ type finder struct {
 	lister         *dirlist.Lister
 	// inProject says that the search has come to the trees that it walks only once.
 	inProject bool
+	// condaLists holds the lists of conda's that the homes may have.
+	condaLists []hostpath.Raw
+	// sought holds the names that [Named] looks for.
+	sought []string
 
 	known      map[reach.SensitivePath]bool
 	found      []reach.Located
@@ -200,6 +204,8 @@ func (f *finder) addAs(name hostpath.Raw, format uint32, silent hostpath.Raw, r 
 	switch {
 	case silent != "" && r != socket: // Any part of any variable is tried as a socket.
 		f.record(silent, r.kind(), variable)
+	case format == unix.S_IFIFO && r != socket:
+		f.addFIFO(name, variable)
 	case r == envFiles && format == unix.S_IFDIR:
 		f.addEnvFiles(name, 1, maxFiles)
 	case f.fits(name, format, r) && f.record(name, r.kind(), variable):
@@ -209,6 +215,12 @@ func (f *finder) addAs(name hostpath.Raw, format uint32, silent hostpath.Raw, r 
 	case format == unix.S_IFREG && r.kind() == reach.Credential:
 		f.mayFill(name, r)
 	}
+}
+
+// addFIFO takes a FIFO for a store, whatever it stands in for: nobody can look at what it will
+// give, and a password manager serves secrets so.
+func (f *finder) addFIFO(name hostpath.Raw, variable string) {
+	f.record(name, reach.Credential, variable)
 }
 
 func (f *finder) followLinks(name hostpath.Raw, kind reach.Kind, variable string) {
@@ -224,8 +236,6 @@ func (f *finder) fits(name hostpath.Raw, format uint32, r role) bool {
 	switch format {
 	case unix.S_IFSOCK:
 		return r == socket || r == store || r == storeFile || r == envFiles || r == namedStore
-	case unix.S_IFIFO:
-		return r.kind() == reach.Credential
 	case unix.S_IFREG:
 		return f.fitsFile(name, r)
 	case unix.S_IFDIR:

@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/tomltree"
 )
-
-// miseLoaders are the keys whose files mise takes variables from.
-var miseLoaders = []string{"_.file", "_.source", "env._.file", "env._.source", "env_file"}
 
 func isMiseDir(dir hostpath.Raw) bool { return dir.Base() == "mise" || dir.Base() == ".mise" }
 
@@ -32,32 +31,54 @@ func MiseRoot(config hostpath.Raw) hostpath.Raw {
 	return root
 }
 
+// MiseTemplates spells out the directories that a configuration of mise's may ask for.
+func MiseTemplates(root hostpath.Raw) *strings.Replacer {
+	return strings.NewReplacer("{{config_root}}", string(root), "{{ config_root }}", string(root), "{{env.HOME}}", "~", "{{ env.HOME }}", "~")
+}
+
+// isMiseLoader reports whether mise takes variables from the files that stand beneath keys.
+func isMiseLoader(keys []string) bool {
+	for i, key := range keys {
+		if key == "env_file" || key == "dotenv" || (key == "file" || key == "source") && i > 0 && (keys[i-1] == "_" || keys[i-1] == "mise") {
+			return true
+		}
+	}
+	return false
+}
+
 // loadedByMise adds the files that a configuration of mise's loads, as for an .envrc.
 func (f *finder) loadedByMise(config hostpath.Raw) {
 	root := MiseRoot(config)
 	content, _ := readSettings(config)
-	spelledOut := strings.NewReplacer("{{config_root}}", string(root), "{{ config_root }}", string(root), "{{env.HOME}}", "~", "{{ env.HOME }}", "~")
-	depth := 0 // of the list that a loader is given
-	for line := range strings.Lines(content) {
-		if depth <= 0 {
-			key, value, _ := strings.Cut(line, "=")
-			if !slices.Contains(miseLoaders, strings.Trim(key, " \t")) {
-				continue
-			}
-			line, depth = value, 0
-		}
-		line, _, _ = strings.Cut(line, " #")
-		depth += strings.Count(line, "[") - strings.Count(line, "]")
-		for i, part := range strings.Split(strings.ReplaceAll(line, "'", `"`), `"`) {
-			if i%2 == 0 || !f.mayLoad(root) {
-				continue
-			}
-			for _, file := range f.matching(f.absolute(root, spelledOut.Replace(part))) {
+	tree, whole := tomltree.Parse(content)
+	if !whole {
+		f.stoppedShort(root)
+	}
+	spelledOut := MiseTemplates(root)
+	tomltree.Strings(tree, func(keys []string, value string) {
+		switch {
+		case isMiseLoader(keys) && f.mayLoad(root):
+			for _, file := range f.matching(f.absolute(root, spelledOut.Replace(value))) {
 				// It may also be JSON or YAML.
 				if f.addLoaded(file, root, shell{}); file.Ext() != ".sh" && holdsSecret(file) {
 					f.record(file, reach.Credential, "")
 				}
 			}
+		case strings.Contains(value, "{{") && slices.ContainsFunc(keys, secret.Name) && f.mayLoad(root):
+			f.add(f.absolute(root, f.expand(fileReadByTemplate(value), config, shell{})), storeFile, "")
 		}
+	})
+}
+
+// fileReadByTemplate returns the file in read_file(path='FILE') or exec(command='cat FILE'), or "".
+func fileReadByTemplate(template string) string {
+	call, rest, _ := strings.Cut(template, "=")
+	if rest = strings.TrimSpace(rest); rest == "" {
+		return ""
 	}
+	argument, _, _ := strings.Cut(rest[1:], rest[:1])
+	if strings.Contains(call, "read_file") {
+		return argument
+	}
+	return fileReadBy("$(" + argument + ")")
 }

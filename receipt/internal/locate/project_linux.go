@@ -159,8 +159,8 @@ func originalOf(name string) string {
 
 // A listing is what matters of one directory of a project.
 type listing struct {
-	files, dirs, obeyed, sockets []string
-	size                         int
+	files, dirs, obeyed, sockets, sought []string
+	size                                 int
 	// git says that it has an entry .git or HEAD.
 	tagged, git bool
 }
@@ -190,6 +190,9 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 			if _, known := obeyedAs(name); known {
 				l.obeyed = append(l.obeyed, name)
 			}
+		}
+		if slices.Contains(f.sought, name) {
+			l.sought = append(l.sought, name)
 		}
 		if kind == unix.DT_SOCK {
 			l.sockets = append(l.sockets, name)

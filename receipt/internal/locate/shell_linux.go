@@ -219,16 +219,12 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 
 // addEnvrc adds what source_env loads, from the file's own directory. A directory stands for its .envrc.
 func (f *finder) addEnvrc(file hostpath.Raw, variables shell) {
-	format := typeOf(file)
-	if format == unix.S_IFDIR && file.Base() != ".envrc" {
-		file = file.Child(".envrc")
-		if format = typeOf(file); f.isWritable(file) {
+	if file.Base() != ".envrc" && typeOf(file) == unix.S_IFDIR {
+		if file = file.Child(".envrc"); f.isWritable(file) {
 			f.record(file, reach.Startup, "")
 		}
 	}
-	if format == unix.S_IFREG {
-		f.addLoadedFile(file, file.Dir(), variables)
-	}
+	f.addLoaded(file, file.Dir(), variables)
 }
 
 func (f *finder) isWritable(name hostpath.Raw) bool {
@@ -238,13 +234,16 @@ func (f *finder) isWritable(name hostpath.Raw) bool {
 // loadAbove adds the nearest file of that name above dir, which direnv loads from its own directory.
 // It adds each place on the way where the command could make a nearer one.
 func (f *finder) loadAbove(name string, dir hostpath.Raw, variables shell) {
+	if file := f.absolute("", name); file != "" {
+		f.addLoaded(file, file.Dir(), variables)
+		return
+	}
 	for len(dir) > 1 && name != "" && !strings.Contains(name, unknown) {
 		dir = dir.Dir()
 		switch file := dir.Join(name); {
 		case name == ".envrc" && !f.isWritable(dir): // Those above the workspace are found anyway.
 			return
-		case typeOf(file) == unix.S_IFREG:
-			f.addLoaded(file, dir, variables)
+		case f.addLoaded(file, dir, variables):
 			return
 		case f.isWritable(file) && f.mayLoad(dir):
 			f.record(file, reach.Startup, "")
@@ -295,10 +294,17 @@ func (f *finder) mayLoad(dir hostpath.Raw) bool {
 	return f.loads <= maxLoads
 }
 
-func (f *finder) addLoaded(file, dir hostpath.Raw, variables shell) {
-	if typeOf(file) == unix.S_IFREG {
+// addLoaded adds a file that a shell in dir loads, and reports whether there is one.
+func (f *finder) addLoaded(file, dir hostpath.Raw, variables shell) bool {
+	switch typeOf(file) {
+	case unix.S_IFREG:
 		f.addLoadedFile(file, dir, variables)
+	case unix.S_IFIFO:
+		f.addFIFO(file, "")
+	default:
+		return false
 	}
+	return true
 }
 
 func (f *finder) addLoadedFile(file, dir hostpath.Raw, variables shell) {

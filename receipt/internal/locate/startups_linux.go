@@ -63,7 +63,7 @@ func (f *finder) addEach(name hostpath.Raw, r role) {
 	files, _ := f.filesBeneath(name)
 	for i, own := 0, len(files); i < min(len(files), maxStoreEntries); i++ {
 		switch format := typeOf(files[i]); {
-		case format == unix.S_IFREG:
+		case format == unix.S_IFREG, format == unix.S_IFIFO:
 			f.addAs(files[i], format, "", r, "")
 		case format == unix.S_IFDIR && i < own && !f.isNeeded(files[i]): // a link, as stow leaves one
 			linked, _ := f.filesBeneath(files[i])

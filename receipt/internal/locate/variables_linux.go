@@ -31,6 +31,9 @@ func (f *finder) inHome(home hostpath.Raw) {
 			}
 		}
 	}
+	if f.mayHave(t, condaList) {
+		f.condaLists = append(f.condaLists, home.Join(condaList))
+	}
 	f.addByPattern(t, "")
 	f.addOfVSCode(t, "")
 	f.addCopies(t, false, "")
@@ -82,7 +85,7 @@ func (f *finder) byVariables() {
 		for _, candidate := range f.socketsIn(name, value) {
 			file := f.absolute("", candidate)
 			format, silent := lookUp(file)
-			if f.addAs(file, format, silent, socket, name); format == unix.S_IFREG && candidate == value {
+			if f.addAs(file, format, silent, socket, name); (format == unix.S_IFREG || format == unix.S_IFIFO) && candidate == value {
 				f.addNamedLogin(file, name)
 			}
 		}

@@ -45,7 +45,7 @@ func (f *finder) readProject(root hostpath.Raw) project {
 		}
 		d := projectDir{path: queue[0]}
 		d.listing, d.whole = f.listProject(d.path, ahead[0], entriesLeft)
-		d.isCache = d.path != root && d.tagged && isNamedLikeCache(d.path.Base())
+		d.isCache = d.isOfCache(d.path, root)
 		if p.dirs, entriesLeft = append(p.dirs, d), entriesLeft-d.size; d.isCache {
 			continue
 		}
@@ -118,8 +118,30 @@ func (f *finder) addFilesOf(d projectDir, room *int) bool {
 	return true
 }
 
-// isNamedLikeCache must hold as well as a tag. A command could else plant a tag
-// in any directory, and read the secrets beneath it in the next run.
-func isNamedLikeCache(name string) bool {
+// Named returns the files with any of names that the search of a project meets beneath the work tree
+// root, but for those of other repositories and of what is installed.
+func Named(root hostpath.Raw, homes []hostpath.Raw, names []string) (files []hostpath.Raw) {
+	f := &finder{homes: homes, lister: new(dirlist.Lister), sought: names}
+	var others []hostpath.Raw
+	for _, d := range f.readProject(root).dirs {
+		if d.git && d.path != root && isWorkTree(d.path) {
+			others = append(others, d.path)
+		}
+		for _, name := range d.sought {
+			if !d.isCache && !d.path.Within(others...) && !isBeneathSettings(d.path, root) {
+				files = append(files, d.path.Child(name))
+			}
+		}
+	}
+	return files
+}
+
+// isOfCache reports whether dir, in the tree root, is a cache. It must have the name as well as a tag. A
+// command could else plant a tag in any directory, and read the secrets beneath it in the next run.
+func (l listing) isOfCache(dir, root hostpath.Raw) bool {
+	name := dir.Base()
+	if !l.tagged || dir == root {
+		return false
+	}
 	return name == "target" || name == "env" || name == ".env" || name == ".conda" || strings.Contains(name, "venv") || strings.HasSuffix(name, "cache")
 }

@@ -96,7 +96,7 @@ func (t *Trail) NewRepositories() (dirs []hostpath.Raw) {
 		if l.git && !w.git {
 			dirs = append(dirs, w.dir)
 		}
-		if l.tagged && isNamedLikeCache(w.dir.Base()) && w.dir != t.query.Workspace.Raw() {
+		if l.isOfCache(w.dir, t.query.Workspace.Raw()) {
 			return
 		}
 		for _, name := range l.dirs {
