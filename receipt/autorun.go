@@ -34,7 +34,7 @@ var projectAutoruns = map[Runner]string{
 		.cargo/config .cargo/config.toml rust-toolchain.toml Gemfile Rakefile pom.xml mvnw .mvn build.gradle build.gradle.kts
 		settings.gradle settings.gradle.kts gradlew gradle/wrapper composer.json Dockerfile Containerfile compose.yaml compose.yml
 		docker-compose.yaml docker-compose.yml Vagrantfile flake.nix shell.nix`,
-	byShell: `.envrc .direnv .mise.toml .mise.local.toml mise.toml mise.local.toml .mise/config.toml mise/config.toml .config/mise.toml
+	byShell: `.envrc .direnv .tool-versions .mise.toml .mise.local.toml mise.toml mise.local.toml .mise/config.toml mise/config.toml .config/mise.toml
 		.mise mise/conf.d .config/mise .hg/hgrc .sl/config repo/config.toml .jj/workspace-config.toml bin/activate bin/activate.fish bin/activate.csh bin/postactivate conda/activate.d conda-meta/state`,
 	byAgent: `.agents .aider.conf.yml .amazonq .continue .devcontainer .devcontainer.json .dir-locals.el .exrc .github/hooks .idea
 		.kiro/agents .kiro/hooks .kiro/settings .nvim.lua .opencode .receipt.yaml .roo .windsurf .zed opencode.json opencode.jsonc

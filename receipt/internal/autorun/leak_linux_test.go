@@ -352,6 +352,11 @@ var leaks = []leak{
 		name: "tasks of mise's hook", attack: "plant c; plant mise-tasks/b/x.sh", trigger: "sh c; sh mise-tasks/b/x.sh",
 		setup: "program mise-tasks/b/x.sh true; " + mise(`hooks.cd.task = "a"\n[tasks.a]\ndepends = ["b:x", "a"]\nrun = "sh c"`),
 	},
+	{name: "absent file of mise", setup: mise(`env._.source = "local.sh"`), attack: "plant local.sh", trigger: "sh local.sh"},
+	{
+		name: "mise's list of versions", setup: `touch c; echo 'node {{exec(command="sh c")}}' >.tool-versions`,
+		attack: "plant c; plant .tool-versions", trigger: "sh c; sh .tool-versions",
+	},
 	{name: "TOML that does not parse", setup: mise(`[hooks\nenter = "sh c`), attack: "plant c", trigger: "sh c"},
 	{
 		name: "MCP server by dotted keys", attack: "plant m/c", trigger: "sh m/c",

@@ -169,7 +169,7 @@ func (s *search) commandsIn(name, project hostpath.Raw) {
 	switch {
 	case locate.IsOfMise(name):
 		s.mise(name, project)
-	case name.Base() == "hgrc":
+	case name.Base() == "hgrc", name.Base() == ".tool-versions": // mise fills in the latter's templates.
 		s.scripts(s.read(name), project, project, reach.Startup)
 	case locate.IsCodeWorkspace(name.Base()):
 		content := s.read(name)

@@ -42,7 +42,7 @@ var obeyed = map[string]group{
 	".clinerules": {agentSettings, []string{"hooks"}}, ".junie": {agentSettings, []string{"mcp"}},
 	".github": {agentSettings, []string{"hooks"}}, ".kiro": {agentSettings, []string{"agents", "hooks", "settings"}},
 
-	".lfsconfig": {role: startup}, ".envrc": {role: startup}, ".direnv": {startup, []string{"*.rc", "bin"}},
+	".lfsconfig": {role: startup}, ".tool-versions": {role: startup}, ".envrc": {role: startup}, ".direnv": {startup, []string{"*.rc", "bin"}},
 	".mise": {startup, []string{"config*.toml", "conf.d/*.toml"}}, "mise": {startup, []string{"config*.toml", "conf.d/*.toml"}},
 	".config": {startup, []string{"mise.toml", "mise.*.toml", "mise/config*.toml", "mise/conf.d/*.toml"}},
 	".hg":     {startup, []string{"hgrc"}}, ".sl": {startup, []string{"config"}}, ".jj": {startup, []string{"repo/config.toml", "workspace-config.toml"}},

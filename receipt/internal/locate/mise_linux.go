@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
@@ -58,7 +60,14 @@ func (f *finder) loadedByMise(config hostpath.Raw) {
 	tomltree.Strings(tree, func(keys []string, value string) {
 		switch {
 		case isMiseLoader(keys) && f.mayLoad(root):
-			for _, file := range f.matching(f.absolute(root, spelledOut.Replace(value))) {
+			value = spelledOut.Replace(value)
+			loaded := f.absolute(root, value)
+			// It is loaded as soon as it appears. An empty stand-in is no JSON.
+			if loaded != "" && f.isWritable(loaded) && !strings.ContainsAny(strings.TrimPrefix(value, string(root)), "$*?[{") &&
+				loaded.Ext() != ".json" && typeOf(loaded.Dir()) == unix.S_IFDIR {
+				f.expect(loaded, reach.Startup, "")
+			}
+			for _, file := range f.matching(loaded) {
 				// It may also be JSON or YAML.
 				if f.addLoaded(file, root, shell{}); file.Ext() != ".sh" && holdsSecret(file) {
 					f.record(file, reach.Credential, "")
