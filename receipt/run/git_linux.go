@@ -7,6 +7,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/preset"
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/autorun"
+	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
@@ -16,7 +17,7 @@ import (
 func (p *Plan) locateGit() error {
 	l := &p.launch
 	in := autorun.Input{Env: p.config.Env, Dir: p.dir.Raw(), Homes: homesOf(p.config.Env), Workspace: hostpath.Escaped(l.Workspace).Raw()}
-	in.Located, in.Writable = l.Located, p.writableDirs()
+	in.Located, in.Lister, in.Writable = l.Located, p.lister, p.writableDirs()
 	writes := in.Writable != nil || slices.ContainsFunc(l.Sandbox.Filesystem, func(op canon.Op) bool {
 		return p.writes(op) && p.host.Lstat(op.Source).Type == canon.Regular
 	})
@@ -67,10 +68,10 @@ func (p *Plan) writes(op canon.Op) bool {
 
 // presetGit tells a preset what git, editors and agents obey in the directories
 // that it makes writable. Call it once c.Located holds all else.
-func presetGit(c *preset.Config) error {
+func presetGit(c *preset.Config, lister *dirlist.Lister) error {
 	resolve := presetResolver(c)
 	in := autorun.Input{Env: c.Environ, Dir: hostpath.Raw(c.Dir), Homes: hostpath.List[hostpath.Raw](c.Homes), Workspace: resolve(c.Workspace).Raw()}
-	in.Located = c.Located
+	in.Located, in.Lister = c.Located, lister
 	for _, name := range withGitDir(c) {
 		if dir := resolve(name); dir.Resolve(c.Host).Type == canon.Directory {
 			in.Writable = append(in.Writable, dir.Raw())

@@ -166,7 +166,7 @@ func completePreset(name string, c preset.Config, lister *dirlist.Lister) (prese
 	}
 	presetSecrets(name, &c, lister)
 	c.Located = append(c.Located, locatedHomes(projecthome.Roots(c.Environ, resolvedHomes(&c)))...)
-	err = presetGit(&c)
+	err = presetGit(&c, lister)
 	return c, err
 }
 

@@ -86,7 +86,7 @@ func (s *search) managers(script string, r *repository, dirs []hostpath.Raw) {
 			}
 		}
 		if m.nested && r.tree != r.dir && s.overlapsWritable(r.tree) && s.first(task{verb: m.marks[0], path: r.tree}) {
-			for _, name := range locate.Named(r.tree, s.Homes, m.files) {
+			for _, name := range locate.Named(r.tree, s.Homes, m.files, s.Lister) {
 				s.managerFile(name, name.Dir(), m.reading, r)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -36,6 +37,8 @@ type Input struct {
 	Mounted []hostpath.Raw
 	// Located holds what [locate.Find] returned.
 	Located []reach.Located
+	// Lister, if set, is the one that it read directories with.
+	Lister *dirlist.Lister
 }
 
 // Found is what the host obeys. Each list is sorted.

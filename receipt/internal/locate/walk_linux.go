@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -119,9 +120,9 @@ func (f *finder) addFilesOf(d projectDir, room *int) bool {
 }
 
 // Named returns the files with any of names that the search of a project meets beneath the work tree
-// root, but for those of other repositories and of what is installed.
-func Named(root hostpath.Raw, homes []hostpath.Raw, names []string) (files []hostpath.Raw) {
-	f := &finder{homes: homes, lister: new(dirlist.Lister), sought: names}
+// root, but for those of other repositories and of what is installed. The lister may be nil.
+func Named(root hostpath.Raw, homes []hostpath.Raw, names []string, lister *dirlist.Lister) (files []hostpath.Raw) {
+	f := &finder{homes: homes, lister: cmp.Or(lister, new(dirlist.Lister)), sought: names}
 	var others []hostpath.Raw
 	for _, d := range f.readProject(root).dirs {
 		if d.git && d.path != root && isWorkTree(d.path) {
