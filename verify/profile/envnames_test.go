@@ -60,3 +60,15 @@ func TestLearnWarnsOfASecretInClear(t *testing.T) {
 		t.Errorf("got the warnings %q", learned.Warnings)
 	}
 }
+
+func TestRegularExpressionForAWildcardIsPointedOut(t *testing.T) {
+	for name, want := range map[string]bool{".*_TOKEN": true, ".+_TOKEN": true, "AWS.*": true, "*_TOKEN": false} {
+		p, err := profile.Load([]byte("version: 1\nrules:\n  env:\n    deny: [\""+name+"\"]\n"), nil)
+		receipttest.Check(t, err)
+		e := job(t, reach.Edition2, "a", "PATH")
+		notes := strings.Join(p.Assess(&e.Launch).Match(e).Coverage.NotChecked, "; ")
+		if strings.Contains(notes, "regular expression") != want {
+			t.Errorf("%s: not checked: %s", name, notes)
+		}
+	}
+}

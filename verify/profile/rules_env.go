@@ -15,6 +15,8 @@ type envRules struct {
 	allow, deny, notInherited []template
 	values                    []label
 	other                     otherEnv
+	// likeRegexps holds the names that most likely match nothing. The first release opens them, so they are no error.
+	likeRegexps []string
 }
 
 var anyName = template{{wildcard: true}}
@@ -27,6 +29,9 @@ func (l *loader) envRules(n *yaml.Node) *envRules {
 		}
 		l.refuseSlip(n, kindOf(l.text(n)))
 		l.refuseShellSyntax(n)
+		if s := l.text(n); strings.Contains(s, ".*") || strings.ContainsAny(s, "+()") {
+			e.likeRegexps = append(e.likeRegexps, s)
+		}
 		return l.pattern(n)
 	}
 	var closed bool
@@ -121,6 +126,9 @@ func (e *envRules) coverage() (cov Coverage) {
 		return cov
 	}
 	cov.note(true, "the names of variables")
+	for _, name := range e.likeRegexps {
+		cov.note(false, "what "+text.Quote(name)+" means as a regular expression (only * is a wildcard, and a dot is a dot)")
+	}
 	if len(e.values) == 0 {
 		cov.note(false, "the values of variables")
 	} else {
