@@ -33,7 +33,27 @@ func HoldsLogin(content string) bool {
 			return true
 		}
 	}
-	return HoldsToken(content) || HoldsPrivateKey(content) || slices.ContainsFunc(urlUsers(content), func(login string) bool {
+	return HoldsToken(content) || HoldsPrivateKey(content) || hasGeneratedLogin(content)
+}
+
+// InProse reports whether a text for people holds a secret. It may well have examples, so that takes
+// a generated token with its issuer's mark, or a generated password in a URL.
+func InProse(content string) bool {
+	for word := range words(content, "_-.") {
+		if word = strings.TrimRight(word, "."); isToken(word) && looksRandom(word) && !isMadeUp(word) {
+			return true
+		}
+	}
+	return hasGeneratedLogin(content)
+}
+
+// isMadeUp knows how people fill in the token of an example.
+func isMadeUp(token string) bool {
+	return containsAny(strings.ToLower(token), "example", "xxxxx", "123456", "abcdef", "your")
+}
+
+func hasGeneratedLogin(content string) bool {
+	return slices.ContainsFunc(urlUsers(content), func(login string) bool {
 		_, password, _ := strings.Cut(login, ":")
 		return isGenerated(password)
 	})

@@ -11,47 +11,10 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-// interpreters run the file that follows them.
-var interpreters = []string{
-	".", "source", "sh", "bash", "dash", "zsh", "fish", "pwsh", "python", "node", "perl", "ruby", "php", "lua",
-	"tsx", "ts-node", "zx", "bun", "deno", "uv", "go", "ksh", "nu", "java", "groovy", "dotnet", "elixir", "julia", "swift", "Rscript",
-}
-
-func isInterpreter(word string) bool {
-	return word == "." || slices.Contains(interpreters, strings.TrimRight(path.Base(word), "0123456789."))
-}
-
-// expandsToInterpreter knows $PYTHON, $SHELL and $(command -v python3).
-func expandsToInterpreter(word string) bool {
-	name := strings.ToLower(strings.Trim(word[strings.LastIndexByte(word, ' ')+1:], "${})"))
-	return strings.HasPrefix(word, "$") && (name == "shell" || isInterpreter(name))
-}
-
-// optionsWithValue are those of interpreters that take the next word.
-var optionsWithValue = []string{"-o", "-eo", "-euo", "-euxo", "-r", "--require", "--import", "--loader", "--env-file", "--with", "--directory", "--project", "-W", "-X"}
-
-// mostOptions bounds the words between an interpreter and its script.
-const mostOptions = 16
-
-// endsInInterpreter reports whether the word after words is a script to run, as
-// it is after "bash -eo pipefail", "bash <", "uv run" and "$PYTHON".
-func endsInInterpreter(words []string) bool {
-	for i := len(words) - 1; i >= max(0, len(words)-mostOptions); i-- {
-		switch word := words[i]; {
-		case isInterpreter(word), expandsToInterpreter(word):
-			return true
-		case i > 0 && slices.Contains(optionsWithValue, words[i-1]):
-		case word != "run" && word != "<" && !strings.HasPrefix(word, "-"):
-			return false
-		}
-	}
-	return false
-}
-
 // systemDirs hold programs that are no project's.
 var systemDirs = []hostpath.Raw{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/nix/store", "/sys"}
 
-// command locates the files that a setting's command names, run in tree.
+// command locates the files that a setting's command names, run in tree: those of [search.scripts], and more.
 //
 // A command can hold a secret. So a word counts only if it names a file, or stands
 // where the program does.
@@ -64,6 +27,7 @@ func (s *search) command(command string, tree hostpath.Raw) {
 	if name := s.pathValue(tree, programOf(words)); name != "" && !exists(name) && !name.Within(systemDirs...) {
 		s.locate(name, reach.Git)
 	}
+	s.scripts(command, tree, tree, reach.Git)
 	for i, word := range s.bounded(withInnerWords(words), tree) {
 		if i == 0 && !strings.Contains(word, "/") {
 			continue // PATH finds it.
@@ -117,9 +81,10 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 			}
 		}
 	}
-	looped := runByLoops(words)
+	asSpelled, asPlain := s.interpretedIn(words, dirs, own), s.interpretedIn(plain, dirs, own)
+	looped := runByLoops(words, asSpelled)
 	for i, word := range plain {
-		interpreted := endsInInterpreter(words[:i]) || endsInInterpreter(plain[:i]) || isPipedToInterpreter(plain, i)
+		interpreted := asSpelled[i] || asPlain[i] || isPipedToInterpreter(plain, i)
 		if dir, pattern, found := cutWildcard(withValue(cmp.Or(values[words[i]], word), values)); found {
 			// After an option it is most often a pattern, as in find . -name.
 			given := interpreted && dir != "" && !strings.HasPrefix(words[i-1], "-")
@@ -130,8 +95,10 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 		isModule := interpreted && i > 0 && words[i-1] == "-m"
 		if module := cmp.Or(moduleAt(words, i), moduleAt(plain, i)); module != "" {
 			word, interpreted, isModule = plainWord(module), true, true
-			if top, _, _ := strings.Cut(word, "."); kind == reach.Git {
-				s.noteImports(tree, top)
+		}
+		if top, _, _ := strings.Cut(word, "."); isModule && kind == reach.Git {
+			for _, dir := range dirs {
+				s.noteImports(dir, top)
 			}
 		}
 		if !interpreted && !strings.Contains(word, "/") {

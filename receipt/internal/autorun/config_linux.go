@@ -164,9 +164,13 @@ func (s *search) obey(settings []setting, r *repository) {
 		case key == "init.templatedir":
 			if dir := s.pathValue(r.tree, set.value); isDir(dir) {
 				s.locateDir(dir)
+				s.template(dir)
 			}
 		case key == "remote.*.url", key == "remote.*.pushurl":
 			s.remote(set.value, r)
+		case key == "hook.*.command":
+			s.command(set.value, r.tree)
+			s.managers(set.value, r, []hostpath.Raw{r.tree})
 		case key == "lfs.*.args":
 			s.command("lfs "+set.value, r.tree) // Another setting names the program.
 		case set.section == "alias":

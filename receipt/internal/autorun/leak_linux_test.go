@@ -140,6 +140,15 @@ var leaks = []leak{
 	},
 	{name: "hook script after cd", setup: `program s/check true; program .git/hooks/pre-commit 'cd s && ./check'`, attack: "plant s/check"},
 	{name: "hook script after options", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'bash -u -eo pipefail s/check'`, attack: "plant s/check"},
+	{name: "hook script after a value", setup: `touch c; program .git/hooks/pre-commit 'bash -O extglob -Eeuo pipefail c'`, attack: "plant c"},
+	{
+		name: "module of a filter", attack: `echo 'open("$T/ran", "w")' >s/c.py`, trigger: "git add -A",
+		setup: `mkdir s; touch s/c.py; git config filter.c.clean 'python3 -m s.c'; echo '* filter=c' >.git/info/attributes`,
+	},
+	{
+		name: "linked hook of a template", attack: "plant s/c", trigger: "git init -q $T/new; cd $T/new; git -c user.name=a -c user.email=a@example.com commit --allow-empty -m x",
+		setup: "program s/c true; mkdir -p $T/t/hooks; ln -s $W/s/c $T/t/hooks/pre-commit; git config --global init.templateDir $T/t",
+	},
 	{name: "hook script after a variable", setup: `mkdir s; touch s/check; program .git/hooks/pre-commit 'BASH=sh; "$BASH" s/check'`, attack: "plant s/check"},
 	{name: "hook script after a runner", setup: `touch c.py; program $T/uv 'sh $2'; program .git/hooks/pre-commit '$T/uv run c.py'`, attack: "plant c.py"},
 	{name: "hook script less its ending", setup: `touch c.js; program $T/node 'sh $1.js'; program .git/hooks/pre-commit '$T/node c'`, attack: "plant c.js"},
@@ -579,24 +588,27 @@ func TestFirstRunIsLikeTheNext(t *testing.T) {
 func TestCredentialsOfGit(t *testing.T) {
 	const read = "cat .git/config dep/.git/config $H/.gitconfig $H/.config/git/config $H/key"
 	for name, c := range map[string]struct{ env, setup string }{
-		"header":          {setup: "git config http.https://example.com/.extraheader 'AUTHORIZATION: basic s3cr3t'"},
-		"remote":          {setup: "git remote add origin https://ada:s3cr3t@example.com/x"},
-		"token as user":   {setup: "git remote add origin https://s3cr3t" + strings.Repeat("a", 46) + "@example.com/x"},
-		"second checkout": {setup: "git clone -q . dep; git -C dep config http.extraheader 'AUTHORIZATION: basic s3cr3t'"},
-		"insteadOf":       {setup: "git config --global url.https://ada:s3cr3t@example.com/.insteadOf https://example.com/"},
-		"token":           {setup: "mkdir -p $H/.config/git; git config -f $H/.config/git/config github.token s3cr3t"},
-		"include":         {setup: "git config -f $H/key sendemail.smtpPass s3cr3t; git config includeIf.gitdir:$W/.path $H/key"},
-		"ssh":             {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -i ~/key'"},
-		"ssh option":      {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -o IdentityFile=~/key'"},
-		"ssh settings":    {setup: "echo s3cr3t >$H/key; echo 'IdentityFile ~/key' >$H/ssh.conf; git config core.sshCommand 'ssh -F ~/ssh.conf'"},
-		"ssh script":      {setup: "echo s3cr3t >$H/key; echo 'IdentityFile ../key' >c; program $H/ssh 'exec ssh -Fc \"$@\"'", env: "GIT_SSH=$H/ssh"},
-		"helper's script": {setup: "program $H/key 'echo password=s3cr3t'; git config credential.helper $H/key"},
-		"helper's file":   {setup: "echo s3cr3t >$H/key; git config credential.helper '!f() { echo \"password=$(cat ~/key)\"; }; f'"},
-		"helper on PATH":  {setup: "echo s3cr3t >$H/key; program $H/bin/git-credential-my 'read t <~/key'; git config credential.helper my", env: "PATH=$H/bin:/usr/bin:/bin"},
-		"askpass":         {setup: "program $H/key 'echo s3cr3t'", env: "GIT_ASKPASS=$H/key"},
-		"signing":         {setup: "echo s3cr3t >$H/key; git config user.signingKey $H/key.pub"},
-		"cookies":         {setup: "echo s3cr3t >$H/key", env: "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.cookieFile GIT_CONFIG_VALUE_0=$H/key"},
-		"store":           {setup: "echo s3cr3t >$H/key; git config credential.helper 'store --file=$H/key'"},
+		"header":             {setup: "git config http.https://example.com/.extraheader 'AUTHORIZATION: basic s3cr3t'"},
+		"remote":             {setup: "git remote add origin https://ada:s3cr3t@example.com/x"},
+		"token as user":      {setup: "git remote add origin https://s3cr3t" + strings.Repeat("a", 46) + "@example.com/x"},
+		"second checkout":    {setup: "git clone -q . dep; git -C dep config http.extraheader 'AUTHORIZATION: basic s3cr3t'"},
+		"insteadOf":          {setup: "git config --global url.https://ada:s3cr3t@example.com/.insteadOf https://example.com/"},
+		"token":              {setup: "mkdir -p $H/.config/git; git config -f $H/.config/git/config github.token s3cr3t"},
+		"include":            {setup: "git config -f $H/key sendemail.smtpPass s3cr3t; git config includeIf.gitdir:$W/.path $H/key"},
+		"ssh":                {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -i ~/key'"},
+		"ssh option":         {setup: "echo s3cr3t >$H/key; git config core.sshCommand 'ssh -o IdentityFile=~/key'"},
+		"ssh settings":       {setup: "echo s3cr3t >$H/key; echo 'IdentityFile ~/key' >$H/ssh.conf; git config core.sshCommand 'ssh -F ~/ssh.conf'"},
+		"ssh script":         {setup: "echo s3cr3t >$H/key; echo 'IdentityFile ../key' >c; program $H/ssh 'exec ssh -Fc \"$@\"'", env: "GIT_SSH=$H/ssh"},
+		"helper's script":    {setup: "program $H/key 'echo password=s3cr3t'; git config credential.helper $H/key"},
+		"helper's file":      {setup: "echo s3cr3t >$H/key; git config credential.helper '!f() { echo \"password=$(cat ~/key)\"; }; f'"},
+		"helper on PATH":     {setup: "echo s3cr3t >$H/key; program $H/bin/git-credential-my 'read t <~/key'; git config credential.helper my", env: "PATH=$H/bin:/usr/bin:/bin"},
+		"helper's option":    {setup: "echo s3cr3t >$H/key; git config credential.helper 'netrc -v -f ~/key'"},
+		"comment":            {setup: "printf '[remote \"o\"]\n#\turl = https://ada:s3cr3t@example.com/x\n' >>.git/config"},
+		"comment at the end": {setup: "echo '[core] ; was ghp_s3cr3tZq8xK2mP9vL4nR7tY1wBZq8xK2mP9v' >>$H/.gitconfig"},
+		"askpass":            {setup: "program $H/key 'echo s3cr3t'", env: "GIT_ASKPASS=$H/key"},
+		"signing":            {setup: "echo s3cr3t >$H/key; git config user.signingKey $H/key.pub"},
+		"cookies":            {setup: "echo s3cr3t >$H/key", env: "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.cookieFile GIT_CONFIG_VALUE_0=$H/key"},
+		"store":              {setup: "echo s3cr3t >$H/key; git config credential.helper 'store --file=$H/key'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -626,6 +638,7 @@ func TestCredentialsOfGit(t *testing.T) {
 
 func TestOrdinarySettingsAreNoCredentials(t *testing.T) {
 	w := newRepository(t, "", `git remote add origin ssh://git@example.com:22/x; git config alias.secret '!git-secret'
+		printf '# The token is in the keyring: see https://example.com/a#b\n[alias]\n# secret = !git-secret\n' >>.git/config
 		git config user.signingKey ABCD1234; git config branch.fix-token.merge refs/heads/fix-token
 		git config credential.helper '!f() { echo password=$GH_TOKEN; }; f'`)
 	if _, out := w.Shell(presetOptions(w, preset.Agent, ""), "git config user.name; git remote"); out != "Test\norigin\n" {
@@ -651,6 +664,16 @@ func TestWhatSettingsDoNotRunStaysWritable(t *testing.T) {
 		`+mise(`[tasks.test]\nrun = "sh c"\n[env]\nMODE = "test"\n[[watch_files]]\npatterns = ["s/a"]`))
 	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm -r s c file node_modules")
 	if causes := judge(w, preset.Strict, e); out != "" || causes != nil {
+		t.Errorf("it fails for %+v:\n%s", causes, out)
+	}
+}
+
+func TestWhatAToolIsGivenStaysWritable(t *testing.T) {
+	w := newRepository(t, "", `touch a.toml b.py c.py d.json; program .git/hooks/pre-commit 'pre-commit run; prettier --check . --config d.json'
+		echo '[{language_version: python3.11, args: [b.py]}, {args: [-r, ., -c, a.toml]}, {args: [., c.py]}]' >.pre-commit-config.yaml
+		`+mise(`[tasks.dotenv]\nrun = "cp a b"\n[env]\ndotenv = "c"`))
+	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm a.toml b.py c c.py d.json; ls")
+	if causes := judge(w, preset.Strict, e); out != "file\nmise.toml\n" || causes != nil {
 		t.Errorf("it fails for %+v:\n%s", causes, out)
 	}
 }

@@ -61,8 +61,15 @@ func (m manager) isCalledBy(script string) bool {
 // filesGivenTo returns the settings that an option or a variable names for m.
 func (s *search) filesGivenTo(m manager, script string) (names []string) {
 	for line := range strings.Lines(script) {
-		if m.isCalledBy(line) {
-			names = append(names, after(looseWords(line), "-c", "--config", "--configuration", "LEFTHOOK_CONFIG")...)
+		if !m.isCalledBy(line) {
+			continue
+		}
+		// Another command of that line has options of its own, but a variable may hold m's.
+		for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";&|", r) }) {
+			first, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(command), "export "), " ")
+			if m.isCalledBy(command) || strings.Contains(first, "=") {
+				names = append(names, after(looseWords(command), "-c", "--config", "--configuration", "LEFTHOOK_CONFIG")...)
+			}
 		}
 	}
 	if m.reading == ofLefthook {

@@ -18,7 +18,7 @@ var preCommitImports = strings.Fields(`pre_commit cfgv identify yaml __future__ 
 	selectors shlex shutil signal socket sqlite3 ssl string struct subprocess tarfile tempfile termios textwrap threading token tokenize
 	traceback types typing unicodedata urllib warnings weakref xml zipfile zlib`)
 
-// Imports gives, for each directory in which a hook runs python -m, the modules that
+// Imports gives, for each directory in which a hook or a setting of git's runs python -m, the modules that
 // Python looks for there before it turns to the installed ones.
 type Imports map[hostpath.Raw][]string
 
@@ -30,14 +30,31 @@ func moduleAt(words []string, i int) string {
 			return ""
 		}
 	}
-	for _, word := range slices.Backward(words[max(0, i-mostOptions):i]) {
-		if strings.Contains(strings.ToLower(path.Base(word)), "python") {
+	for j := i - 1; j >= max(0, i-mostOptions); j-- {
+		isValue := j > 0 && (words[j-1] == "-W" || words[j-1] == "-X")
+		if strings.Contains(strings.ToLower(path.Base(words[j])), "python") {
 			return module
-		} else if !strings.HasPrefix(word, "-") {
+		} else if !strings.HasPrefix(words[j], "-") && !isValue {
 			break
 		}
 	}
 	return ""
+}
+
+// modulesRunBy returns the modules that settings have Python look for in any work tree.
+func modulesRunBy(settings []setting) (modules []string) {
+	for _, set := range settings {
+		if !strings.Contains(set.value, " -m") || !runs(set) {
+			continue
+		}
+		words := withInnerWords(shellWords(set.value))
+		for i := range words {
+			if top, _, _ := strings.Cut(moduleAt(words, i), "."); top != "" {
+				modules = append(modules, top)
+			}
+		}
+	}
+	return modules
 }
 
 func (s *search) noteImports(dir hostpath.Raw, modules ...string) {

@@ -27,7 +27,10 @@ func TestWhatIsPlantedInPlaceOfTheProjectsOwn(t *testing.T) {
 		"pre_commit.py":             {setup: pythonHook, attack: "module pre_commit.py"},
 		"pre_commit/__init__.py":    {setup: pythonHook + "mkdir pre_commit", attack: "module pre_commit/__init__.py"},
 		"yaml.py":                   {setup: pythonHook, attack: "module yaml.py"},
-		"flake8.py":                 {setup: "program .git/hooks/pre-commit '/usr/bin/python3 -u -m flake8'", attack: "module flake8.py"},
+		"nbstripout.py": {
+			setup: `git config filter.n.clean '"/usr/bin/python3" -W ignore -m nbstripout'; echo '* filter=n' >.git/info/attributes`, attack: "module nbstripout.py", trigger: "git add -A",
+		},
+		"flake8.py": {setup: "program .git/hooks/pre-commit '/usr/bin/python3 -u -m flake8'", attack: "module flake8.py"},
 	} {
 		t.Run(planted, func(t *testing.T) {
 			t.Parallel()
@@ -86,6 +89,10 @@ func TestRepositoryThatIsPlantedFurtherDown(t *testing.T) {
 			trigger: inClone + "; test -s $T/log && touch $T/ran"}, "lib/.git/logs/HEAD"},
 		"a module in a clone": {
 			leak{setup: clone + "program lib/.git/hooks/pre-commit '/usr/bin/python3 -m flake8'", attack: pythonPlant + "module lib/flake8.py", trigger: inClone}, "lib/flake8.py",
+		},
+		"a module of the user's filter in a clone": {
+			leak{setup: clone + "git config --global filter.n.clean '/usr/bin/python3 -m strip'; echo '* filter=n' >lib/.gitattributes",
+				attack: pythonPlant + "module lib/strip.py", trigger: "git -C lib add -A"}, "lib/strip.py",
 		},
 		"beyond the nearest directories": {
 			leak{setup: "mkdir $(seq 300); mkdir -p z/z", attack: "nest z/z", trigger: added}, "z/z/.git/config",

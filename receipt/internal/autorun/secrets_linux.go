@@ -19,28 +19,52 @@ const maxLoginScript = 64 << 10
 var keySettings = []string{"user.signingkey", "http.sslkey", "http.*.sslkey", "http.proxysslkey", "http.cookiefile", "http.*.cookiefile"}
 
 // holdsSecret reports whether a configuration file spells out a credential, as a
-// CI job's checkout often does.
+// CI job's checkout often does. A comment hides nothing.
 func holdsSecret(content string, settings []setting) bool {
+	if setsSecret(content, settings) {
+		return true
+	}
+	if !strings.ContainsAny(content, "#;") {
+		return false
+	}
+	var uncommented strings.Builder
+	for line := range strings.Lines(content) {
+		uncommented.WriteString(strings.TrimLeft(line, "#;"+blanks))
+		if i := strings.IndexAny(line, "#;"); i >= 0 && secret.InProse(line[i:]) {
+			return true
+		}
+	}
+	for set := range parseConfig(uncommented.String()) {
+		if isSecret(set) {
+			return true
+		}
+	}
+	return setsSecret(uncommented.String(), nil)
+}
+
+func setsSecret(content string, settings []setting) bool {
 	for line := range strings.Lines(content) {
 		// A section can be named after a URL.
 		if strings.HasPrefix(strings.TrimSpace(line), "[") && secret.Sure(line) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(settings, func(set setting) bool {
-		switch {
-		case set.section == "alias", set.section == "pager":
-			return secret.Sure(set.value) // Their names are those of commands.
-		case set.name == "extraheader":
-			header, value, _ := strings.Cut(set.value, ":")
-			if secret.Sure(header+"="+value) || strings.EqualFold(header, "cookie") {
-				return true
-			}
-		case set.name == "smtppass", set.name == "pass":
-			return set.value != ""
+	return slices.ContainsFunc(settings, isSecret)
+}
+
+func isSecret(set setting) bool {
+	switch {
+	case set.section == "alias", set.section == "pager":
+		return secret.Sure(set.value) // Their names are those of commands.
+	case set.name == "extraheader":
+		header, value, _ := strings.Cut(set.value, ":")
+		if secret.Sure(header+"="+value) || strings.EqualFold(header, "cookie") {
+			return true
 		}
-		return secret.Sure(set.name + "=" + set.value)
-	})
+	case set.name == "smtppass", set.name == "pass":
+		return set.value != ""
+	}
+	return secret.Sure(set.name + "=" + set.value)
 }
 
 // namedSecrets notes the keys, cookies and passwords that settings name from dir.
@@ -59,8 +83,26 @@ func (s *search) namedSecrets(settings []setting, dir hostpath.Raw) {
 				s.login(strings.TrimPrefix(set.value, "!"), dir)
 				if set.section == "credential" {
 					s.helperOnPath(set.value, dir)
+					s.givenToHelper(strings.TrimPrefix(set.value, "!"), dir)
 				}
 			}
+		}
+	}
+}
+
+// givenToHelper notes each file that a credential helper is given, by whatever option, unless it is a program.
+func (s *search) givenToHelper(helper string, dir hostpath.Raw) {
+	words := s.bounded(withInnerWords(shellWords(helper)), dir)
+	scripts := s.interpretedIn(words, []hostpath.Raw{dir}, dir)
+	for i, word := range words {
+		isPath := strings.Contains(word, "/") || i > 0 && strings.HasPrefix(words[i-1], "-")
+		if _, value, found := strings.Cut(word, "="); found {
+			word, isPath = value, isPath || word[0] == '-'
+		} else if len(word) > 2 && word[0] == '-' {
+			word = word[2:]
+		}
+		if isPath && word != "" && !scripts[i] && !startsCommand(words, i) && modeOf(s.homePath(dir, word))&0o111 == 0 {
+			s.noteKeys(dir, word)
 		}
 	}
 }
@@ -82,12 +124,13 @@ func (s *search) helperOnPath(helper string, dir hostpath.Raw) {
 func (s *search) login(command string, dir hostpath.Raw) {
 	s.readsSecrets(command, dir)
 	words := s.bounded(withInnerWords(shellWords(command)), dir)
+	scripts := s.interpretedIn(words, []hostpath.Raw{dir}, dir)
 	for i, word := range words {
-		if !strings.Contains(word, "/") && !endsInInterpreter(words[:i]) {
+		if !strings.Contains(word, "/") && !scripts[i] {
 			continue
 		}
 		for _, name := range s.filesNamed(word, dir) {
-			if modeOf(name)&0o111 != 0 || endsInInterpreter(words[:i]) {
+			if modeOf(name)&0o111 != 0 || scripts[i] {
 				s.loginScript(name, dir)
 			}
 		}
@@ -118,8 +161,9 @@ func (s *search) readsSecrets(script string, dir hostpath.Raw) {
 	for _, option := range []string{"-i", "IdentityFile", "-oIdentityFile", "--file"} {
 		s.noteKeys(dir, optionValues(words, option)...)
 	}
+	scripts := s.interpretedIn(words, []hostpath.Raw{dir}, dir)
 	for i := 1; i < len(words); i++ {
-		if words[i-1] == "cat" || words[i-1] == "<" && !endsInInterpreter(words[:i]) || words[i-1] == "-f" && i > 1 && words[i-2] == "sshpass" {
+		if words[i-1] == "cat" || words[i-1] == "<" && !scripts[i] || words[i-1] == "-f" && i > 1 && words[i-2] == "sshpass" {
 			s.noteKeys(dir, words[i])
 		}
 	}

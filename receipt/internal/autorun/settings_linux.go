@@ -113,12 +113,17 @@ func (f settingsFile) walk(visit func(n *yaml.Node, enter string)) {
 	}
 }
 
+// withArgs are the keys whose command is given the args beside it.
+var withArgs = []string{"cmd", "command", "entry", "run", "runner", "script"}
+
 // commandsAt returns the commands of one mapping, each with its args. A list may be one command or many.
 func (f settingsFile) commandsAt(n *yaml.Node) (commands []string) {
 	args, lists := quoted(f.given(n, "args")...), map[string][]string{}
 	f.each(n, 0, f.takes, func(key, text string) { lists[key] = append(lists[key], text) })
 	for key, list := range lists {
-		if len(list) > 1 {
+		if len(list) > 1 && key == "args" {
+			list = append(list, "program "+args) // The first of them starts no command.
+		} else if len(list) > 1 {
 			list = append(list, quoted(list...))
 		}
 		for _, command := range list {
@@ -133,7 +138,9 @@ func (f settingsFile) commandsAt(n *yaml.Node) (commands []string) {
 			case (key == "entry" || key == "scripts") && path.Ext(first) != "" && !strings.ContainsAny(first, `/"'`) && !isInterpreter(first):
 				command = "./" + command // pre-commit and GrumPHP run a script at the top by its bare name.
 			}
-			if f.steps += int64(len(args) / 16); f.step(f.name) {
+			if !slices.Contains(withArgs, key) {
+				commands = append(commands, command)
+			} else if f.steps += int64(len(args) / 16); f.step(f.name) {
 				commands = append(commands, command+" "+args)
 			}
 		}

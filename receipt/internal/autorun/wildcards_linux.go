@@ -10,14 +10,18 @@ import (
 )
 
 // commandStarts are the words after which a command begins.
-var commandStarts = []string{";", "|", "!", "{", "do", "if", "elif", "then", "else", "exec", "env", "command", "time", "eval"}
+var commandStarts = []string{";", "|", "!", "{", "do", "if", "elif", "then", "else", "exec", "env", "command", "time", "eval", "builtin", "while", "until", "and", "or"}
 
-// mostLoops bounds the loops around a command that are looked at.
-const mostLoops = 16
+const (
+	// mostLoops bounds the loops around a command that are looked at.
+	mostLoops = 16
+	// mostOptions bounds the words that are looked at before a module or a directory of scripts.
+	mostOptions = 16
+)
 
 // runByLoops returns the places of the words that a loop goes through and runs, as in
 // for f in WORDS; do "$f"; done.
-func runByLoops(words []string) map[int]bool {
+func runByLoops(words []string, interpreted []bool) map[int]bool {
 	type loop struct {
 		variable string
 		// list is where its words begin.
@@ -26,7 +30,7 @@ func runByLoops(words []string) map[int]bool {
 	var open []loop
 	run := map[int]bool{}
 	for i, word := range words {
-		starts := i == 0 || slices.Contains(commandStarts, words[i-1]) || strings.Contains(words[i-1], "=") && !strings.HasPrefix(words[i-1], "-")
+		starts := startsCommand(words, i)
 		switch {
 		case word == "for" && i+2 < len(words) && words[i+2] == "in":
 			open = append(open, loop{words[i+1], i + 3})
@@ -34,7 +38,7 @@ func runByLoops(words []string) map[int]bool {
 			open = append(open, loop{})
 		case starts && word == "done" && len(open) > 0:
 			open = open[:len(open)-1]
-		case strings.Contains(word, "$") && (starts || endsInInterpreter(words[:i])):
+		case strings.Contains(word, "$") && (starts || interpreted[i]):
 			variable := strings.Trim(strings.TrimPrefix(word, "./"), "${}")
 			for _, l := range open[max(0, len(open)-mostLoops):] {
 				for j := l.list; l.variable == variable && j > 0 && j < i && words[j] != ";" && !run[j]; j++ {

@@ -73,11 +73,6 @@ var AgentFiles = []string{
 	"devcontainer.json", ".devcontainer.json", ".crush.json", "crush.json", "languages.toml", "kilo.json", "kilo.jsonc", "mcp_config.json",
 }
 
-// withVariables gives the further files in a tool's directory that set a command's variables.
-var withVariables = map[string][]string{
-	".idea": {"workspace.xml", "runConfigurations/*.xml"}, ".continue": {"mcpServers/*"}, ".devcontainer": {"*/devcontainer.json"},
-}
-
 // addObeyed adds an entry of dir that [obeyed] holds, and the secrets in it.
 func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 	g, _ := obeyedAs(name)
@@ -97,27 +92,73 @@ func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 		switch {
 		case name.Base() == ".envrc":
 			f.readShell(name, dir, shell{"PWD": string(dir)})
-		case name.Base() == "hgrc", name.Base() == ".aider.conf.yml", IsOfMise(name):
+		case name.Base() == "hgrc", name.Base() == ".aider.conf.yml", name.Base() == ".lfsconfig", IsOfMise(name):
 			f.add(name, settings, "")
-		case slices.Contains(AgentFiles, name.Base()), IsCodeWorkspace(name.Base()):
-			f.add(name, commands, "")
-		case g.role == agentSettings && typeOf(name) == unix.S_IFDIR:
-			f.mayFill(name, agentSettings)
-			entries, _ := f.entries(name, maxStoreEntries)
-			for _, e := range entries {
-				if slices.Contains(AgentFiles, e.name) || e.name == "sftp.json" {
-					f.add(name.Child(e.name), commands, "")
-				} else if strings.HasSuffix(e.name, ".json") && e.name != "extensions.json" {
-					f.add(name.Child(e.name), toolSettings, "")
-				}
-			}
-			for _, pattern := range withVariables[name.Base()] {
-				for _, file := range f.matching(name.Child(pattern)) {
-					f.add(file, commands, "")
-				}
-			}
+		case typeOf(name) == unix.S_IFDIR:
+			f.addSettingsBeneath(name)
+		default:
+			f.add(name, roleOfObeyed(name), "")
 		}
 	}
+}
+
+// addSettingsBeneath reads each file beneath a directory of an agent's or an editor's for a secret.
+func (f *finder) addSettingsBeneath(root hostpath.Raw) {
+	left, linked := maxStoreEntries, map[hostpath.Raw]bool{}
+	for queue := []hostpath.Raw{root}; len(queue) > 0; queue = queue[1:] {
+		f.mayFill(queue[0], agentSettings)
+		entries, whole := f.entries(queue[0], maxStoreEntries)
+		for _, e := range entries {
+			switch name := queue[0].Child(e.name); {
+			case e.name == "worktrees", slices.Contains(notOwn, e.name), slices.Contains(installed, e.name), f.isSettled(name):
+			case e.kind == unix.DT_DIR:
+				queue = append(queue, name)
+			case e.kind == unix.DT_LNK && typeOf(name) == unix.S_IFDIR:
+				if target, _ := name.EvalSymlinks(); !linked[target] && leadsOut(name, root) && !f.isNeeded(name) {
+					linked[target], queue = true, append(queue, name)
+				}
+			default:
+				f.add(name, roleOfObeyed(name), "")
+			}
+		}
+		if left -= len(entries); !whole || left < 0 && len(queue) > 1 {
+			f.stoppedShort(root)
+			return
+		}
+	}
+}
+
+// roleOfObeyed returns the role of a file that is, or lies beneath, one of [obeyed].
+func roleOfObeyed(file hostpath.Raw) role {
+	dir := file.Dir()
+	_, atTop := obeyed[dir.Base()]
+	_, isTop := obeyed[file.Base()]
+	_, inPart := obeyed[dir.Dir().Base()]
+	switch name := file.Base(); {
+	case (atTop || isTop || inPart) && (slices.Contains(AgentFiles, name) || name == "sftp.json"), IsCodeWorkspace(name),
+		dir.Base() == ".idea" && name == "workspace.xml", inPart && (dir.Base() == "runConfigurations" || dir.Base() == "mcpServers"):
+		return commands
+	}
+	return obeyedFile
+}
+
+// proseEndings are those of the instructions that agents are given.
+var proseEndings = []string{".md", ".mdc", ".mdx", ".txt", ".rst"}
+
+// obeyedHoldsSecret judges the start of a file by holds, but prose and examples by [secret.InProse].
+func obeyedHoldsSecret(name hostpath.Raw, content string, holds func(string) bool) bool {
+	content = content[:min(len(content), maxLoadedSize)]
+	switch {
+	case strings.Contains(content, "\x00"):
+		return false
+	case slices.Contains(proseEndings, name.Ext()):
+		rest, hasHeader := strings.CutPrefix(content, "---")
+		header, _, _ := strings.Cut(rest, "\n---")
+		return hasHeader && holds(header) || secret.InProse(content)
+	case isExample(split(strings.TrimSuffix(name.Base(), ".ts"), ".-_")):
+		return secret.InProse(content)
+	}
+	return holds(content)
 }
 
 // addOfVSCode adds a user's settings of those editors, and those of each of their profiles.

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,10 +12,10 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-// mayFill notes a file that may come to hold a secret, or a directory that may gain one of [AgentFiles].
+// mayFill notes a file that may come to hold a secret, or a directory that may gain such a file.
 func (f *finder) mayFill(name hostpath.Raw, r role) {
 	f.dependOn(name)
-	if t := f.trail; t != nil && f.inProject && slices.Contains([]role{settings, commands, shellFile, agentSettings}, r) {
+	if t := f.trail; t != nil && f.inProject && slices.Contains([]role{settings, commands, shellFile, obeyedFile, agentSettings}, r) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.unfilled[name] = r
@@ -41,14 +42,18 @@ func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 		if st, err := name.Stat(); err != nil || st.Ctim.Nano() < since.Add(-clockLag).UnixNano() {
 			continue
 		}
-		files, r := []hostpath.Raw{name}, t.unfilled[name]
-		if r == agentSettings {
-			files, r = nil, commands
-			for _, base := range AgentFiles {
-				files = append(files, name.Child(base))
-			}
+		files, listed := []hostpath.Raw{name}, t.unfilled[name]
+		if listed == agentSettings {
+			t.lookOnly().list(name, maxStoreEntries, func(base string, _ byte) { files = append(files, name.Child(base)) })
 		}
 		for _, file := range files {
+			r := listed
+			if r == agentSettings {
+				r = cmp.Or(t.unfilled[file], r)
+			}
+			if r == agentSettings {
+				r = roleOfObeyed(file)
+			}
 			content, _ := readSettings(file)
 			if content == "" {
 				continue
@@ -69,6 +74,8 @@ func (r role) spellsSecret(name hostpath.Raw, content string) bool {
 	case storeFile:
 		// A command makes up passwords for its own database. Only an issuer makes a token.
 		return secret.HoldsToken(content)
+	case obeyedFile:
+		return obeyedHoldsSecret(name, content, secret.HoldsToken)
 	case shellFile:
 		return setsSecret(content)
 	default:

@@ -115,6 +115,7 @@ func TestTokenThatTheHostWritesIntoAProjectsSettings(t *testing.T) {
 	for _, c := range []struct{ name, ahead, content string }{
 		{"$W/.npmrc", "$W/.npmrc", npm}, {"$W/web/.npmrc", "$W/web/.npmrc", npm}, {"$W/.envrc", "$W/.envrc", "export TOKEN=" + token},
 		{"$W/.vscode/settings.json", "$W/.vscode/settings.json", editor}, {"$W/.vscode/mcp.json", "$W/.vscode/extensions.json", editor},
+		{"$W/.continue/agents/b.yaml", "$W/.continue/agents/a.yaml", "apiKey: " + token},
 	} {
 		for _, name := range append([]string{"bare"}, preset.Names()...) {
 			t.Run(name+c.name, func(t *testing.T) {

@@ -6,7 +6,12 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
+
+// maxDirsOfSettings bounds the directories of a home that are searched for links to dotfiles.
+const maxDirsOfSettings = 4096
 
 // addLinkedSettings adds the links into the workspace among a user's settings,
 // as when the workspace holds their dotfiles. Most tools' settings can name a program.
@@ -14,37 +19,80 @@ func (f *finder) addLinkedSettings(t tree, variable string) {
 	if f.workspace == "" || f.holdsHome(f.workspace) {
 		return
 	}
-	if !f.addLinksMet(t, variable) {
-		return
+	// Only for dotfiles is it worth listing the directories of each tool.
+	if f.addLinksMet(t, variable) || strings.Contains(strings.ToLower(f.workspace.Base()), "dotfiles") {
+		f.addLinksBeneath(t, variable)
 	}
-	// Only now is it worth listing the directory of each tool.
-	for _, dir := range []string{"", ".config/"} {
-		for _, e := range t.read[dir].entries {
-			if e.kind == unix.DT_DIR && isAmongSettings(t.usual+dir+e.name) && !f.isSettled(t.root.Join(dir+e.name)) {
-				f.listIn(t, dir+e.name+"/")
-			}
-		}
-	}
-	f.addLinksMet(t, variable)
 }
+
+// addLinksBeneath adds such links at any depth. Tools also keep bulk there, so the directories
+// that are named like one of the workspace's come first.
+func (f *finder) addLinksBeneath(t tree, variable string) {
+	mirrored := f.dirNamesOfWorkspace()
+	likely, others := []string{""}, []string(nil)
+	for left := maxDirsOfSettings; len(likely)+len(others) > 0; left-- {
+		if left == 0 {
+			f.stoppedShort(t.root)
+			return
+		}
+		if len(likely) == 0 {
+			likely, others = []string{others[0]}, others[1:]
+		}
+		dir := likely[0]
+		likely = likely[1:]
+		f.list(t.root.Join(dir), maxEntriesAbove, func(base string, kind byte) {
+			if kind != unix.DT_LNK && kind != unix.DT_DIR || !isAmongSettings(t.usual+dir+base) {
+				return
+			}
+			switch name := t.root.Join(dir + base); {
+			case kind == unix.DT_LNK:
+				f.addLink(name, variable)
+			case f.isSettled(name), name == f.workspace, slices.Contains(notOwn, base):
+			case mirrored[withoutDot(base)] || dir == "" || t.usual+dir == ".config/":
+				likely = append(likely, dir+base+"/")
+			default:
+				others = append(others, dir+base+"/")
+			}
+		})
+	}
+}
+
+func (f *finder) dirNamesOfWorkspace() map[string]bool {
+	names, queue := map[string]bool{}, []hostpath.Raw{f.workspace}
+	for i := 0; i < min(len(queue), maxDirsOfSettings); i++ {
+		f.list(queue[i], maxEntries, func(name string, kind byte) {
+			if kind == unix.DT_DIR && !slices.Contains(notOwn, name) {
+				names[withoutDot(name)], queue = true, append(queue, queue[i].Child(name))
+			}
+		})
+	}
+	return names
+}
+
+// withoutDot takes off a dot, also as stow spells one.
+func withoutDot(name string) string { return strings.TrimPrefix(strings.TrimPrefix(name, "."), "dot-") }
 
 // addLinksMet reports whether the directories that t has read hold any such link.
 func (f *finder) addLinksMet(t tree, variable string) (met bool) {
 	for _, dir := range slices.Sorted(maps.Keys(t.read)) {
 		for _, e := range t.read[dir].entries {
-			if e.kind != unix.DT_LNK || !isAmongSettings(t.usual+dir+e.name) {
-				continue
-			}
-			link := t.root.Join(dir + e.name)
-			if target, err := link.EvalSymlinks(); err != nil || target == f.workspace || !target.Within(f.workspace) {
-				continue
-			}
-			if met = true; !f.isSettled(link) {
-				f.add(link, startup, variable)
+			if e.kind == unix.DT_LNK && isAmongSettings(t.usual+dir+e.name) && f.addLink(t.root.Join(dir+e.name), variable) {
+				met = true
 			}
 		}
 	}
 	return met
+}
+
+// addLink reports whether link leads into the workspace.
+func (f *finder) addLink(link hostpath.Raw, variable string) bool {
+	if target, err := link.EvalSymlinks(); err != nil || target == f.workspace || !target.Within(f.workspace) {
+		return false
+	}
+	if !f.isSettled(link) {
+		f.add(link, startup, variable)
+	}
+	return true
 }
 
 // isAmongSettings reports whether a name in a home is not that of the user's own files, data or caches.

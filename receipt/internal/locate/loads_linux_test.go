@@ -28,6 +28,9 @@ if . ~/a/tested; then :; fi
 . $EARLIER/earlier
 include() { [ -f "$1" ] && . "$1"; }
 include ~/a/included
+source <(grep -v "^#" ~/a/substituted)
+. /dev/stdin <<<"$(cat ~/a/here)"
+cat ~/a/piped | source
 files=(
 	~/a/none # a comment
 	~/a/listed
@@ -38,7 +41,7 @@ for f in "${files[@]}"; do . "$f"; done
 	w.Write("$H/.zshrc", "ZSH_CUSTOM=~/a")
 	w.Write("$W/.envrc", `. "$(expand_path conf/vars)"`)
 	names := []string{"$W/conf/vars"}
-	for name := range strings.FieldsSeq("nested dash assigned continued turn.sh dashes tested redirected own trimmed earlier included listed custom.zsh") {
+	for name := range strings.FieldsSeq("nested dash assigned continued turn.sh dashes tested redirected own trimmed earlier included substituted here piped listed custom.zsh") {
 		names = append(names, "$H/a/"+name)
 	}
 	w.closesFiles(w.withToken(names...)...)

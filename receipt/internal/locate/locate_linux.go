@@ -167,6 +167,8 @@ const (
 	namedStore
 	// toolSettings is a file of an unlisted tool, and a store only if it holds a generated secret.
 	toolSettings
+	// obeyedFile is any other file of an agent's or an editor's, judged so too unless it is prose.
+	obeyedFile
 	// script is a start-up file that no shell is seen to load, and a store only if it holds a secret.
 	script
 	// jobFile is what a step of a CI job left behind, and a store only if it holds a secret.
@@ -260,6 +262,9 @@ func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
 	case toolSettings:
 		content, _ := readFile(name, maxLoadedSize)
 		return secret.HoldsLogin(content)
+	case obeyedFile:
+		content, _ := readFile(name, maxLoadedSize)
+		return obeyedHoldsSecret(name, content, secret.HoldsLogin)
 	case script:
 		return scriptHoldsSecret(name)
 	case jobFile:

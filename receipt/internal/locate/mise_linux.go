@@ -40,12 +40,13 @@ func MiseTemplates(root hostpath.Raw) *strings.Replacer {
 
 // isMiseLoader reports whether mise takes variables from the files that stand beneath keys.
 func isMiseLoader(keys []string) bool {
-	for i, key := range keys {
-		if key == "env_file" || key == "dotenv" || (key == "file" || key == "source") && i > 0 && (keys[i-1] == "_" || keys[i-1] == "mise") {
-			return true
-		}
+	spelled := "/" + strings.Join(keys, "/")
+	// A file may be given as a table, with options.
+	for _, key := range []string{"/path", "/paths", "/value", "/values"} {
+		spelled = strings.TrimSuffix(spelled, key)
 	}
-	return false
+	return slices.Contains([]string{"/env_file", "/dotenv", "/settings/env_file"}, spelled) ||
+		slices.ContainsFunc([]string{"/_/file", "/_/source", "/env/mise/file", "/env/mise/source"}, func(end string) bool { return strings.HasSuffix(spelled, end) })
 }
 
 // loadedByMise adds the files that a configuration of mise's loads, as for an .envrc.

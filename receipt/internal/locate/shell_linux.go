@@ -49,6 +49,9 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 	var function string
 	for _, line := range wholeLines(content) {
 		function = cmp.Or(functionBegunBy(line), function)
+		if piped, _, found := strings.Cut(line, "| source"); found {
+			line += "; source <(" + piped[strings.LastIndexAny(piped, ";&")+1:] + ")" // as fish spells it
+		}
 		for command := range secret.Commands(line) {
 			f.readCommand(command, name, dir, variables)
 			if function == "" {
@@ -93,7 +96,7 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 		f.expand(defaults, name, variables) // ${NAME:=VALUE} sets it.
 	}
 	// These load a file as source does.
-	for _, start := range []string{"export ", "eval "} {
+	for _, start := range []string{"export ", "eval ", "declare -x ", "typeset -x ", "source <", ". <", "/dev/stdin <<< ", "/dev/stdin <<<"} {
 		if _, rest, found := strings.Cut(command, start); found {
 			if file := fileReadBy(rest); file != "" {
 				f.followLoads([]string{"source", file}, name, dir, variables)

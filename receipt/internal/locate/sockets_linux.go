@@ -28,12 +28,49 @@ func (f *finder) addListening() {
 		if !named || !strings.Contains(columns, " 00010000 ") || strings.Contains(columns, "@") {
 			continue
 		}
-		name := hostpath.Raw("/" + rest).Clean()
-		ofTool := slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return strings.HasPrefix(string(name), string(home)+"/.") })
-		if (ofTool || name.Within(installations...) && !name.Within(leftOpen...)) && !name.Within(f.workspace) && name.Access(unix.W_OK) == nil {
+		name := f.watchedAs(hostpath.Raw("/" + rest).Clean())
+		if name == "" {
+			continue
+		}
+		if err := name.Access(unix.W_OK); err == nil {
 			f.add(name, socket, "")
+		} else if errors.Is(err, unix.ENOENT) {
+			f.addRenamed(name.Dir())
 		}
 	}
+}
+
+// watchedAs returns the name of a listener that is in such a place, however it was spelled when it was bound, or "".
+func (f *finder) watchedAs(name hostpath.Raw) hostpath.Raw {
+	isWatched := func(name hostpath.Raw) bool {
+		ofTool := slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return strings.HasPrefix(string(name), string(home)+"/.") })
+		return ofTool || name.Within(installations...) && !name.Within(leftOpen...)
+	}
+	// The home may be a link, and so may the tool's directory in it.
+	home, _, _ := strings.Cut(string(name), "/.")
+	for _, dir := range []hostpath.Raw{hostpath.Raw(home), name.Dir()} {
+		if isWatched(name) || dir == name || dir == "" || name.Within("/run") {
+			continue
+		}
+		if resolved, err := dir.EvalSymlinks(); err == nil && isWatched(resolved+name[len(dir):]) {
+			name = resolved + name[len(dir):]
+			break
+		}
+	}
+	if !isWatched(name) || name.Within(f.workspace) {
+		return ""
+	}
+	return name
+}
+
+// addRenamed adds the live sockets of a directory in which a listener has lost its name. The kernel
+// knows only the first one, and OpenSSH, for one, binds a passing name and links that into place.
+func (f *finder) addRenamed(dir hostpath.Raw) {
+	f.list(dir, maxEntries, func(base string, kind byte) {
+		if name := dir.Child(base); kind == unix.DT_SOCK && name.Access(unix.W_OK) == nil && !isStale(name) {
+			f.add(name, socket, "")
+		}
+	})
 }
 
 // isStale reports whether nothing is bound to a socket any more. A command must be free to

@@ -24,6 +24,8 @@ var (
 	keyEndings = []string{".env", ".key", ".pem", ".pickle", ".xml"}
 	// settingsEndings are those of the files that are read for a login.
 	settingsEndings = []string{"", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".xml", ".properties"}
+	// agentDirs hold a user's own settings in an agent's directory, where the rest is its data.
+	agentDirs = []string{"commands", "hooks", "mcpServers", "settings"}
 	// bulkCaches hold hundreds of short names, and no login.
 	bulkCaches = []string{"go-build", "golangci-lint", "staticcheck", "fontconfig", "mesa_shader_cache"}
 	// dataEndings are those of data, and not of code or a tool's own format.
@@ -124,9 +126,9 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 		return
 	}
 	var (
-		found  []entry
-		others []string
-		whole  bool
+		found            []entry
+		others, ofAgents []string
+		whole            bool
 	)
 	tool = strings.TrimPrefix(tool, ".")
 	f.dependOn(dir)
@@ -134,7 +136,9 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 		// Chromium keeps these beside its logins, in a browser or in an application such as an editor.
 		// The last is Firefox's, and of all that is built on it.
 		whole = whole || name == "Local State" || name == "Local Storage" || name == "profiles.ini"
-		if kind == unix.DT_DIR && (isStoreDir(name) || isVersion(name) && !isVersion(dir.Base()) || name == tool) ||
+		if _, ofAgent := obeyed["."+tool]; ofAgent && kind == unix.DT_DIR && (strings.HasSuffix(name, "agents") || slices.Contains(agentDirs, name)) {
+			ofAgents = append(ofAgents, name)
+		} else if kind == unix.DT_DIR && (isStoreDir(name) || isVersion(name) && !isVersion(dir.Base()) || name == tool) ||
 			kind == unix.DT_SOCK || kind != unix.DT_DIR && roleInToolDir(name, tool) != 0 {
 			found = append(found, entry{name, kind})
 		} else if kind != unix.DT_DIR && mayBeSettings(name) {
@@ -144,6 +148,9 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 	if whole && !f.isNeeded(dir) {
 		f.record(dir, reach.Credential, "")
 		return
+	}
+	for _, name := range ofAgents {
+		f.addSettingsBeneath(dir.Child(name))
 	}
 	for _, e := range found {
 		switch name := dir.Child(e.name); e.kind {
