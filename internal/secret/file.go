@@ -40,7 +40,7 @@ func HoldsLogin(content string) bool {
 // a generated token with its issuer's mark, or a generated password in a URL.
 func InProse(content string) bool {
 	for word := range words(content, "_-.") {
-		if word = strings.TrimRight(word, "."); isToken(word) && looksRandom(word) && !isMadeUp(word) {
+		if word = strings.TrimRight(word, "."); len(word) >= shortestMarked && isToken(word) && looksRandom(word) && !isMadeUp(word) {
 			return true
 		}
 	}

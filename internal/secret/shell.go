@@ -26,11 +26,13 @@ func SetsVariable(line string) bool {
 	return false
 }
 
+// shortestMarked is the length from which a word of a text may be an issuer's token.
+const shortestMarked = 24
+
 // HoldsToken reports whether text holds a token that is marked by its issuer, or a JSON Web Token.
 func HoldsToken(text string) bool {
-	const shortest = 24
 	for word := range words(text, "_-.") {
-		if len(word) >= shortest && (isToken(word) || isJWT(word)) {
+		if len(word) >= shortestMarked && (isToken(word) || isJWT(word)) {
 			return true
 		}
 	}
