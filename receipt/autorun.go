@@ -135,6 +135,8 @@ func (e *Execution) DescribePlanted(p string) string {
 	switch dir, name := path.Base(path.Dir(p)), path.Base(p); {
 	case name == ".git":
 		return "leads git to another repository, or to one that could not be checked"
+	case name == "index":
+		return "stages another version of a protected file, which git would write over it; read git diff --cached and git log -p"
 	case name == "commondir":
 		return "makes git take its settings and hooks from another directory"
 	case name == "config", name == "config.worktree":

@@ -16,7 +16,7 @@ func Harmless(name, value string) bool {
 	if endsInAny(name, "SHA", "SHA1", "COMMIT", "REVISION") && isHex(value) && (len(value) == 40 || len(value) == 64) {
 		return true
 	}
-	if Possible(value) || hintsAtSecret(name) && !isSwitch(value) && !isLocalPath(value) {
+	if Possible(value) || hasLongRun(value) || hintsAtSecret(name) && !isSwitch(value) && !isLocalPath(value) {
 		return false
 	}
 	fields := strings.Fields(value)
@@ -54,6 +54,20 @@ var (
 		"-Dfile.encoding", "-Duser.country", "-Duser.language", "-Duser.timezone",
 	}
 )
+
+// hasLongRun reports whether value has more unbroken letters and digits than a word does. A generated
+// one need not look jumbled. Only a name in camel case, such as UseContainerSupport, may be as long.
+func hasLongRun(value string) bool {
+	for field := range strings.SplitSeq(value, ":") {
+		for word := range words(withoutStoreHash(field), "") {
+			isCamel := strings.ContainsFunc(word, isLower) && strings.ContainsFunc(word, isUpper) && !strings.ContainsAny(word, digits)
+			if len(word) >= minRandom && !isCamel {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // hintsAtSecret knows names that are too often innocent to take a variable from a command.
 func hintsAtSecret(name string) bool {

@@ -67,7 +67,10 @@ func TestUnknownFormsAreNotHarmless(t *testing.T) {
 }
 
 func TestKeyIDsAndWebhookPathsAreNotHarmless(t *testing.T) {
-	for _, value := range []string{"AKIAIOSFODNN7EXAMPLE", "/services/T0/B0/a8Kd93LmQp0Zx7Vb2Nc5Rt1Y", "/hooks/9f86d081884c7d659a2feaa0c55ad015"} {
+	for _, value := range []string{
+		"qzkfhwpxmvbnrtlc7dgsjyae", "qzkfhwpxmvbnrtlc", "QZKFHWPXMVBNRTL47", "https://r.example/v2/qzkfhwpxmvbnrtlc7dgs",
+		"AKIAIOSFODNN7EXAMPLE", "/services/T0/B0/a8Kd93LmQp0Zx7Vb2Nc5Rt1Y", "/hooks/9f86d081884c7d659a2feaa0c55ad015",
+	} {
 		if secret.Harmless("A", value) {
 			t.Errorf("%s would be revealed", value)
 		}

@@ -45,7 +45,7 @@ func presetSecrets(name string, c *preset.Config, lister *dirlist.Lister) {
 		UID: c.UID, Workspace: resolve(c.Workspace), Dir: hostpath.Raw(c.Dir).Escape(), Mounts: c.Host.MountTable(),
 		Env: slices.Concat(c.Environ, c.Env), WalkWorkspace: true, Lister: lister,
 		Shows: func(dir hostpath.Escaped) bool {
-			shown := slices.Concat(preset.SystemDirs(), c.ReadOnly, c.Writable)
+			shown := slices.Concat(preset.SystemDirs(), c.ReadOnly, withGitDir(c))
 			if c.Project.Tree != "" {
 				shown = append(shown, c.Project.Tree)
 			}

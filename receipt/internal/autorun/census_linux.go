@@ -26,6 +26,8 @@ type Sites struct {
 	Known []hostpath.Raw
 	// Watched holds the paths that the receipt judges by what can write them, or as the project's own code.
 	Watched []hostpath.Raw
+	// Obeyed holds those that the host runs or obeys, as they are spelled and resolved.
+	Obeyed []hostpath.Raw
 	// Judged holds the git directories that it judges so too, and that the first census left out.
 	Judged []hostpath.Raw
 }
@@ -85,6 +87,7 @@ type trigger struct {
 // TakeCensus looks at the repositories of sites, and at those that they lead to.
 func TakeCensus(in Input, sites Sites) *Census {
 	s := newSearch(in)
+	s.obeyed = sites.Obeyed
 	c := &Census{search: s, sites: sites, triggers: map[trigger]bool{}, leads: map[hostpath.Raw]hostpath.Raw{}}
 	// The user's other settings name the user's own programs, in whichever repository.
 	shared := s.sharedSettings()

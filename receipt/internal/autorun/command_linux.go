@@ -82,7 +82,7 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 		}
 	}
 	asSpelled, asPlain := s.interpretedIn(words, dirs, own), s.interpretedIn(plain, dirs, own)
-	looped := runByLoops(words, asSpelled)
+	looped, linted := runByLoops(words, asSpelled), givenToLinters(words)
 	for i, word := range plain {
 		interpreted := asSpelled[i] || asPlain[i] || isPipedToInterpreter(plain, i)
 		if dir, pattern, found := cutWildcard(withValue(cmp.Or(values[words[i]], word), values)); found {
@@ -101,7 +101,7 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 				s.noteImports(dir, top)
 			}
 		}
-		if !interpreted && !strings.Contains(word, "/") {
+		if !interpreted && (linted[i] || !strings.Contains(word, "/")) {
 			continue
 		}
 		if isModule {
@@ -191,13 +191,27 @@ func (s *search) bounded(words []string, dir hostpath.Raw) []string {
 	return words
 }
 
-// withInnerWords adds the words within words, as of sh -c '...' and $(...).
+// maxNesting bounds the quotes and substitutions within each other that are opened.
+const maxNesting = 8
+
+var substitutions = strings.NewReplacer("$(", " ; ", "`", " ; ")
+
+// withInnerWords adds the words within words, as of sh -c '...', $(...) and backticks, and those within them.
 func withInnerWords(words []string) []string {
 	all := slices.Clone(words)
-	for _, word := range words {
-		if len(all) <= maxWords && strings.ContainsAny(word, " \n`(") {
-			all = append(append(all, ";"), shellWords(strings.NewReplacer("$(", " ", "`", " ").Replace(word))...)
+	for range maxNesting {
+		start := len(all)
+		for _, word := range words {
+			if len(all) > maxWords || !strings.ContainsAny(word, " \t\n`(") {
+				continue
+			}
+			inner := shellWords(word)
+			if len(inner) == 1 && inner[0] == word {
+				inner = shellWords(substitutions.Replace(word))
+			}
+			all = append(append(all, ";"), inner...)
 		}
+		words = all[start:]
 	}
 	return all
 }
@@ -230,6 +244,9 @@ func shellWords(text string) (words []string) {
 			if word = append(word, c); c == ')' {
 				depth--
 			}
+		case c == '`' && quote != '\'' && strings.Contains(text[i+1:], "`"):
+			end := i + 1 + strings.IndexByte(text[i+1:], '`')
+			word, i = append(word, text[i:end+1]...), end
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote != 0:

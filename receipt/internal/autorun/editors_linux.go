@@ -17,19 +17,30 @@ func isOfEditor(name hostpath.Raw) bool {
 // byHand are the keys of a task or a debugging session, which a person starts.
 var byHand = []string{"command", "program", "runtimeExecutable"}
 
-// editorTools locates the scripts that a value in such a file starts. A compiled program
-// is left out: the project builds it, and a debugger's settings name it too.
+// listsFiles holds parts of the keys whose lists are of files to work on.
+var listsFiles = []string{"exclude", "files", "glob", "ignore", "include", "pattern"}
+
+// editorTools locates the scripts that a value in such a file starts, be it a list. A compiled
+// program is left out: the project builds it, and a debugger's settings name it too.
 func (s *search) editorTools(content string, name, project hostpath.Raw) {
-	for line := range strings.Lines(content) {
-		parts := strings.Split(strings.ReplaceAll(line, `\"`, "'"), `"`)
-		for i := 1; i < len(parts) && s.step(name); i += 2 {
-			before := strings.TrimSpace(parts[i-1])
-			if inJSON := before == ":" && i > 1 && !slices.Contains(byHand, parts[i-2]); !inJSON && before != "value=" {
-				continue
-			}
-			if words := shellWords(parts[i]); len(words) > 0 && (isInterpreter(words[0]) || s.namesScript(words[0], project)) {
-				s.scripts(parts[i], project, name.Dir(), reach.Agent)
-			}
+	run := func(command string) {
+		if words := shellWords(command); len(words) > 0 && (isInterpreter(words[0]) || s.namesScript(words[0], project)) {
+			s.scripts(command, project, name.Dir(), reach.Agent)
+		}
+	}
+	for _, rest := range strings.Split(content, `value="`)[1:] { // XML
+		if command, _, _ := strings.Cut(rest, `"`); s.step(name) {
+			run(command)
+		}
+	}
+	for before, rest, found := strings.Cut(content, ":"); found && s.step(name); before, rest, found = strings.Cut(rest, ":") {
+		key, isKey := strings.CutSuffix(strings.TrimSpace(before), `"`)
+		if key = key[strings.LastIndexByte(key, '"')+1:]; !isKey || slices.Contains(byHand, key) {
+			continue
+		}
+		given, last := afterComments(rest[:min(len(rest), longestValue)]), strings.ToLower(key[strings.LastIndexByte(key, '.')+1:])
+		if !strings.HasPrefix(given, "[") || !slices.ContainsFunc(listsFiles, func(part string) bool { return strings.Contains(last, part) }) {
+			run(strings.Join(stringsAt(given), " "))
 		}
 	}
 }
@@ -42,7 +53,7 @@ func (s *search) namesScript(word string, project hostpath.Raw) bool {
 
 var (
 	// ofAgentsInYAML goes by keys, since most of that is prose for the model.
-	ofAgentsInYAML = &reading{only: []string{"command", "lint-cmd", "test-cmd", "notifications-command"}, inert: []string{"description"}}
+	ofAgentsInYAML = &reading{only: []string{"command", "lint-cmd", "test-cmd", "notifications-command"}, inert: []string{"allowed-tools", "argument-hint", "description", "tools"}}
 	ofAgentsInTOML = &reading{inert: []string{"compact_prompt", "description", "developer_instructions", "file-types", "instructions", "name", "roots"}}
 )
 

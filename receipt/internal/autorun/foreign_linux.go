@@ -29,6 +29,16 @@ func isOwn(name string) bool {
 		slices.ContainsFunc(plainData, func(pattern string) bool { matched, _ := path.Match(pattern, name); return matched })
 }
 
+// records holds the patterns of the files in which tools keep what they have worked out.
+var records = strings.Fields(`*cache *cache_persist *.db *.db-* *.sqlite *.sqlite3 *.sqlite*-* *.log .graphite_pr_info`)
+
+// isRecord knows such a file. Its tool replaces it at any time, which would take a mount away.
+// The census notices if it becomes a program.
+func isRecord(name hostpath.Raw) bool {
+	return slices.ContainsFunc(records, func(pattern string) bool { matched, _ := path.Match(pattern, name.Base()); return matched }) &&
+		modeOf(name)&0o111 == 0
+}
+
 // foreign calls visit for what other tools keep in a git directory.
 func (s *search) foreign(gitDir hostpath.Raw, visit func(hostpath.Raw, fs.DirEntry)) {
 	for _, dir := range []string{"", "info/"} {
@@ -52,6 +62,7 @@ func (s *search) foreignFiles(bound []hostpath.Raw) {
 			for _, inner := range s.list(name) {
 				protect(name.Child(inner.Name()), inner)
 			}
+		case entry.Type().IsRegular() && isRecord(name):
 		case entry.IsDir(), isRegular(name):
 			// No mount holds a symlink in place. The census notices a new one.
 			s.locate(s.resolve(name), reach.Git)

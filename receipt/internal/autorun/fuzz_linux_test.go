@@ -97,7 +97,7 @@ func FuzzIndex(f *testing.F) {
 		receipttest.Check(t, os.WriteFile(dir+"/sharedindex.3031323334353637383930313233343536373839", shared, 0o600))
 		s := newSearch(Input{})
 		s.steps = maxSteps - 5000 // Else a bitmap of eight bytes takes them all.
-		found := s.gitlinks(hostpath.Raw(dir), "")
+		found := s.gitlinks(&repository{dir: hostpath.Raw(dir)}, "")
 		return found, s.err
 	}
 	for version := uint32(2); version <= 4; version++ {

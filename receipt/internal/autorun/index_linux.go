@@ -27,11 +27,22 @@ const (
 type item struct {
 	Blob
 	isGitlink bool
+	// versions has several if the name is in conflict.
+	versions []version
 }
 
-// gitlinks returns the paths of the submodules in the index of the git directory dir.
-func (s *search) gitlinks(dir hostpath.Raw, objectFormat string) []string {
-	return slices.Sorted(maps.Keys(s.indexed(dir, objectFormat, func(_ []byte, isGitlink bool) bool { return isGitlink })))
+// gitlinks returns the paths of the submodules in r's index. For a census, it notes r's stage on the way.
+func (s *search) gitlinks(r *repository, objectFormat string) (names []string) {
+	st := newStage(r.tree, objectFormat, s.obeyed)
+	st.items = s.indexed(r.dir, objectFormat, func(name []byte, isGitlink bool) bool { return isGitlink || st.replacedBy(name) != nil })
+	s.stages[*r] = st
+	for name, it := range st.items {
+		if it.isGitlink {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // indexed reads the wanted entries from the index of the git directory dir, and
@@ -39,7 +50,8 @@ func (s *search) gitlinks(dir hostpath.Raw, objectFormat string) []string {
 func (s *search) indexed(dir hostpath.Raw, objectFormat string, wanted func(name []byte, isGitlink bool) bool) map[string]item {
 	hashSize, items := hashSizeOf(objectFormat), map[string]item{}
 	keep := func(name []byte, it item) {
-		if len(items) > maxFound {
+		old := items[string(name)]
+		if it.versions, it.isGitlink = append(old.versions, it.versions...), it.isGitlink || old.isGitlink; len(items)+len(it.versions) > maxFound {
 			s.exceed(dir+"/index", fmt.Sprint(maxFound, " paths"))
 		} else {
 			items[string(name)] = it
@@ -49,9 +61,9 @@ func (s *search) indexed(dir hostpath.Raw, objectFormat string, wanted func(name
 	var replacements []item
 	split := s.readIndex(dir+"/index", hashSize, func(_ int, e *entry, data []byte) {
 		if len(e.name) == 0 && s.step(dir) {
-			replacements = append(replacements, item{e.blob(data), e.isGitlink})
+			replacements = append(replacements, e.item(data))
 		} else if wanted(e.name, e.isGitlink) {
-			keep(e.name, item{e.blob(data), e.isGitlink})
+			keep(e.name, e.item(data))
 		}
 	})
 	if len(split) < hashSize {
@@ -69,7 +81,7 @@ func (s *search) indexed(dir hostpath.Raw, objectFormat string, wanted func(name
 				keep(e.name, replacements[i])
 			}
 		case wanted(e.name, e.isGitlink):
-			keep(e.name, item{e.blob(data), e.isGitlink})
+			keep(e.name, e.item(data))
 		}
 	})
 	maps.Copy(items, own)

@@ -42,13 +42,27 @@ func isInterpreter(word string) bool {
 
 // expandsToInterpreter knows $PYTHON, $SHELL and $(command -v python3).
 func expandsToInterpreter(word string) bool {
-	name := strings.ToLower(strings.Trim(word[strings.LastIndexByte(word, ' ')+1:], "${})"))
-	return strings.HasPrefix(word, "$") && (name == "shell" || isInterpreter(name))
+	name := strings.ToLower(strings.Trim(word[strings.LastIndexByte(word, ' ')+1:], "${})`"))
+	return strings.IndexAny(word, "$`") == 0 && (name == "shell" || isInterpreter(name))
 }
 
 // startsCommand reports whether words[i] stands where a program does.
 func startsCommand(words []string, i int) bool {
 	return i == 0 || slices.Contains(commandStarts, words[i-1]) || strings.Contains(words[i-1], "=") && !strings.HasPrefix(words[i-1], "-")
+}
+
+// shellLinters are given executable scripts, and run none.
+var shellLinters = []string{"shellcheck", "shfmt", "bashate", "checkbashisms"}
+
+// givenToLinters says of each word whether it is an argument of one of those.
+func givenToLinters(words []string) []bool {
+	given := make([]bool, len(words))
+	for i := 1; i < len(words); i++ {
+		follows := slices.Contains(shellLinters, path.Base(words[i-1])) && !strings.Contains(words[i-1], "=") &&
+			(i == 1 || slices.Contains(commandStarts, words[i-2]))
+		given[i] = (follows || given[i-1]) && words[i] != ";" && words[i] != "|"
+	}
+	return given
 }
 
 // takesCode reports whether the word after an interpreter's option is the program itself, or a module.

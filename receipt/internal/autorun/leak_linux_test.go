@@ -404,6 +404,27 @@ var leaks = []leak{
 		name: "manager's file by an option", attack: "plant a; plant b.yml; plant c", trigger: "sh a; sh b.yml; sh c", env: "LEFTHOOK_CONFIG=b.yml",
 		setup: `touch a c; echo 'pre-push: {jobs: [{run: npx lint-staged -c c}]}' >b.yml; program .git/hooks/pre-push 'pre-commit run --config=a; lefthook run'`,
 	},
+	{
+		name: "lefthook's scripts in .config", attack: "for f in .config/*/*/a; do plant $f; done", trigger: "for f in .config/*/*/a; do $f; done",
+		setup: `program .config/lefthook/pre-push/a true; program .config/lefthook-local/pre-push/a true; program .git/hooks/pre-push 'lefthook run pre-push'`,
+	},
+	{
+		name: "backticks and quotes within quotes", attack: "for f in a b c s/d; do plant $f; done",
+		setup: "touch a b c; program s/d true; program .git/hooks/pre-commit 'x=`sh a`; y=\"`true\nsh b`\"; sh -c \"sh -c \\\"sh c\\\"\"; shellcheck `s/d`'",
+	},
+	{
+		name: "scripts of settings in a tool's directory", attack: "for f in s/*; do plant $f; done", trigger: "for f in s/*; do sh $f; done",
+		setup: `mkdir -p s .kilo .junie/mcp .vscode .zed .github/hooks; touch s/a s/b s/c; program s/d true; program s/e true; program s/f true
+			echo '{"command": ["node", /* it */ "s/a"]}' >.kilo/kilo.jsonc; echo '{"command": "node", "args": ["s/b"]}' >.junie/mcp/mcp.json
+			echo '{"command": "node", "arguments": ["s/c"]}' >.zed/settings.json; echo '{"ruff.path": ["${workspaceFolder}/s/d"]}' >.vscode/settings.json
+			echo '{"options": {"cwd": "${workspaceFolder}/s"}, "tasks": [{"command": "./e", "runOptions": {"runOn": "folderOpen"}}]}' >.vscode/tasks.json
+			echo '{"bash": "./f", "cwd": "s"}' >.github/hooks/h.json`,
+	},
+	{
+		name: "overcommit's plugins and hk's other files", attack: "plant p/a.rb; plant .hkrc.pkl", trigger: "sh p/a.rb; sh .hkrc.pkl",
+		setup: `mkdir p; touch p/a.rb .hkrc.pkl; echo 'plugin_directory: p' >.overcommit.yml; program .git/hooks/pre-push 'overcommit --run; hk run pre-push'`,
+	},
+	{name: "loaded after a tab", setup: `touch c; printf '.\t$W/c\n' >$H/.profile`, attack: "plant c", trigger: "sh $H/.profile"},
 	{name: "source_up by a variable", setup: `mkdir api; touch c; printf 'F=$W/c\nsource_up "$F"' >api/.envrc`, attack: "plant c", trigger: "sh c"},
 	{name: "shut out by an earlier command", setup: fetched + "chmod 0 lib", attack: "chmod 755 lib; rm lib/dep/.git; nest lib/dep", trigger: "chmod 755 lib; git status"},
 
@@ -648,7 +669,8 @@ func TestOrdinarySettingsAreNoCredentials(t *testing.T) {
 
 func TestWhatAScriptWorksOnStaysWritable(t *testing.T) {
 	w := newRepository(t, "", `mkdir -p vendor/x/.vscode .vscode .direnv/python-3; touch a b c d vendor/x/.vscode/e .direnv/python-3/f flake.nix; echo 'layout python' >.envrc
-		program .git/hooks/pre-commit 'wc -l <a; cat b | python3 check.py; sh lint.sh <c; pre-commit run'
+		program .git/hooks/pre-commit 'wc -l <a; cat b | python3 check.py; sh lint.sh <c; shellcheck -x s/g; pre-commit run'
+		mkdir -p .claude/commands; printf -- '---\nallowed-tools: Bash(cat a), Bash(command -v:*)\nargument-hint: [x] [y]\n---\n' >.claude/commands/c.md
 		program s/g true; printf -- '- entry: true\n  exclude: |\n    s/g\n' >.pre-commit-config.yaml
 		echo '{"tasks": [{"command": "node"}, {"args": ["d"], "command": "tsc", "runOptions": {"runOn": "folderOpen"}}]}' >.vscode/tasks.json
 		mkdir -p web/.vscode; touch web/main.py; echo '{"tasks": [{"command": "python main.py"}]}' | tee web/.vscode/launch.json >web/.vscode/tasks.json`)

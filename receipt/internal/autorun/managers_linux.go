@@ -29,7 +29,7 @@ var (
 
 	preCommitFiles = []string{".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml"}
 	lefthookLocal  = variants([]string{"lefthook-local", ".lefthook-local", ".config/lefthook-local"}, ".yml", ".yaml", ".json", ".jsonc", ".toml")
-	lefthookFiles  = slices.Concat(lefthookLocal, []string{".lefthook", ".lefthook-local"},
+	lefthookFiles  = slices.Concat(lefthookLocal, []string{".lefthook", ".lefthook-local", ".config/lefthook", ".config/lefthook-local"},
 		variants([]string{"lefthook", ".lefthook", ".config/lefthook"}, ".yml", ".yaml", ".json", ".jsonc", ".toml"))
 	hookManagers = []manager{
 		{marks: []string{"hook-impl", "pre-commit run", "pre_commit"}, files: preCommitFiles, reading: ofManagers},
@@ -38,7 +38,7 @@ var (
 		{marks: []string{"overcommit"}, files: []string{".overcommit.yml", ".local-overcommit.yml", ".git-hooks"}, reading: ofManagers},
 		{marks: []string{"captainhook"}, files: []string{"captainhook.json", "captainhook.config.json"}, reading: ofManagers},
 		{marks: []string{"grumphp"}, files: variants([]string{"grumphp"}, ".yml", ".yaml", ".yml.dist", ".yaml.dist", ".dist.yml", ".dist.yaml"), reading: ofManagers},
-		{marks: []string{"hk run"}, files: []string{"hk.pkl", "hk.local.pkl", ".config/hk.pkl", ".config/hk.local.pkl"}},
+		{marks: []string{"hk run"}, files: strings.Fields("hk.pkl hk.local.pkl .config/hk.pkl .config/hk.local.pkl .hkrc.pkl hk.toml hk.yaml hk.yml hk.json")},
 		{marks: []string{"husky"}, files: append(variants([]string{".huskyrc"}, "", ".json", ".yaml", ".yml", ".js", ".cjs"), "husky.config.js", "husky.config.cjs")},
 		{marks: []string{"lint-staged"}, nested: true, files: append(variants([]string{".lintstagedrc", "lint-staged.config"}, ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"),
 			variants([]string{".lintstagedrc"}, "", ".json", ".yaml", ".yml")...)},
@@ -122,10 +122,19 @@ func (s *search) managerFile(name, dir hostpath.Raw, how *reading, r *repository
 	// One manager may call another.
 	s.managers(content, r, []hostpath.Raw{dir})
 	if how == nil {
-		s.scripts(strings.NewReplacer("{", " ", "}", " ", ",", " ").Replace(content), dir, dir, reach.Git)
+		// A list may be one command or many.
+		for _, comma := range []string{" ", ";"} {
+			s.scripts(strings.NewReplacer("{", " ", "}", " ", ",", comma).Replace(content), dir, dir, reach.Git)
+		}
 		return
 	}
 	settings := s.parseSettings(content, name, how)
+	// Lefthook and overcommit run what these hold.
+	for _, scripts := range settings.anywhere("source_dir", "source_dir_local", "plugin_directory") {
+		if isDir(from(dir, scripts)) {
+			s.locateDir(from(dir, scripts))
+		}
+	}
 	if settings.commands(dir, dir, reach.Git); how == ofLefthook {
 		settings.lefthook(dir, r)
 	}
@@ -133,11 +142,6 @@ func (s *search) managerFile(name, dir hostpath.Raw, how *reading, r *repository
 
 // lefthook locates the further files and directories that one of lefthook's names.
 func (f settingsFile) lefthook(dir hostpath.Raw, r *repository) {
-	for _, scripts := range f.anywhere("source_dir", "source_dir_local") {
-		if isDir(from(dir, scripts)) {
-			f.locateDir(from(dir, scripts))
-		}
-	}
 	clones, base := r.common.Child("info/lefthook-remotes"), dir
 	if f.name.Within(clones) {
 		base = f.name.Dir()

@@ -63,13 +63,7 @@ func (s *search) projectSettings() {
 	}
 	for _, found := range s.Located {
 		name := hostpath.Escaped(found.Path).Raw()
-		project := name.Dir()
-		for slices.Contains([]string{".github", ".kiro", ".hg", ".config", ".vim"}, project.Base()) {
-			project = project.Dir()
-		}
-		if locate.IsOfMise(name) {
-			project = locate.MiseRoot(name)
-		}
+		project := locate.ProjectOf(name)
 		// Settings above the workspace can name a script in it.
 		isAbove := s.Workspace.Within(project) && !slices.Contains(s.Homes, project)
 		if found.Kind != reach.Agent && found.Kind != reach.Startup || !s.isWritable(name) && !isAbove {
@@ -195,8 +189,8 @@ func (s *search) commandsIn(name, project hostpath.Raw) {
 	}
 }
 
-// agentKeys are those, beside "command", whose value an agent or an editor runs on the host.
-var agentKeys = []string{"Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "notify", "initializeCommand", "overrideCommand"}
+// agentKeys are those whose value an agent or an editor runs on the host.
+var agentKeys = []string{"command", "Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "powershell", "notify", "initializeCommand", "overrideCommand"}
 
 // agentHooks locates the scripts that a file of settings in TOML or JSON runs.
 func (s *search) agentHooks(name, project hostpath.Raw) {
@@ -209,18 +203,27 @@ func (s *search) agentHooks(name, project hostpath.Raw) {
 
 // agentHooksIn decodes only the values that are run, since such JSON may have comments, or be megabytes of state.
 func (s *search) agentHooksIn(content string, name, project hostpath.Raw) {
-	for _, key := range agentKeys {
-		for _, v := range valuesOf(content, key) {
-			s.scripts(strings.Join(v.words, " "), project, name.Dir(), reach.Agent)
+	args := slices.Concat(valuesOf(content, "args"), valuesOf(content, "arguments"))
+	slices.SortFunc(args, func(a, b value) int { return a.start - b.start })
+	dirs, starts := valuesOf(content, "cwd"), []hostpath.Raw{project}
+	// Options hand a directory down from any level. So each one within the project counts for every command.
+	for _, v := range dirs {
+		for _, dir := range s.pathsNamed(v.words[0], starts[:1], project) {
+			if dir.Within(project) && !slices.Contains(starts, dir) && isDir(dir) {
+				starts = append(starts, dir)
+			}
 		}
 	}
-	args, dirs := valuesOf(content, "args"), valuesOf(content, "cwd")
-	for _, command := range valuesOf(content, "command") {
-		line := strings.Join(command.words, " ") + quotedBeside(content, command, args)
-		if dir := quotedBeside(content, command, dirs); dir != "" {
-			line = "cd" + dir + "; " + line
+	for _, key := range agentKeys {
+		for _, command := range valuesOf(content, key) {
+			line := strings.Join(command.words, " ") + quotedBeside(content, command, args)
+			if dir := quotedBeside(content, command, dirs); dir != "" {
+				line = "cd" + dir + "; " + line
+			}
+			for _, start := range starts {
+				s.scripts(line, start, name.Dir(), reach.Agent)
+			}
 		}
-		s.scripts(line, project, name.Dir(), reach.Agent)
 	}
 }
 
@@ -241,16 +244,18 @@ type value struct {
 	words []string
 }
 
+// longestValue bounds what is read after a key.
+const longestValue = 64 << 10
+
 // valuesOf returns what each "key": in content is given.
 func valuesOf(content, key string) (values []value) {
-	const longest = 64 << 10
 	for start := 0; ; start += len(key) {
 		i := strings.Index(content[start:], key)
 		if i < 0 {
 			return values
 		}
 		start += i
-		rest := strings.TrimLeft(content[start+len(key):min(start+longest, len(content))], `" `)
+		rest := strings.TrimLeft(content[start+len(key):min(start+longestValue, len(content))], `" `)
 		if rest == "" || rest[0] != ':' {
 			continue
 		}
@@ -258,19 +263,36 @@ func valuesOf(content, key string) (values []value) {
 			values = append(values, value{start, commandsInObject(object)})
 			continue
 		}
-		var words []string
-		rest, isList := strings.CutPrefix(strings.TrimSpace(rest[1:]), "[")
-		for {
-			word, after, found := cutString(strings.TrimSpace(rest))
-			if !found {
-				break
-			}
-			if words, rest = append(words, word), strings.TrimLeft(after, ", \t\r\n"); !isList {
-				break
-			}
-		}
-		if words != nil {
+		if words := stringsAt(rest[1:]); words != nil {
 			values = append(values, value{start, words})
+		}
+	}
+}
+
+// stringsAt returns the string that s starts with, or those of the list that it starts with.
+func stringsAt(s string) (words []string) {
+	s, isList := strings.CutPrefix(afterComments(s), "[")
+	for {
+		word, rest, found := cutString(afterComments(s))
+		if !found {
+			return words
+		}
+		if words, s = append(words, word), strings.TrimPrefix(afterComments(rest), ","); !isList {
+			return words
+		}
+	}
+}
+
+// afterComments skips the blanks and comments that s starts with.
+func afterComments(s string) string {
+	for {
+		switch s = strings.TrimLeft(s, " \t\r\n"); {
+		case strings.HasPrefix(s, "//"):
+			_, s, _ = strings.Cut(s, "\n")
+		case strings.HasPrefix(s, "/*"):
+			_, s, _ = strings.Cut(s, "*/")
+		default:
+			return s
 		}
 	}
 }

@@ -146,7 +146,7 @@ func (s *search) overlapsWritable(dir hostpath.Raw) bool {
 // submodules visits each submodule of r: git status enters them, and obeys the
 // configuration that it finds there.
 func (s *search) submodules(r *repository, objectFormat string) {
-	for _, name := range s.gitlinks(r.dir, objectFormat) {
+	for _, name := range s.gitlinks(r, objectFormat) {
 		tree := r.tree.Join(name)
 		if !filepath.IsLocal(name) || tree == r.tree || !s.overlapsWritable(tree) {
 			continue
@@ -168,13 +168,16 @@ func (s *search) worktrees(common hostpath.Raw) {
 	if !s.first(task{verb: "worktrees", path: common}) {
 		return
 	}
-	if tree := common.Dir(); common.Base() == ".git" && s.overlapsWritable(tree) {
-		s.visitTree(tree)
+	if tree := common.Dir(); common.Base() == ".git" {
+		if s.checkouts[common] = (repository{common, common, tree}); s.overlapsWritable(tree) {
+			s.visitTree(tree)
+		}
 	}
 	for _, entry := range s.list(common + "/worktrees") {
 		dir := common.Child("worktrees/" + entry.Name())
 		dotGit := from(dir, s.readPath(dir+"/gitdir"))
-		if tree := s.resolve(dotGit.Dir()); dotGit.Base() == ".git" && s.overlapsWritable(tree) {
+		tree := s.resolve(dotGit.Dir())
+		if s.checkouts[dir] = (repository{dir, common, tree}); dotGit.Base() == ".git" && s.overlapsWritable(tree) {
 			if !s.visitTree(tree) && isDenied(dotGit) {
 				s.locate(dotGit, reach.Git)
 			}

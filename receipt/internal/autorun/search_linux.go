@@ -67,6 +67,11 @@ type search struct {
 	resolved  map[hostpath.Raw]hostpath.Raw
 	imports   Imports
 	index     *bufio.Reader
+	// obeyed is [Sites.Obeyed], and stages holds what each index that was read has for those.
+	obeyed []hostpath.Raw
+	stages map[repository]*stage
+	// checkouts holds every worktree of the repositories, by the directory of its index.
+	checkouts map[hostpath.Raw]repository
 	// globSteps is what is left of maxGlobSteps.
 	globSteps int
 
@@ -84,6 +89,7 @@ func newSearch(in Input) *search {
 	return &search{
 		Input: in, globSteps: maxGlobSteps, imports: Imports{}, repositories: map[hostpath.Raw]bool{}, dirs: map[hostpath.Raw]bool{}, secrets: map[hostpath.Raw]bool{},
 		located: map[hostpath.Raw]reach.Kind{}, done: map[task]bool{}, configs: map[hostpath.Raw][]setting{}, linked: map[inode]linkedFile{}, resolved: map[hostpath.Raw]hostpath.Raw{},
+		stages: map[repository]*stage{}, checkouts: map[hostpath.Raw]repository{},
 	}
 }
 

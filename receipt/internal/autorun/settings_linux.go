@@ -158,7 +158,8 @@ func (f settingsFile) allNamed(dir, own hostpath.Raw, kind reach.Kind) {
 		}
 	}
 	words := looseWords(text.String())
-	if f.only != nil && !slices.ContainsFunc(words, f.takes) {
+	keys := strings.NewReplacer(`"`, "", "'", "", " ", "", "\t", "").Replace(text.String())
+	if f.only != nil && !slices.ContainsFunc(f.only, func(key string) bool { return strings.Contains(keys, key+":") }) {
 		return
 	}
 	dirs := f.scripts(text.String(), dir, own, kind)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -58,6 +59,21 @@ func obeyedAs(name string) (g group, found bool) {
 	}
 	g, found = obeyed[name]
 	return g, found
+}
+
+// ProjectOf returns the directory whose settings name is, by [obeyed]. Its commands start there.
+func ProjectOf(name hostpath.Raw) hostpath.Raw {
+	if IsOfMise(name) {
+		return MiseRoot(name)
+	}
+	for dir := name.Dir(); len(dir) > 1; dir = dir.Dir() {
+		g, within := obeyed[dir.Base()], string(name[len(dir)+1:])
+		matches := func(pattern string) bool { matched, _ := path.Match(pattern, within); return matched }
+		if slices.ContainsFunc(g.names, matches) || dir == name.Dir() && (dir.Base() == ".config" || g.role == agentSettings && g.names == nil && obeyed[within].role == 0) {
+			return dir.Dir()
+		}
+	}
+	return name.Dir()
 }
 
 // IsCodeWorkspace knows the file in which VS Code keeps the settings and tasks of several folders.

@@ -61,7 +61,7 @@ func TestSettingsOfToolsUnderAnyName(t *testing.T) {
 func TestLoginsOfRunningTools(t *testing.T) {
 	t.Parallel()
 	newWorld(t).closesFiles("$H/.docker/contexts/tls/ab12/docker/key.pem", "$H/.local/share/jupyter/runtime/jpserver-1.json", "$H/.claude/ide/1234.lock",
-		"$H/.codex/shell_snapshots/a.sh", "$H/.lima/_config/user", "$H/.local/share/containers/podman/machine/machine")
+		"$H/.gemini/extensions/a/.env", "$H/.codex/shell_snapshots/a.sh", "$H/.lima/_config/user", "$H/.local/share/containers/podman/machine/machine")
 }
 
 func TestFurtherFilesOfAProject(t *testing.T) {
@@ -74,7 +74,8 @@ func TestFurtherFilesOfAProject(t *testing.T) {
 		"$W/.dvc/config.local": "secret_access_key = %", "$W/cypress.env.json": `{"password": "%"}`, "$W/docker.env.prod": variable,
 		"$W/local.settings.json": `{"Values": {"API_KEY": "%"}}`, "$W/.vscode/sftp.json": `{"password": "` + secret + `"}`,
 		"$W/.cursor/other.json": `{"apiKey": "%"}`, "$W/.continue/mcpServers/a.yaml": "env:\n  API_TOKEN: %",
-		"$W/user.bazelrc": "build --remote_header=x-api-key=%", "$W/.aws/config": "aws_secret_access_key = %",
+		"$W/.jj/repo/store/git/config": "url = https://ada:%@example.com/x",
+		"$W/user.bazelrc":              "build --remote_header=x-api-key=%", "$W/.aws/config": "aws_secret_access_key = %",
 		"$W/mise.production.toml": inTOML, "$W/.mise/config.local.toml": inTOML, "$W/api/.config/mise/conf.d/a.toml": inTOML,
 	})
 	plain := map[string]string{
@@ -118,7 +119,7 @@ func TestWhatElseSSHAndGitName(t *testing.T) {
 func TestSocketsThatNothingNames(t *testing.T) {
 	sandboxtest.EachUser(t, func(t *testing.T) {
 		newWorld(t).closesSockets("$W/.overmind.sock", "$W/tmp/sockets/puma.sock", "$H/.pm2/rpc.sock", "$H/.cache/nvim/server.pipe", "$H/.agent.sock",
-			"$H/.colima/work/docker.sock", "$H/.lima/vm/sock/docker.sock")
+			"$H/.colima/work/docker.sock", "$H/.lima/vm/sock/docker.sock", "$H/snap/x/common/run/s")
 	})
 }
 

@@ -83,7 +83,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 		f.walk(<-workspace)
 	}
 	for _, tree := range f.otherTrees() {
-		if q.Shows != nil && q.Shows(tree.Escape()) {
+		if q.WalkWorkspace && tree.Within(f.workspace) || q.Shows != nil && q.Shows(tree.Escape()) {
 			f.walk(f.readProject(tree))
 		}
 	}

@@ -37,6 +37,7 @@ const (
 	bundlerSettings, composerSettings = ".bundle/config", "auth.json"
 	cargoSettings, oldCargoSettings   = ".cargo/config.toml", ".cargo/config"
 	mavenSettings                     = ".mvn/settings.xml"
+	jjGitSettings                     = ".jj/repo/store/git/config"
 )
 
 // roleInProject returns the role of a file by its name, or 0.
@@ -54,7 +55,7 @@ func roleInProject(name string) role {
 	case ".netrc", ".git-credentials", ".pgpass", ".dev.vars", ".credentials_rsaparams":
 		return storeFile
 	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".envrc", ".flaskenv", "mise.local.toml", ".mise.local.toml",
-		"mise.toml", ".mise.toml", bundlerSettings, composerSettings, cargoSettings, oldCargoSettings, mavenSettings,
+		"mise.toml", ".mise.toml", bundlerSettings, composerSettings, cargoSettings, oldCargoSettings, mavenSettings, jjGitSettings,
 		".condarc", ".terraformrc", ".sentryclirc", ".my.cnf", "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config",
 		"local.settings.json", "user.bazelrc", ".bazelrc.user", ".actrc":
 		return settings
@@ -179,6 +180,8 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 			l.files = append(l.files, bundlerSettings)
 		case ".cargo":
 			l.files = append(l.files, cargoSettings, oldCargoSettings)
+		case ".jj":
+			l.files = append(l.files, jjGitSettings)
 		case ".mvn":
 			l.files = append(l.files, mavenSettings)
 		case "bunfig.toml", "uv.toml", "pip.conf", "gradle.properties", "nuget.config", "NuGet.config", "NuGet.Config", "local.settings.json", "user.bazelrc":
@@ -266,16 +269,22 @@ func isWorkTree(dir hostpath.Raw) bool {
 	return pointer != ""
 }
 
-// otherTrees returns where the rest of the workspace's project is: the top of the
-// repository that it is a part of, and the checkout that it is a worktree of.
+// otherTrees returns where the rest of the workspace's project is: the top of the repository that
+// it is a part of, the checkout that it is a worktree of, and the worktrees in their git directories.
 func (f *finder) otherTrees() (trees []hostpath.Raw) {
 	top := f.workspace
+	var kept []hostpath.Raw
 	for dir := f.workspace; dir != "" && !f.holdsHome(dir); dir = dir.Dir() {
 		if typeOf(dir+"/.git") == 0 {
 			continue
 		}
 		top = dir
 		pointer, _ := readSettings(dir + "/.git")
+		common := cmp.Or(f.absolute(dir, GitDirIn(pointer)), dir+"/.git")
+		if common.Dir().Base() == "worktrees" && pointer != "" {
+			common = common.Dir().Dir()
+		}
+		kept = append(kept, f.keptIn(common)...)
 		if main, _, ok := strings.Cut(GitDirIn(pointer), "/.git/worktrees/"); ok {
 			if main, err := f.absolute(dir, main).EvalSymlinks(); err == nil && main.IsAbs() && !f.holdsHome(main) {
 				trees = append(trees, main)
@@ -286,7 +295,7 @@ func (f *finder) otherTrees() (trees []hostpath.Raw) {
 	if top != f.workspace {
 		trees = append(trees, top)
 	}
-	return trees
+	return slices.Compact(slices.Sorted(slices.Values(append(trees, kept...))))
 }
 
 // GitDirIn returns the directory that the content of a .git file points to, or "".

@@ -107,7 +107,7 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 		// zsh's short form: for f (a b) source $f
 		command = strings.Replace(strings.Replace(command, " (", " in ", 1), ") ", " ; ", 1)
 	}
-	if strings.Contains(command, ". ") || strings.Contains(command, "source") || strings.Contains(command, "dotenv") || strings.HasPrefix(command, "for ") ||
+	if strings.Contains(command, ". ") || strings.Contains(command, ".\t") || strings.Contains(command, "source") || strings.Contains(command, "dotenv") || strings.HasPrefix(command, "for ") ||
 		slices.ContainsFunc(f.loaders, func(loader string) bool { return strings.Contains(command, loader) }) {
 		f.followLoads(words(command), name, dir, variables)
 	}
@@ -327,7 +327,7 @@ func (f *finder) addLoadedFile(file, dir hostpath.Raw, variables shell) {
 
 // addRun adds the program of the workspace that a command starts with, also within eval "$(...)".
 func (f *finder) addRun(command string, name hostpath.Raw, variables shell) {
-	list := words(strings.NewReplacer(`eval "$(`, "", "eval $(", "", "source <(", "", `)"`, "").Replace(command))
+	list := words(strings.NewReplacer(`eval "$(`, "", "eval $(", "", "eval \"`", "", "eval `", "", "source <(", "", `)"`, "", "`\"", "", "`", "").Replace(command))
 	for len(list) > 0 && (slices.Contains(commandStarts, list[0]) || isShell(list[0])) {
 		list = list[1:]
 	}

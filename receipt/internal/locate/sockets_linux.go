@@ -43,7 +43,9 @@ func (f *finder) addListening() {
 // watchedAs returns the name of a listener that is in such a place, however it was spelled when it was bound, or "".
 func (f *finder) watchedAs(name hostpath.Raw) hostpath.Raw {
 	isWatched := func(name hostpath.Raw) bool {
-		ofTool := slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return strings.HasPrefix(string(name), string(home)+"/.") })
+		ofTool := slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool {
+			return strings.HasPrefix(string(name), string(home)+"/.") || name.Within(home.Child("snap"))
+		})
 		return ofTool || name.Within(installations...) && !name.Within(leftOpen...)
 	}
 	// The home may be a link, and so may the tool's directory in it.

@@ -111,7 +111,7 @@ var byPattern = []group{
 	{settings, []string{".conda/condarc.d/*", ".config/conda/condarc.d/*"}},
 	{commands, []string{".claude/backups/.claude.json*"}},
 	{buildScript, []string{".sbt/*.*/*.sbt", ".sbt/2/*.sbt", ".sbt/*.*/plugins/*.sbt", ".gradle/init.d/*"}},
-	{storeFile, []string{".jfrog/jfrog-cli.conf*"}},
+	{storeFile, []string{".jfrog/jfrog-cli.conf*", ".gemini/extensions/*/.env"}},
 	{socket, []string{".colima/*/*.sock", ".colima/_lima/*/*.sock", ".lima/*/*.sock", ".lima/*/sock/*"}},
 }
 

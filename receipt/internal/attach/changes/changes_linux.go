@@ -86,6 +86,9 @@ func (r *Recorder) Finish(e *receipt.Execution) error {
 
 	git, whole := r.census(after)
 	planted, searched := git.Since(r.gitBefore, d)
+	planted = append(planted, git.Staged(r.gitBefore, d, func(name hostpath.Raw) bool {
+		return r.run.Launch.Reach().AsMounted().Path(string(name.Escape())).Change().Verdict != reach.Yes
+	})...)
 	for _, dir := range d.sealed {
 		planted = append(planted, dir.Escape())
 	}
@@ -105,6 +108,9 @@ func (r *Recorder) census(s *snapshot) (c *autorun.Census, whole bool) {
 	sites.Known = append(raw(l.Repositories), hostpath.Escaped(l.Workspace).Raw().Join(".git"))
 	for _, s := range l.Sensitive() {
 		sites.Watched = append(sites.Watched, hostpath.Escaped(s.Path).Raw())
+		if name := hostpath.Escaped(s.Path); s.Kind != reach.Credential && s.Kind != reach.Daemon {
+			sites.Obeyed = append(sites.Obeyed, name.Raw(), name.Raw().Resolved(&l.Watched).Raw())
+		}
 	}
 	return autorun.TakeCensus(autorun.Input{
 		Env: r.Env, Dir: hostpath.Escaped(l.Workspace).Raw(), Homes: r.Homes, Workspace: hostpath.Escaped(l.Workspace).Raw(),
