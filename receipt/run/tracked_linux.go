@@ -3,12 +3,10 @@ package run
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha1" //nolint:gosec // Git names its objects by it.
+	"crypto/rand" //nolint:gosec // Git names its objects by it.
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -130,16 +128,6 @@ func removeStaleCopies(gitDir hostpath.Raw, known []autorun.Blob) {
 	}
 }
 
-// isVersion reports whether git would find no change in a file that holds data.
-func isVersion(b autorun.Blob, data []byte) bool {
-	h := sha256.New()
-	if len(b.ID) == 2*sha1.Size {
-		h = sha1.New() //nolint:gosec // As above.
-	}
-	fmt.Fprintf(h, "blob %d\x00%s", len(data), data)
-	return hex.EncodeToString(h.Sum(nil)) == b.ID && (b.Size == 0 || b.Size == int64(len(data)))
-}
-
 // readPlain reads a regular file with one name, which is no symlink and is not in one.
 func readPlain(name hostpath.Raw) (data []byte, executable, ok bool) {
 	dir, err := name.Dir().Open(unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW)
@@ -163,16 +151,16 @@ func readPlain(name hostpath.Raw) (data []byte, executable, ok bool) {
 
 func hasCopy(b autorun.Blob) bool {
 	data, executable, ok := readPlain(copyOf(b))
-	return ok && executable == b.Executable && isVersion(b, data)
+	return ok && executable == b.Executable && b.Holds(data)
 }
 
 var errNoCopy = errors.New("the index's version cannot be had")
 
 func makeCopy(c *preset.Config, b autorun.Blob) error {
 	data, _, ok := readPlain(b.Path)
-	if !ok || !isVersion(b, data) {
+	if !ok || !b.Holds(data) {
 		var err error
-		if data, err = catFile(c, b); err != nil || !isVersion(b, data) {
+		if data, err = catFile(c, b); err != nil || !b.Holds(data) {
 			return cmp.Or(err, errNoCopy)
 		}
 	}

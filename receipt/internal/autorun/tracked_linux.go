@@ -30,6 +30,12 @@ type Blob struct {
 	Size int64
 }
 
+// Holds reports whether git would find no change in a file that holds data.
+func (b Blob) Holds(data []byte) bool {
+	id, err := hex.DecodeString(b.ID)
+	return err == nil && isBlobOf(string(id), string(data)) && (b.Size == 0 || b.Size == int64(len(data)))
+}
+
 // Tracked returns the blobs of those resolved files that git tracks in a work tree
 // that counts, sorted by path.
 func Tracked(files []hostpath.Raw, counts func(tree hostpath.Raw) bool) (blobs []Blob) {

@@ -2,6 +2,7 @@ package locate
 
 import (
 	"cmp"
+	"os/user"
 	"slices"
 	"strings"
 
@@ -148,4 +149,39 @@ func (f *finder) valueOf(reference string, name hostpath.Raw, variables shell) s
 		}
 	}
 	return cmp.Or(value, unknown)
+}
+
+// withHome spells out the ~NAME that a word starts with.
+func (f *finder) withHome(word string) string {
+	first, rest, _ := strings.Cut(word, "/")
+	name, found := strings.CutPrefix(first, "~")
+	if !found || name == "" || len(f.homes) == 0 {
+		return word
+	}
+	if account, err := user.Lookup(name); err == nil {
+		return account.HomeDir + "/" + rest
+	}
+	// Only a name service knows it. In the caller's own files, that is most likely the caller.
+	return "~/" + rest
+}
+
+// withoutQualifier takes the (N) off zsh's *.zsh(N).
+func withoutQualifier(word string) string {
+	if i := strings.LastIndexByte(word, '('); i > 0 && word[i-1] != '$' && strings.HasSuffix(word, ")") {
+		return word[:i]
+	}
+	return word
+}
+
+// withoutBraces returns the words that a{b,c} stands for.
+func withoutBraces(word string) (each []string) {
+	before, rest, _ := strings.Cut(word, "{")
+	choices, after, found := strings.Cut(rest, "}")
+	if !found {
+		return []string{word}
+	}
+	for _, choice := range strings.SplitN(choices, ",", maxLoopWords) {
+		each = append(each, before+choice+after)
+	}
+	return each
 }

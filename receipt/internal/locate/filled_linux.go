@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/stamp"
 )
 
 // mayFill notes a file that may come to hold a secret, or a directory that may gain such a file.
@@ -39,7 +40,7 @@ func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 		if fresh[name] != 0 {
 			since = t.started
 		}
-		if st, err := name.Stat(); err != nil || st.Ctim.Nano() < since.Add(-clockLag).UnixNano() {
+		if st, err := name.Stat(); err != nil || !stamp.Of(&st).ChangedSince(since) {
 			continue
 		}
 		files, listed := []hostpath.Raw{name}, t.unfilled[name]

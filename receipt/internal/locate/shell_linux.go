@@ -2,7 +2,6 @@ package locate
 
 import (
 	"cmp"
-	"os/user"
 	"path"
 	"slices"
 	"strings"
@@ -218,75 +217,6 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 			}
 		}
 	}
-}
-
-// addEnvrc adds what source_env loads, from the file's own directory. A directory stands for its .envrc.
-func (f *finder) addEnvrc(file hostpath.Raw, variables shell) {
-	if file.Base() != ".envrc" && typeOf(file) == unix.S_IFDIR {
-		if file = file.Child(".envrc"); f.isWritable(file) {
-			f.record(file, reach.Startup, "")
-		}
-	}
-	f.addLoaded(file, file.Dir(), variables)
-}
-
-func (f *finder) isWritable(name hostpath.Raw) bool {
-	return f.workspace != "" && name.Within(f.workspace) || name.Within(f.writable...)
-}
-
-// loadAbove adds the nearest file of that name above dir, which direnv loads from its own directory.
-// It adds each place on the way where the command could make a nearer one.
-func (f *finder) loadAbove(name string, dir hostpath.Raw, variables shell) {
-	if file := f.absolute("", name); file != "" {
-		f.addLoaded(file, file.Dir(), variables)
-		return
-	}
-	for len(dir) > 1 && name != "" && !strings.Contains(name, unknown) {
-		dir = dir.Dir()
-		switch file := dir.Join(name); {
-		case name == ".envrc" && !f.isWritable(dir): // Those above the workspace are found anyway.
-			return
-		case f.addLoaded(file, dir, variables):
-			return
-		case f.isWritable(file) && f.mayLoad(dir):
-			f.record(file, reach.Startup, "")
-		}
-	}
-}
-
-// withHome spells out the ~NAME that a word starts with.
-func (f *finder) withHome(word string) string {
-	first, rest, _ := strings.Cut(word, "/")
-	name, found := strings.CutPrefix(first, "~")
-	if !found || name == "" || len(f.homes) == 0 {
-		return word
-	}
-	if account, err := user.Lookup(name); err == nil {
-		return account.HomeDir + "/" + rest
-	}
-	// Only a name service knows it. In the caller's own files, that is most likely the caller.
-	return "~/" + rest
-}
-
-// withoutQualifier takes the (N) off zsh's *.zsh(N).
-func withoutQualifier(word string) string {
-	if i := strings.LastIndexByte(word, '('); i > 0 && word[i-1] != '$' && strings.HasSuffix(word, ")") {
-		return word[:i]
-	}
-	return word
-}
-
-// withoutBraces returns the words that a{b,c} stands for.
-func withoutBraces(word string) (each []string) {
-	before, rest, _ := strings.Cut(word, "{")
-	choices, after, found := strings.Cut(rest, "}")
-	if !found {
-		return []string{word}
-	}
-	for _, choice := range strings.SplitN(choices, ",", maxLoopWords) {
-		each = append(each, before+choice+after)
-	}
-	return each
 }
 
 // mayLoad counts one load by a shell in dir, and reports whether the search goes on.

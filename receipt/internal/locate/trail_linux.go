@@ -10,14 +10,11 @@ import (
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/dirlist"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/stamp"
 )
 
-const (
-	// clockLag is how far the kernel's stamps on files may be behind the clock.
-	clockLag = 20 * time.Millisecond
-	// maxTrailAge bounds how long stamps are trusted: a file server has its own clock.
-	maxTrailAge = 5 * time.Second
-)
+// maxTrailAge bounds how long stamps are trusted: a file server has its own clock.
+const maxTrailAge = 5 * time.Second
 
 // A Trail holds the directories and files, outside the workspace, that a search drew
 // its answer from. While none changes, another search would find nothing new.
@@ -110,12 +107,11 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 }
 
 func (t *Trail) changed(matters func(hostpath.Escaped) bool) (changed bool) {
-	since, started := t.began.Add(-clockLag).UnixNano(), t.started.Add(-clockLag).UnixNano()
 	maps.Copy(t.places, t.gitPlaces)
 	for name := range t.places {
 		if st, err := name.Stat(); err == nil {
-			changed = changed || st.Ctim.Nano() >= since && matters(name.Escape())
-			t.gitChanged = t.gitChanged || st.Ctim.Nano() >= started && t.gitPlaces[name]
+			changed = changed || stamp.Of(&st).ChangedSince(t.began) && matters(name.Escape())
+			t.gitChanged = t.gitChanged || stamp.Of(&st).ChangedSince(t.started) && t.gitPlaces[name]
 		}
 	}
 	return changed

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/stamp"
 )
 
 // nearestDirs is how many directories each look but the last takes in. Each costs a system call.
@@ -40,7 +39,7 @@ func (t *Trail) relist(last bool) map[hostpath.Raw]role {
 	for i := range walked {
 		w := &walked[i]
 		st, err := w.dir.Lstat()
-		if err != nil || st.Mode&unix.S_IFMT != unix.S_IFDIR || st.Ctim.Nano() < w.looked.Add(-clockLag).UnixNano() {
+		if err != nil || !stamp.Of(&st).IsDir() || !stamp.Of(&st).ChangedSince(w.looked) {
 			continue
 		}
 		if w.looked, w.changed = now, true; f == nil {

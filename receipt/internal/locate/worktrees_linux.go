@@ -1,7 +1,9 @@
 package locate
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -31,4 +33,51 @@ func (f *finder) keptIn(common hostpath.Raw) (dirs []hostpath.Raw) {
 		f.stoppedShort(common)
 	}
 	return dirs
+}
+
+// isWorkTree is not misled by an empty .git, which Codex puts in /tmp to mount on.
+func isWorkTree(dir hostpath.Raw) bool {
+	if typeOf(dir.Child(".git")) != unix.S_IFREG {
+		return typeOf(dir.Join(".git/HEAD")) != 0
+	}
+	pointer, _ := readSettings(dir.Child(".git"))
+	return pointer != ""
+}
+
+// otherTrees returns where the rest of the workspace's project is: the top of the repository that
+// it is a part of, the checkout that it is a worktree of, and the worktrees in their git directories.
+func (f *finder) otherTrees() (trees []hostpath.Raw) {
+	top := f.workspace
+	var kept []hostpath.Raw
+	for dir := f.workspace; dir != "" && !f.holdsHome(dir); dir = dir.Dir() {
+		if typeOf(dir+"/.git") == 0 {
+			continue
+		}
+		top = dir
+		pointer, _ := readSettings(dir + "/.git")
+		common := cmp.Or(f.absolute(dir, GitDirIn(pointer)), dir+"/.git")
+		if common.Dir().Base() == "worktrees" && pointer != "" {
+			common = common.Dir().Dir()
+		}
+		kept = append(kept, f.keptIn(common)...)
+		if main, _, ok := strings.Cut(GitDirIn(pointer), "/.git/worktrees/"); ok {
+			if main, err := f.absolute(dir, main).EvalSymlinks(); err == nil && main.IsAbs() && !f.holdsHome(main) {
+				trees = append(trees, main)
+			}
+		}
+	}
+	trees = slices.DeleteFunc(trees, func(tree hostpath.Raw) bool { return tree.Within(top) })
+	if top != f.workspace {
+		trees = append(trees, top)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(trees, kept...))))
+}
+
+// GitDirIn returns the directory that the content of a .git file points to, or "".
+func GitDirIn(content string) string {
+	content, _, _ = strings.Cut(strings.TrimRight(content, "\r\n"), "\x00")
+	if dir, isPointer := strings.CutPrefix(content, "gitdir: "); isPointer {
+		return dir
+	}
+	return ""
 }

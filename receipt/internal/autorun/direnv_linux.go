@@ -1,0 +1,69 @@
+package autorun
+
+import (
+	"strings"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+)
+
+// nixFiles are what direnv evaluates anew as soon as they change, by the line of .envrc that asks for it.
+var nixFiles = map[string][]string{
+	"use flake": {"flake.nix", "flake.lock"}, "use nix": {"shell.nix", "default.nix"}, "use devenv": {"devenv.nix", "devenv.yaml", "devenv.local.nix"},
+	"use guix": {"guix.scm", "manifest.scm"}, "devbox generate direnv": {"devbox.json", "devbox.lock"},
+}
+
+// direnv locates what an .envrc runs. direnv asks again only if that file itself changes.
+func (s *search) direnv(envrc hostpath.Raw) {
+	script, dir := s.read(envrc), envrc.Dir()
+	s.scripts(script, dir, dir, reach.Startup)
+	s.passedOver(envrc, script)
+	for start, names := range nixFiles {
+		for _, rest := range strings.Split(strings.ReplaceAll(script, "use_", "use "), start)[1:] {
+			rest, _, _ = strings.Cut(rest, "\n")
+			// It may be given a directory or a file, as in path:./nix#dev.
+			for _, word := range append(shellWords(rest), ".") {
+				word, _, _ = strings.Cut(strings.TrimPrefix(word, "path:"), "#")
+				for _, named := range s.pathsNamed(word, []hostpath.Raw{dir}, dir) {
+					s.nixFilesAt(named, names)
+				}
+			}
+		}
+	}
+}
+
+// passedOver asks for a directory to stand in for an absent .envrc, and for what source_up looks for.
+// direnv passes over a directory. An empty file would hide the one further up.
+func (s *search) passedOver(envrc hostpath.Raw, script string) {
+	if script == "" && !isRegular(envrc) {
+		s.dirs[envrc] = true
+	}
+	words := shellWords(script)
+	for i := 1; i < len(words); i++ {
+		if !strings.HasPrefix(words[i-1], "source_up") {
+			continue
+		}
+		for _, found := range s.Located {
+			name := hostpath.Escaped(found.Path).Raw()
+			above, named := strings.CutSuffix(string(name), "/"+words[i])
+			if strings.Contains(words[i], "$") {
+				above, named = string(name.Dir()), found.Kind == reach.Startup
+			}
+			if s.step(envrc) && named && envrc.Dir().Dir().Within(hostpath.Raw(above)) && !exists(name) {
+				s.dirs[name] = true
+			}
+		}
+	}
+}
+
+// nixFilesAt locates a file of Nix or Scheme, or those of names that a directory has.
+func (s *search) nixFilesAt(named hostpath.Raw, names []string) {
+	if (named.Ext() == ".nix" || named.Ext() == ".scm") && isRegular(named) {
+		s.locate(named, reach.Startup)
+	}
+	for _, name := range names {
+		if exists(named.Child(name)) {
+			s.locate(named.Child(name), reach.Startup)
+		}
+	}
+}
