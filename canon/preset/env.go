@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -104,6 +105,9 @@ func (p *plan) agentEnv() []string {
 				names = append(names, name)
 			}
 		}
+		if settings := p.harmlessGitSettings(); settings != "" {
+			words = append(words, "--setenv", gitParameters, settings)
+		}
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -122,4 +126,28 @@ func (p *plan) agentEnv() []string {
 
 func isGitSetting(name string) bool {
 	return strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasPrefix(name, "GIT_CONFIG_VALUE_")
+}
+
+// gitParameters is where git keeps the settings of its own -c, for the programs that it starts.
+const gitParameters = "GIT_CONFIG_PARAMETERS"
+
+// harmlessGitSettings respells the numbered settings for [gitParameters], since every verifier takes
+// GIT_CONFIG_KEY_0 for a secret's name. It gives all or none: one may undo another.
+func (p *plan) harmlessGitSettings() string {
+	if _, taken := p.getenv(gitParameters); taken {
+		return ""
+	}
+	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+	number, _ := p.getenv("GIT_CONFIG_COUNT")
+	count, _ := strconv.Atoi(number)
+	var settings []string
+	for i := range count {
+		key, _ := p.getenv(fmt.Sprint("GIT_CONFIG_KEY_", i))
+		value, set := p.getenv(fmt.Sprint("GIT_CONFIG_VALUE_", i))
+		if !set || key == "" || !secret.Harmless("", key) || !secret.Harmless(key, value) {
+			return ""
+		}
+		settings = append(settings, quote(key)+"="+quote(value))
+	}
+	return strings.Join(settings, " ")
 }
