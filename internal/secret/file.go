@@ -7,12 +7,14 @@ import (
 
 // InSettings reports whether a package manager's or a client's settings spell out a
 // secret. Such a file has few names, so one that ends like a secret's is sign enough.
-func InSettings(content string) bool {
-	if setsElement(strings.ToLower(content)) || callsCredentials(content) {
+func InSettings(content string) bool { return inAnySpelling(content, inSettings) }
+
+func inSettings(content string) bool {
+	if setsElement(content) || callsCredentials(content) || namesSecret(content) {
 		return true
 	}
 	for line := range strings.Lines(strings.ReplaceAll(content, ":-}", "}")) { // An empty default gives no value.
-		if lower := strings.ToLower(line); hasURLToken(lower) || setsSecret(lower) || setsSecretByWord(lower) || SetsVariable(line) || Sure(line) {
+		if hasURLToken(line) || setsSecret(line) || setsSecretByWord(line) || SetsVariable(line) || hasSureSign(line) || encodesSecret(line) {
 			return true
 		}
 	}
@@ -21,18 +23,29 @@ func InSettings(content string) bool {
 
 // HoldsLogin reports whether the settings of an unknown tool hold a secret. Nothing is known
 // of its names, so it takes a private key, an issuer's mark, or a generated value under a credential's name.
-func HoldsLogin(content string) bool {
+func HoldsLogin(content string) bool { return inAnySpelling(content, holdsLogin) }
+
+func holdsLogin(content string) bool {
 	for key, rest := range settings(content) {
-		key.assigned = true
-		if (key.isCredential() || key.name == "pass" || strings.HasSuffix(key.name, "_pass")) && (isGenerated(rest) || wrapsGenerated(rest)) {
+		if key.isLogin() && (holdsGenerated(rest) || wrapsGenerated(rest)) {
 			return true
 		}
 	}
 	for element := range strings.SplitSeq(content, "<") {
-		if tag, text, found := strings.Cut(element, ">"); found && consistsOf(tag, "_-.") && (key{name: tag, assigned: true}).isCredential() && isGenerated(text) {
+		if tag, text, found := strings.Cut(element, ">"); found && consistsOf(tag, "_-.") && (key{name: tag}).isLogin() && holdsGenerated(text) {
 			return true
 		}
 	}
+	for m := range mentions(content) {
+		if m.isGivenGenerated(m.variable()) {
+			return true
+		}
+	}
+	return hasLoginOfItsOwn(content)
+}
+
+// hasLoginOfItsOwn finds what needs no name to show that it is a secret.
+func hasLoginOfItsOwn(content string) bool {
 	return HoldsToken(content) || HoldsPrivateKey(content) || hasGeneratedLogin(content)
 }
 
@@ -40,7 +53,7 @@ func HoldsLogin(content string) bool {
 // a generated token with its issuer's mark, or a generated password in a URL.
 func InProse(content string) bool {
 	for word := range words(content, "_-.") {
-		if word = strings.TrimRight(word, "."); len(word) >= shortestMarked && isToken(word) && looksRandom(word) && !isMadeUp(word) {
+		if word = strings.Trim(word, "_-."); len(word) >= shortestMarked && isToken(word) && looksRandom(word) && !isMadeUp(word) {
 			return true
 		}
 	}
@@ -55,23 +68,25 @@ func isMadeUp(token string) bool {
 func hasGeneratedLogin(content string) bool {
 	return slices.ContainsFunc(urlUsers(content), func(login string) bool {
 		_, password, _ := strings.Cut(login, ":")
-		return isGenerated(password)
+		return holdsGenerated(password)
 	})
 }
 
 // wrapsGenerated knows a session that is kept as JSON within a string.
 func wrapsGenerated(s string) bool {
-	object, _, _ := strings.Cut(s[:min(len(s), valueStart)], "}")
+	object, _, _ := strings.Cut(strings.TrimLeft(s[:min(len(s), valueStart)], quotes), "}")
 	return strings.HasPrefix(object, `{\"`) && looksRandom(object)
 }
 
-func isGenerated(s string) bool {
-	return isLiteral(s) && looksRandom(firstWord(s[:min(len(s), valueStart)]))
+func holdsGenerated(s string) bool {
+	v := spell(s)
+	return v.isGenerated() || looksRandom(v.head) && isLiteral(s)
 }
 
 // HoldsPrivateKey reports whether content has the first line of one, also within a string of JSON's.
 func HoldsPrivateKey(content string) bool {
-	return containsAny(content, "PRIVATE KEY-----\n", "PRIVATE KEY-----\r", `PRIVATE KEY-----\n`, `PRIVATE KEY-----\r`, "PRIVATE KEY BLOCK-----\n")
+	return containsAny(content, "PRIVATE KEY-----\n", "PRIVATE KEY-----\r", `PRIVATE KEY-----\n`, `PRIVATE KEY-----\r`,
+		"PRIVATE KEY BLOCK-----\n", "PRIVATE KEY BLOCK-----\r", "PRIVATE KEY----- MI", "\nPrivate-Lines: ")
 }
 
 // JoinsLogin reports whether value is USER:PASSWORD, with the password that env holds for
@@ -95,30 +110,21 @@ func callsCredentials(content string) bool {
 // InCommands reports whether a script, or settings that hold commands and their
 // variables, bear a sure sign of a secret. Arguments may be given as a list.
 func InCommands(content string) bool {
-	for line := range strings.Lines(content) {
-		name, value, _ := strings.Cut(line, `": `)
-		if SetsVariable(line) || setsQuotedName(line) || setsInYAML(line) || SetsVariable(strings.TrimLeft(name, "\" \t")+"="+value) {
-			return true
+	return inAnySpelling(content, func(text string) bool {
+		for line := range strings.Lines(text) {
+			if SetsVariable(line) || setsInYAML(line) {
+				return true
+			}
 		}
-	}
-	return hasSureSign(content)
+		return hasSureSign(text)
+	})
 }
 
-// setsInYAML finds NAME: VALUE.
+// setsInYAML finds NAME: VALUE, which only at the start of a line is no prose.
 func setsInYAML(line string) bool {
-	name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
-	return consistsOf(name, "_") && givesSecret(name, value)
-}
-
-// setsQuotedName finds "NAME": "VALUE" and XML's name="NAME" value="VALUE", anywhere in a line.
-func setsQuotedName(line string) bool {
-	parts := strings.Split(line, `"`)
-	for i := 1; i+2 < len(parts); i++ {
-		if between := strings.TrimSpace(parts[i+1]); (between == ":" || between == "value=") && consistsOf(parts[i], "_") && givesSecret(parts[i], parts[i+2]) {
-			return true
-		}
-	}
-	return false
+	name, value, _ := strings.Cut(strings.TrimLeft(line, "- \t"), ": ")
+	name = strings.Trim(name, quotes)
+	return consistsOf(name, "_") && givesSecret(name, strings.TrimSpace(value))
 }
 
 // secretSettings end the name of a setting that holds a secret, in the files of
@@ -131,11 +137,11 @@ var secretSettings = []string{
 // setsElement finds <NAME>VALUE and Maven's <name>NAME</name><value>VALUE, over any number of lines.
 func setsElement(content string) bool {
 	var property string
-	for _, element := range strings.Split(strings.ReplaceAll(content, "<![cdata[", ""), "<")[1:] {
+	for _, element := range strings.Split(strings.ReplaceAll(content, "<![CDATA[", ""), "<")[1:] {
 		tag, text, _ := strings.Cut(element, ">")
-		switch tag {
+		switch tag = strings.ToLower(tag); tag {
 		case "name":
-			property = strings.TrimSpace(text)
+			property = strings.ToLower(strings.TrimSpace(text))
 		case "value":
 			tag = property
 		}
@@ -161,23 +167,27 @@ func hasURLToken(line string) bool {
 	})
 }
 
-// setsSecret finds NAME=VALUE and NAME: VALUE, in lower case.
+// setsSecret finds NAME=VALUE and NAME: VALUE.
 func setsSecret(line string) bool {
-	for _, ending := range secretSettings {
-		for _, rest := range strings.Split(line, ending)[1:] {
-			rest = strings.TrimLeft(rest, `"' `+"\t")
-			rest = strings.TrimPrefix(rest, "value") // NuGet: key="Password" value="..."
-			if rest != "" && strings.ContainsRune("=:,", rune(rest[0])) && isGiven(rest[1:]) {
-				return true
-			}
+	for m := range mentions(line) {
+		if !endsInAny(strings.ToLower(m.name), secretSettings...) {
+			continue
+		}
+		rest := strings.TrimLeft(m.after, quotes+" \t")
+		if len(rest) > len("value") && strings.EqualFold(rest[:len("value")], "value") { // NuGet: key="Password" value="..."
+			rest = rest[len("value"):]
+		}
+		if rest != "" && strings.ContainsRune("=:,", rune(rest[0])) && isGiven(rest[1:]) {
+			return true
 		}
 	}
 	return false
 }
 
-// setsSecretByWord finds the settings that a blank parts from their value, in lower case.
+// setsSecretByWord finds the settings that a blank parts from their value.
 func setsSecretByWord(line string) bool {
 	name, value, _ := strings.Cut(strings.TrimSpace(strings.ReplaceAll(line, "\t", " ")), " ")
+	name = strings.ToLower(name)
 	// dbt has a short name. Yarn 1, Gradle and Java's properties need no sign before the value.
 	if name == "pass:" || endsInAny(strings.Trim(name, `"`), secretSettings...) && !strings.HasPrefix(name, "#") {
 		return isGiven(strings.TrimLeft(value, "=: "))

@@ -12,6 +12,7 @@ func FuzzTextBeforeAToken(f *testing.F) {
 	for _, seed := range []string{
 		"<password>\n ${env.P}\n</password>", `alias a='b'; export A="$(c)" B=${C:-d}`, `{"env": {"A": "b"}, "args": ["--key", "c"]}`,
 		`Credentials("a", "b", "c", d)`, "url = https://me@example.com/t/a", "eJwrSS0uAQAEXQHB",
+		`A_KEY = { value = "\x24a" } B_KEY='$b' C_KEY=~/c D_KEY=*d --token -e -u a:%s &quot;`,
 	} {
 		f.Add(seed)
 	}
@@ -19,6 +20,7 @@ func FuzzTextBeforeAToken(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for name, finds := range map[string]func(string) bool{
 			"InSettings": secret.InSettings, "HoldsLogin": secret.HoldsLogin, "InCommands": secret.InCommands, "Possible": secret.Possible,
+			"InShell": secret.InShell,
 		} {
 			// By itself, the text may end anywhere.
 			if finds(text); !finds(text + line) {

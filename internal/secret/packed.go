@@ -17,8 +17,7 @@ func packsSecret(value string) bool {
 	if !strings.HasPrefix(value, "e") {
 		return false
 	}
-	standard := strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(value)
-	r, err := zlib.NewReader(base64.NewDecoder(base64.RawStdEncoding, strings.NewReader(standard)))
+	r, err := zlib.NewReader(base64.NewDecoder(base64.RawStdEncoding, strings.NewReader(standardBase64(value))))
 	if err != nil {
 		return false
 	}
@@ -29,4 +28,9 @@ func packsSecret(value string) bool {
 		}
 	}
 	return hasSureSign(string(data))
+}
+
+// standardBase64 respells any base64 in the standard alphabet, with no padding.
+func standardBase64(s string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.TrimRight(s, "="), "-", "+"), "_", "/")
 }

@@ -82,3 +82,31 @@ func jumbled(word string) bool {
 	}
 	return score > len(word) || 3*capital > len(word) && 6*small > len(word)
 }
+
+// isScrambled reports whether all of word looks generated, whichever signs are strewn in it.
+func isScrambled(word string) bool {
+	const shortest = 12
+	if len(word) < shortest {
+		return false
+	}
+	var small, capital int
+	bare := strings.Map(func(r rune) rune {
+		switch {
+		case isLower(r):
+			small++
+		case isUpper(r):
+			capital++
+		case !isDigit(r):
+			return -1
+		}
+		return r
+	}, word)
+	// Names have letters of one case in a row, as in $HOME/secrets.
+	var turns int
+	for i := 1; i < len(bare); i++ {
+		if a, b := rune(bare[i-1]), rune(bare[i]); isLower(a) != isLower(b) || isUpper(a) != isUpper(b) {
+			turns++
+		}
+	}
+	return 5*min(small, capital) > max(small, capital) && 3*turns > len(bare) && jumbled(bare)
+}

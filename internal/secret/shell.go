@@ -6,6 +6,18 @@ import (
 	"strings"
 )
 
+// InShell reports whether a shell's file spells out a secret.
+func InShell(content string) bool {
+	return inAnySpelling(content, func(text string) bool {
+		for line := range strings.Lines(text) {
+			if containsAny(line, "=", "set", "SETUVAR") && SetsVariable(line) {
+				return true
+			}
+		}
+		return namesSecret(text) || hasLoginOfItsOwn(text)
+	})
+}
+
 // SetsVariable reports whether a line of a shell's gives a variable or an alias a secret.
 func SetsVariable(line string) bool {
 	if alias, found := strings.CutPrefix(strings.TrimSpace(line), "alias "); found {
@@ -13,7 +25,7 @@ func SetsVariable(line string) bool {
 		return Sure(command)
 	}
 	// Outside a shell, as in TOML, the value is all the rest of the line.
-	if name, value := assignment(line); name != "" && givesSecret(name, value) {
+	if name, value := assignment(line); name != "" && !strings.HasPrefix(value, " ") && givesSecret(name, value) {
 		return true
 	}
 	for command := range Commands(line) {
@@ -32,22 +44,15 @@ const shortestMarked = 24
 // HoldsToken reports whether text holds a token that is marked by its issuer, or a JSON Web Token.
 func HoldsToken(text string) bool {
 	for word := range words(text, "_-.") {
-		if len(word) >= shortestMarked && (isToken(word) || isJWT(word)) {
+		if word = strings.TrimLeft(word, "_-."); len(word) >= shortestMarked && (isToken(word) || isJWT(word)) {
 			return true
 		}
 	}
 	return false
 }
 
-// givesSecret needs a name that starts in capitals, as TF_VAR_password does. Others are a script's own.
 func givesSecret(name, value string) bool {
-	if reference, found := strings.CutPrefix(strings.TrimPrefix(value, `"`), "${"); found {
-		if variable, fallback, found := strings.Cut(reference, ":-"); found && consistsOf(variable, "_") {
-			value = fallback
-		}
-	}
-	first, _, _ := strings.Cut(strings.TrimLeft(name, "_"), "_")
-	return first == strings.ToUpper(first) && isLiteral(value) && Name(name) && !describesSecret(name, value) || Sure(value)
+	return startsInCapitals(name) && Name(name) && isLiteral(value) && !describesSecret(name, value) || Sure(value)
 }
 
 // aboutWords end the name of what only describes a secret, or says where it is.
@@ -58,21 +63,27 @@ var aboutWords = []string{
 
 // describesSecret reports whether a variable that is named after a secret holds none, as GPG_KEY_ID.
 func describesSecret(name, value string) bool {
-	name, value = strings.ToUpper(name), firstWord(strings.TrimLeft(value, `"'`))
+	name, spelled := strings.ToUpper(name), strings.TrimLeft(value, quotes)
+	value = spell(value).head
 	last := name[strings.LastIndexByte(name, '_')+1:]
 	// GnuPG names a key by its id, or by an address.
 	id := strings.TrimPrefix(value, "0x")
-	namesKey := isHex(id) && slices.Contains([]int{8, 16, 40}, len(id)) || strings.Contains(value, "@") && strings.Contains(value, ".")
+	namesKey := isHex(id) && slices.Contains([]int{8, 16, 40}, len(id)) || strings.Contains(value, "@") && strings.Contains(value, ".") && !isScrambled(value)
 	// Vault's secret id is a password.
 	return slices.Contains(aboutWords, last) && !strings.HasSuffix(name, "SECRET_ID") ||
 		endsInAny(name, "PUBLIC_KEY", "PUB_KEY", "PUBLISHABLE_KEY") || strings.HasPrefix(name, "PASSWORD_STORE_") ||
-		strings.HasSuffix(last, "KEY") && (containsAny(name, "GPG", "PGP") && namesKey || isKeystroke(value))
+		strings.HasSuffix(last, "KEY") && (containsAny(name, "GPG", "PGP") && namesKey || isKeystroke(value, spelled))
 }
 
 // isKeystroke knows how shells spell a key of the keyboard: ^R, \C-r and ctrl-r.
-func isKeystroke(value string) bool {
-	const longest = len("ctrl-space")
-	return len(value) <= longest && slices.ContainsFunc([]string{"^", `\`, "ctrl-", "alt-"}, func(start string) bool { return strings.HasPrefix(value, start) })
+func isKeystroke(value, spelled string) bool {
+	const longest, mostKeys = len("ctrl-space"), 4
+	if len(value) > longest {
+		return false
+	}
+	isEscape := strings.HasPrefix(spelled, `\`) && !startsWithAny(spelled, `\"`, `\'`)
+	keys := strings.Join(slices.Collect(words(value, "")), "")
+	return startsWithAny(value, "ctrl-", "alt-") || (isEscape || strings.HasPrefix(value, "^")) && len(keys) <= mostKeys
 }
 
 // Commands yields the commands of a line of a shell's.
@@ -122,7 +133,11 @@ func assignment(line string) (name, value string) {
 	if end < 0 || !consistsOf(strings.TrimSpace(line[:end]), "_") {
 		return "", ""
 	}
-	return strings.TrimSpace(line[:end]), strings.TrimSpace(line[end+1:])
+	name, value = strings.TrimSpace(line[:end]), strings.TrimSpace(line[end+1:])
+	if strings.HasPrefix(line, name+"= ") && strings.Contains(value, " ") && !startsString(value) {
+		return name, " " + value // It is empty for the command that follows.
+	}
+	return name, value
 }
 
 func precedesAssignment(word string) bool {

@@ -10,11 +10,13 @@ import (
 
 // Sure reports whether value bears a sure sign of a credential. A mistake here
 // takes a variable from a command, so mere randomness does not count.
-func Sure(value string) bool {
-	if hasSureSign(value) || packsSecret(value) {
+func Sure(value string) bool { return inAnySpelling(value, hasSureSign) || encodesSecret(value) }
+
+func encodesSecret(value string) bool {
+	if packsSecret(value) {
 		return true
 	}
-	decoded, err := base64.StdEncoding.DecodeString(value)
+	decoded, err := base64.RawStdEncoding.DecodeString(standardBase64(value))
 	return err == nil && hasSureSign(string(decoded))
 }
 
@@ -32,18 +34,35 @@ func hasSureSign(value string) bool {
 			return true
 		}
 	}
-	var option string
-	for field := range strings.FieldsSeq(strings.ReplaceAll(value, `",`, `" `)) {
-		if isBareLogin(field) || takesCredential(option) && isLiteral(field) {
+	if givesOption(value) || HoldsToken(value) || namesSecret(value) {
+		return true
+	}
+	for field := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(blanks+quotes, r) }) {
+		if isBareLogin(field) {
 			return true
 		}
-		option = strings.Trim(field, `["'`)
-	}
-	if HoldsToken(value) {
-		return true
 	}
 	for key, rest := range settings(value) {
 		if key.isCredential() && isLiteral(rest) {
+			return true
+		}
+	}
+	return false
+}
+
+// givesOption finds --password VALUE, also as two items of a list.
+func givesOption(text string) bool {
+	for m := range mentions(text) {
+		if !takesCredential(m.name) {
+			continue
+		}
+		rest := strings.TrimLeft(m.after, quotes+`\`)
+		value := strings.TrimLeft(rest, ","+blanks)
+		if value == rest {
+			continue
+		}
+		// The next option may follow, in any form.
+		if v := spell(strings.TrimPrefix(value, "- ")); v.isLiteral() && (v.word[0] != '-' || v.isGenerated()) && strings.ContainsFunc(v.word, isLetterOrDigit) {
 			return true
 		}
 	}
@@ -105,7 +124,7 @@ func urlUsers(s string) (users []string) {
 		if end := strings.IndexAny(rest, " \t\n\""); end >= 0 {
 			rest = rest[:end]
 		}
-		if authority, _, _ := strings.Cut(rest, "/"); !endsInPassword(authority) {
+		if authority, _, _ := strings.Cut(rest, "/"); !endsInPassword(authority) && !hasScrambledPassword(rest) {
 			rest = authority
 		}
 		if at := strings.LastIndexByte(rest, '@'); at > 0 {
@@ -119,7 +138,14 @@ func urlUsers(s string) (users []string) {
 // nobody escaped: what stands between it and the colon is no port.
 func endsInPassword(authority string) bool {
 	user, rest, found := strings.Cut(authority, ":")
-	return found && len(user) > 1 && !strings.ContainsAny(authority, "@[,;") && (rest == "" || strings.Trim(rest, digits) != "")
+	return found && len(user) != 1 && !strings.ContainsAny(authority, "@[,;") && (rest == "" || strings.Trim(rest, digits) != "")
+}
+
+// hasScrambledPassword knows one that begins like a port, or has any other sign before its slash.
+func hasScrambledPassword(url string) bool {
+	login, _, found := strings.Cut(url, "@")
+	user, password, _ := strings.Cut(login, ":")
+	return found && !strings.Contains(user, "/") && isScrambled(password)
 }
 
 // isBareLogin finds a password in an address with no scheme: user:password@host:port,
@@ -132,8 +158,8 @@ func isBareLogin(field string) bool {
 	user, password, _ := strings.Cut(field[:at], ":")
 	address := field[at+1:]
 	_, port, _ := strings.Cut(address, ":")
-	_, err := strconv.ParseUint(strings.TrimSuffix(port, "/"), 10, 16)
-	return user != "" && isLiteral(password) && (err == nil || strings.HasPrefix(address, "tcp(") || strings.HasPrefix(address, "unix("))
+	_, err := strconv.ParseUint(strings.TrimRight(port, `/\)`+separators), 10, 16)
+	return user != "" && !strings.HasPrefix(password, "//") && isPassword(password) && (err == nil || strings.HasPrefix(address, "tcp(") || strings.HasPrefix(address, "unix("))
 }
 
 // A tokenFormat is how an issuer marks its tokens: a prefix, and then at least
@@ -192,11 +218,25 @@ func settings(s string) iter.Seq2[key, string] {
 			// A path ends at the colon of a list, and LS_COLORS has patterns such as *passwd=.
 			isFile := endsInAny(before[:len(before)-len(name)], "*") || s[i] == ':' && endsInAny(before[:len(before)-len(name)], "/")
 			k := key{name, s[i] == '=' || strings.ContainsAny(s[len(before):i], `"'`), endsInAny(before[:len(before)-len(name)], "?", "&")}
-			if s = s[i+1:]; name != "" && !isFile && !yield(k, strings.TrimLeft(s, `"'\ `)) {
+			if s = s[i+1:]; name != "" && !isFile && !yield(k, strings.TrimLeft(s, " \t")) {
 				return
 			}
 		}
 	}
+}
+
+// isLogin is isCredential for a key whose value looks generated, and so may be shorter.
+func (k key) isLogin() bool {
+	if len(k.name) < len("pwd") {
+		return false
+	}
+	// Most words of a text come here, and few end so.
+	switch strings.ToLower(k.name[len(k.name)-3:]) {
+	case "ass", "ord", "swd", "pwd", "ase", "ret", "ken", "key", "uth", "ion", "gin", "sig", "ure":
+		k.assigned = true
+		return k.isCredential() || endsInAny(strings.ToLower(k.name), "pass", "_pwd", "privatekey", "private_key", "private-key")
+	}
+	return false
 }
 
 func (k key) isCredential() bool {
@@ -212,60 +252,8 @@ func (k key) isCredential() bool {
 // isPassword is isLiteral for a URL's password, which is never an option or a path,
 // and may begin with any sign if it was generated. A variable's name has one case.
 func isPassword(s string) bool {
-	if name, ok := strings.CutPrefix(s, "$"); ok {
-		return !strings.ContainsAny(name, "{($") && name != strings.ToUpper(name) && name != strings.ToLower(name)
+	if name, ok := strings.CutPrefix(s, "$"); ok && consistsOf(name, "_") {
+		return name != strings.ToUpper(name) && name != strings.ToLower(name)
 	}
-	return isLiteral(strings.TrimLeft(s, "*-~/"))
-}
-
-// valueStart is how much of a value is judged, so that many in one text cost no more than its length.
-const valueStart = 256
-
-// isGiven reports whether s begins with a value, rather than with nothing, a
-// switch, or a variable or a template that stands for the value.
-func isGiven(s string) bool {
-	if isLookup(s) {
-		return false
-	}
-	s = strings.Trim(s[:min(len(s), valueStart)], "\"' \t\r\n")
-	for _, scheme := range []string{"bearer ", "basic "} {
-		if len(s) > len(scheme) && strings.EqualFold(s[:len(scheme)], scheme) {
-			s = s[len(scheme):]
-		}
-	}
-	word := firstWord(s)
-	return s != "" && !strings.ContainsAny(s[:1], "$`") && !strings.HasPrefix(s, "{{") && !isSwitch(word) &&
-		(s[0] != '%' || !strings.HasSuffix(word, "%")) && (s[0] != '<' || strings.HasPrefix(s, `<<"`)) // Erlang quotes so.
-}
-
-// lookups are how build scripts and editors' settings ask for a variable or a property.
-var lookups = []string{
-	"system.getenv(", "system.getproperty(", "sys.env(", "sys.getenv(", "os.getenv(", "findproperty(", "project.findproperty(",
-	"providers.environmentvariable(", "providers.gradleproperty(",
-}
-
-// isLookup reports whether s starts with such a call, on a line with no other string that could be its default.
-func isLookup(s string) bool {
-	const longest = 256
-	line, _, ends := strings.Cut(strings.TrimLeft(s[:min(len(s), longest)], " \t"), "\n")
-	call := line[:strings.IndexByte(line, '(')+1]
-	return call != "" && slices.Contains(lookups, strings.ToLower(call)) && (ends || len(s) <= longest) &&
-		strings.Count(line, `"`)+strings.Count(line, "'") <= 2
-}
-
-// isLiteral is isGiven where a path, an option, a list or asterisks may stand as well.
-func isLiteral(s string) bool {
-	word := firstWord(strings.TrimLeft(s[:min(len(s), valueStart)], `"'`))
-	return word != "" && !strings.ContainsAny(word[:1], "/~<{([*-") && isGiven(s)
-}
-
-func firstWord(s string) string {
-	if end := strings.IndexAny(s, " \t\r\n\"',;&}"); end >= 0 {
-		return s[:end]
-	}
-	return s
-}
-
-func isSwitch(word string) bool {
-	return slices.Contains([]string{"0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"}, strings.ToLower(word))
+	return isLiteral(`"`+s+`"`) || isLiteral(strings.TrimLeft(s, "*-~/"))
 }

@@ -73,11 +73,4 @@ func (f *finder) addOfSystem(name hostpath.Raw, holds func(content string) bool)
 }
 
 // setsSecret reports whether a shell's file gives a variable a secret.
-func setsSecret(content string) bool {
-	for line := range strings.Lines(content) {
-		if (strings.Contains(line, "=") || strings.Contains(line, "set") || strings.HasPrefix(line, "SETUVAR")) && secret.SetsVariable(line) {
-			return true
-		}
-	}
-	return secret.HoldsToken(content)
-}
+func setsSecret(content string) bool { return secret.InShell(content) }
