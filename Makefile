@@ -29,10 +29,13 @@ test:
 	@$(setup) test
 	$(gotest) -timeout 30m $(longest) ./...
 
+# The packages whose code or tests start a goroutine. Their tests drive the others from several at once.
+concurrent = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude-dir=testdata '^\s*go [a-z]|\.Go[^A-Za-z]' .)))
+
 # Tests start themselves again hundreds of times, and each exit would sleep for a second.
 test-race:
 	@$(setup) test
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(gotest) -race -short -timeout 30m $(longest) ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(gotest) -race -short -timeout 30m $(longest) $(concurrent)
 
 interop = go test -tags interop -run Interop -vet=off -timeout 60m
 with_interop = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func Test.*Interop' .)))
