@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+	"path"
 	"slices"
 
 	"github.com/sandbox-receipt/receipt/canon"
@@ -21,12 +23,49 @@ func (p *Plan) locateSecrets() {
 		Dir: p.dir, Mounts: p.host.MountTable(), Trail: p.trail, Lister: p.lister, Writable: p.writableDirs(),
 		Env:           slices.Concat(p.config.Env, p.request.Env),
 		WalkWorkspace: len(model.Places(l.Workspace)) > 0,
-		Shows:         func(dir hostpath.Escaped) bool { return model.Path(string(dir)).Read.Verdict != reach.No },
+		Sight:         p.sight(model),
 	})
 	l.Located = append(l.Located, found...)
 	l.Unsearched = append(l.Unsearched, hostpath.Strings(unsearched)...)
 	slices.Sort(l.Unsearched)
 	l.Unsearched = slices.Compact(l.Unsearched)
+}
+
+// sight goes by the model only for the homes: the receipt has the facts of each path that the model is asked about.
+func (p *Plan) sight(model *reach.Model) (s locate.Sight) {
+	l := &p.launch
+	for _, op := range l.Sandbox.Filesystem {
+		for _, source := range append([]string{op.Source}, op.Lower...) {
+			// Its home and its copies lie side by side.
+			isProjects := l.Project != nil && canon.Within(source, path.Dir(l.Project.Home))
+			if source != "" && source != "/dev/null" && !op.Absent && !isProjects {
+				s.Shown = append(s.Shown, hostpath.Escaped(source).Raw())
+			}
+		}
+	}
+	for _, home := range l.User.Homes() {
+		if model.Path(home).Read.Verdict == reach.No {
+			s.Covered = append(s.Covered, hostpath.Escaped(home).Raw())
+		} else {
+			s.Shown = append(s.Shown, hostpath.Escaped(home).Raw())
+		}
+	}
+	return s
+}
+
+// presetSight holds all that [Plan.sight] will.
+func presetSight(name string, c *preset.Config) locate.Sight {
+	if name == preset.Agent {
+		return locate.Sight{Shown: []hostpath.Raw{"/"}}
+	}
+	s := locate.Sight{Shown: hostpath.List[hostpath.Raw](slices.Concat(preset.SystemDirs(), c.Project.Toolchains))}
+	var named []hostpath.Raw
+	for _, raw := range slices.Concat(c.ReadOnly, withGitDir(c), []string{cmp.Or(c.Project.Tree, c.Workspace)}) {
+		named = append(named, presetResolver(c)(raw).Raw())
+	}
+	s.Shown = slices.Concat(s.Shown, named, []hostpath.Raw{"/nix/store", "/gnu/store"})
+	s.Covered = slices.DeleteFunc(resolvedHomes(c), func(home hostpath.Raw) bool { return home.Within(named...) })
+	return s
 }
 
 func (p *Plan) writableDirs() (dirs []hostpath.Raw) {
@@ -44,13 +83,7 @@ func presetSecrets(name string, c *preset.Config, lister *dirlist.Lister) {
 	q := locate.Query{
 		UID: c.UID, Workspace: resolve(c.Workspace), Dir: hostpath.Raw(c.Dir).Escape(), Mounts: c.Host.MountTable(),
 		Env: slices.Concat(c.Environ, c.Env), WalkWorkspace: true, Lister: lister,
-		Shows: func(dir hostpath.Escaped) bool {
-			shown := slices.Concat(preset.SystemDirs(), c.ReadOnly, withGitDir(c))
-			if c.Project.Tree != "" {
-				shown = append(shown, c.Project.Tree)
-			}
-			return name == preset.Agent || slices.ContainsFunc(shown, func(raw string) bool { return dir.Raw().Within(resolve(raw).Raw()) })
-		},
+		Sight: presetSight(name, c),
 	}
 	for _, home := range c.Homes {
 		q.Homes = append(q.Homes, resolve(home))

@@ -70,10 +70,10 @@ func (f *finder) addCopies(t tree, originals bool, variable string) {
 		if !inTree {
 			continue
 		}
-		beside := f.listIn(t, dir).entries
+		parent, beside := t.root.Join(dir), f.listIn(t, dir).entries
 		for _, e := range beside {
 			for _, g := range groups {
-				if originals && e.name == g.names[0] || isCopy(e, g.names[0], beside) {
+				if originals && e.name == g.names[0] || isCopy(parent, e, g.names[0], beside) {
 					f.add(t.root.Join(dir+e.name), g.role, variable)
 				}
 			}
@@ -89,15 +89,15 @@ func (f *finder) addCopiesOf(file hostpath.Raw, r role, variable string) {
 	// Any longer name may be another's: the directory is not the tool's own.
 	beside, _ := f.entries(file.Dir(), maxEntriesAbove)
 	for _, e := range beside {
-		if isCopy(e, file.Base(), nil) {
+		if isCopy(file.Dir(), e, file.Base(), nil) {
 			f.add(file.Dir().Child(e.name), r, variable)
 		}
 	}
 }
 
-// isCopy reports whether e is named as a copy of original. Of a file that is there, any
+// isCopy reports whether e, in dir, is named as a copy of original. Of a file that is there, any
 // variant counts, such as .npmrc-work. Not so of a directory: .config/gh-dash is another tool's.
-func isCopy(e entry, original string, beside []entry) bool {
+func isCopy(dir hostpath.Raw, e entry, original string, beside []entry) bool {
 	name := strings.TrimPrefix(e.name, "#")
 	if original[0] != '.' {
 		name = strings.TrimPrefix(name, ".") // Vim's
@@ -112,6 +112,7 @@ func isCopy(e entry, original string, beside []entry) bool {
 	}
 	// These come and go: a lock, zsh's next history, and xauth's -c, -l and -n.
 	passing := len(parts) == 1 && (parts[0] == "lock" || parts[0] == "new" || len(parts[0]) == 1)
-	return e.kind == unix.DT_REG && !passing && !isExample(parts) &&
-		slices.ContainsFunc(beside, func(other entry) bool { return other.name == original && other.kind != unix.DT_DIR })
+	isFile := func(e entry) bool { return kindBehind(dir.Child(e.name), e.kind) != unix.DT_DIR }
+	return !passing && !isExample(parts) && slices.ContainsFunc(beside, func(other entry) bool { return other.name == original && isFile(other) }) &&
+		kindBehind(dir.Child(e.name), e.kind) == unix.DT_REG
 }

@@ -16,7 +16,14 @@ func (f *finder) addEnvrc(file hostpath.Raw, variables shell) {
 			f.record(file, reach.Startup, "")
 		}
 	}
-	f.addLoaded(file, file.Dir(), variables)
+	f.loadInItsDir(file, variables)
+}
+
+// loadInItsDir is [finder.addLoaded] for direnv, which first enters the file's directory.
+func (f *finder) loadInItsDir(file hostpath.Raw, variables shell) bool {
+	defer func(dir string) { variables["PWD"] = dir }(variables["PWD"])
+	variables["PWD"] = string(file.Dir())
+	return f.addLoaded(file, file.Dir(), variables)
 }
 
 func (f *finder) isWritable(name hostpath.Raw) bool {
@@ -27,7 +34,7 @@ func (f *finder) isWritable(name hostpath.Raw) bool {
 // It adds each place on the way where the command could make a nearer one.
 func (f *finder) loadAbove(name string, dir hostpath.Raw, variables shell) {
 	if file := f.absolute("", name); file != "" {
-		f.addLoaded(file, file.Dir(), variables)
+		f.loadInItsDir(file, variables)
 		return
 	}
 	for len(dir) > 1 && name != "" && !strings.Contains(name, unknown) {
@@ -35,7 +42,7 @@ func (f *finder) loadAbove(name string, dir hostpath.Raw, variables shell) {
 		switch file := dir.Join(name); {
 		case name == ".envrc" && !f.isWritable(dir): // Those above the workspace are found anyway.
 			return
-		case f.addLoaded(file, dir, variables):
+		case f.loadInItsDir(file, variables):
 			return
 		case f.isWritable(file) && f.mayLoad(dir):
 			f.record(file, reach.Startup, "")

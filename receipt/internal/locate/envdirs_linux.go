@@ -32,9 +32,9 @@ func (f *finder) addEnvFiles(dir hostpath.Raw, depth, left int) int {
 	for _, e := range entries {
 		switch {
 		case slices.Contains(noVariables, e.name), slices.Contains(notOwn, e.name), isExample(split(strings.ToLower(e.name), ".-_")):
-		case e.kind != unix.DT_DIR:
+		case kindBehind(dir.Child(e.name), e.kind) != unix.DT_DIR:
 			f.add(dir.Child(e.name), storeFile, "")
-		case depth < maxEnvDepth:
+		case depth < maxEnvDepth && (e.kind == unix.DT_DIR || !f.isNeeded(dir.Child(e.name))):
 			left = f.addEnvFiles(dir.Child(e.name), depth+1, left)
 		}
 	}

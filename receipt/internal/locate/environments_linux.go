@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,10 +16,11 @@ const condaUnset = "***unset***"
 
 var (
 	// inVenv and inConda are where people give a Python environment its variables.
-	inVenv  = []group{{shellFile, []string{venvHook, "bin/activate", "bin/activate.fish", "bin/activate.csh"}}}
+	inVenv  = []group{{shellFile, []string{venvHook, "bin/activate", "bin/activate.fish", "bin/activate.csh"}}, {settings, []string{"pip.conf"}}}
 	inConda = []group{
 		{shellFile, []string{"etc/conda/activate.d/*sh"}},
 		{commands, []string{"conda-meta/state", "etc/conda/env_vars.d/*"}},
+		{settings, []string{".condarc", "condarc", ".mambarc", "pip.conf"}},
 	}
 	// venvHomes are where tools keep the environments of a home.
 	venvHomes = []string{".virtualenvs", ".venvs", ".local/share/virtualenvs", ".cache/pypoetry/virtualenvs"}
@@ -45,28 +47,20 @@ func (f *finder) inProjectEnvironment(dir hostpath.Raw, l listing) {
 }
 
 // inEnvironments searches those outside the project that the sandbox shows.
-func (f *finder) inEnvironments(shows func(hostpath.Escaped) bool) {
-	if shows == nil {
-		return
-	}
-	inHomeThatShows := func(dir hostpath.Raw) bool {
-		return slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return dir.Within(home) && shows(home.Escape()) })
-	}
+func (f *finder) inEnvironments() {
 	search := func(dir hostpath.Raw, groups []group, variable string) {
-		if dir != "" && (shows(dir.Escape()) || inHomeThatShows(dir)) {
+		if dir != "" && (f.inSight(dir) || f.sight.hasPart(f.targetOf(dir))) {
 			f.inEnvironment(dir, groups, variable)
 		}
 	}
 	for _, variable := range []string{"CONDA_PREFIX", "CONDA_ROOT", "MAMBA_ROOT_PREFIX"} {
-		for _, value := range f.valuesOf(variable) {
-			search(f.absolute("", value), inConda, variable)
+		for _, dir := range f.pathsOf(variable) {
+			search(dir, inConda, variable)
 		}
 	}
-	for _, value := range f.valuesOf("WORKON_HOME") {
-		if parent := f.absolute("", value); parent != "" {
-			for _, dir := range f.dirsIn(parent) {
-				search(dir, inVenv, "WORKON_HOME")
-			}
+	for _, parent := range f.pathsOf("WORKON_HOME") {
+		for _, dir := range f.dirsIn(cmp.Or(f.targetOf(parent), parent)) {
+			search(dir, inVenv, "WORKON_HOME")
 		}
 	}
 	// A listed one may lie in /opt, which every preset shows.
@@ -77,12 +71,9 @@ func (f *finder) inEnvironments(shows func(hostpath.Escaped) bool) {
 		}
 	}
 	for _, home := range f.homes {
-		if !shows(home.Escape()) {
-			continue
-		}
 		for _, parent := range venvHomes {
 			for _, dir := range f.dirsIn(home.Join(parent)) {
-				f.inEnvironment(dir, inVenv, "")
+				search(dir, inVenv, "")
 			}
 		}
 	}

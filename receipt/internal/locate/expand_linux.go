@@ -77,14 +77,16 @@ func (f *finder) expand(word string, name hostpath.Raw, variables shell) string 
 		// A script asks for its own directory.
 		own, _ := name.EvalSymlinks()
 		word = string(own.Dir()) + word[strings.LastIndexAny(word, ")}")+1:]
-	} else if file, found := strings.CutPrefix(word, "$(expand_path "); found {
-		word = strings.Replace(file, ")", "", 1) // direnv's
 	}
+	word = strings.ReplaceAll(word, "`pwd`", "$(pwd)")
 	turns := []string{""}
 	for word != "" {
 		var part string
 		if before, _, _ := strings.Cut(word, "$"); before != "" {
 			part, word = before, word[len(before):]
+		} else if strings.HasPrefix(word, "$(") {
+			part, word = cutBracketed(word[1:], '(', ')')
+			part = f.printedBy(part, name, variables)
 		} else {
 			part, word = cutReference(word[1:])
 			part = f.valueOf(part, name, variables)
@@ -92,6 +94,30 @@ func (f *finder) expand(word string, name hostpath.Raw, variables shell) string 
 		turns = continued(turns, part)
 	}
 	return strings.Join(turns, "\n")
+}
+
+// printedBy returns the path that a command in the file name is known to print, or unknown.
+func (f *finder) printedBy(command string, name hostpath.Raw, variables shell) string {
+	dir := hostpath.Raw(cmp.Or(variables["PWD"], string(name.Dir())))
+	program, argument, _ := strings.Cut(strings.TrimSpace(command), " ")
+	switch program {
+	case "pwd":
+		return string(dir)
+	case "direnv_layout_dir":
+		return string(dir.Child(".direnv"))
+	case "expand_path", "realpath", "readlink":
+		for strings.HasPrefix(argument, "-") {
+			_, argument, _ = strings.Cut(argument, " ")
+		}
+		return cmp.Or(string(f.absolute(dir, f.expand(argument, name, variables))), unknown)
+	case "git":
+		for ; strings.HasPrefix(argument, "rev-parse --show-toplevel") && len(dir) > 1; dir = dir.Dir() {
+			if isWorkTree(dir) {
+				return string(dir)
+			}
+		}
+	}
+	return unknown
 }
 
 // continued returns each of starts with each line of ends after it, as far as they fit in one path's length.
@@ -114,12 +140,17 @@ func cutReference(s string) (reference, rest string) {
 		rest = strings.TrimLeft(s, nameChars)
 		return s[:len(s)-len(rest)], rest
 	}
+	return cutBracketed(s, '{', '}')
+}
+
+// cutBracketed returns what stands in the brackets that s starts with, and the rest.
+func cutBracketed(s string, opens, closes rune) (inner, rest string) {
 	depth := 0
 	for i, c := range s {
 		switch c {
-		case '{':
+		case opens:
 			depth++
-		case '}':
+		case closes:
 			if depth--; depth == 0 {
 				return s[1:i], s[i+1:]
 			}

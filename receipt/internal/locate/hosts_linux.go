@@ -14,18 +14,16 @@ import (
 // packageDaemons build and install for whoever connects.
 var packageDaemons = []hostpath.Raw{"/nix/var/nix/daemon-socket/socket", "/var/guix/daemon-socket/socket"}
 
-const servicesDir = "/var"
-
-// machineManagers listen there, and not in /run. Each starts a machine with the host's files in it for whoever connects.
+// machineManagers listen in /var, and not in /run. Each starts a machine with the host's files in it for whoever connects.
 var machineManagers = []hostpath.Raw{
 	"/var/lib/incus/unix.socket", "/var/lib/lxd/unix.socket", "/var/snap/lxd/common/lxd/unix.socket",
 	"/var/snap/microk8s/common/run/containerd.sock", "/var/snap/multipass/common/multipass_socket",
 }
 
-// addMachineManagers adds those that the caller may connect to.
+// addMachineManagers adds those that are shown, and that the caller may connect to.
 func (f *finder) addMachineManagers() {
 	for _, name := range machineManagers {
-		if name.Access(unix.W_OK) == nil {
+		if f.sight.hasAll(name) && name.Access(unix.W_OK) == nil {
 			f.add(name, socket, "")
 		}
 	}

@@ -10,11 +10,10 @@ import (
 
 // inJobDir adds what the steps of a job on GitHub have left, if it holds a secret: their
 // scripts, with each expression spelled out, and the variables and outputs that they set.
-func (f *finder) inJobDir(shows func(hostpath.Escaped) bool) {
+func (f *finder) inJobDir() {
 	const variable = "RUNNER_TEMP"
-	for _, value := range f.valuesOf(variable) {
-		dir, err := f.absolute("", value).EvalSymlinks()
-		if err != nil || !dir.IsAbs() || shows == nil || !shows(dir.Escape()) {
+	for _, dir := range f.pathsOf(variable) {
+		if dir = f.targetOf(dir); dir == "" || !f.sight.hasPart(dir) {
 			continue
 		}
 		for _, pattern := range []string{"*.sh", "*.py", "*.ps1", "_runner_file_commands/set_*", "_runner_file_commands/save_*"} {

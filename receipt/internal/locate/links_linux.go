@@ -20,9 +20,13 @@ func (f *finder) addLinkedSettings(t tree, variable string) {
 		return
 	}
 	// Only for dotfiles is it worth listing the directories of each tool.
-	if f.addLinksMet(t, variable) || strings.Contains(strings.ToLower(f.workspace.Base()), "dotfiles") {
+	if f.addLinksMet(t, variable) || isNamedForDotfiles(hostpath.Raw(f.workspace.Base())) {
 		f.addLinksBeneath(t, variable)
 	}
+}
+
+func isNamedForDotfiles(dir hostpath.Raw) bool {
+	return strings.Contains(strings.ToLower(string(dir)), "dotfiles")
 }
 
 // addLinksBeneath adds such links at any depth. Tools also keep bulk there, so the directories
@@ -45,8 +49,9 @@ func (f *finder) addLinksBeneath(t tree, variable string) {
 				return
 			}
 			switch name := t.root.Join(dir + base); {
-			case kind == unix.DT_LNK:
-				f.addLink(name, variable)
+			case kind == unix.DT_LNK && f.addLink(name, variable):
+			case kind == unix.DT_LNK && (!mirrored[withoutDot(base)] && t.usual+dir+base != ".config" || !leadsOut(name, f.targetOf(name.Dir())) && dir != ""):
+				// Other links lead to bulk, or in circles.
 			case f.isSettled(name), name == f.workspace, slices.Contains(notOwn, base):
 			case mirrored[withoutDot(base)] || dir == "" || t.usual+dir == ".config/":
 				likely = append(likely, dir+base+"/")
@@ -86,7 +91,7 @@ func (f *finder) addLinksMet(t tree, variable string) (met bool) {
 
 // addLink reports whether link leads into the workspace.
 func (f *finder) addLink(link hostpath.Raw, variable string) bool {
-	if target, err := link.EvalSymlinks(); err != nil || target == f.workspace || !target.Within(f.workspace) {
+	if target := f.targetOf(link); target == "" || target == f.workspace || !target.Within(f.workspace) {
 		return false
 	}
 	if !f.isSettled(link) {

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -44,6 +45,14 @@ func kindByStat(name hostpath.Raw) byte {
 		return unix.DT_UNKNOWN
 	}
 	return byte(st.Mode & unix.S_IFMT >> 12)
+}
+
+// kindBehind returns the DT_ type of what an entry leads to. It is DT_LNK if that is nothing.
+func kindBehind(name hostpath.Raw, kind byte) byte {
+	if kind != unix.DT_LNK {
+		return kind
+	}
+	return cmp.Or(byte(typeOf(name)>>12), kind)
 }
 
 // isOutOfReach reports whether a directory that did not open is closed to a

@@ -31,14 +31,18 @@ type Query struct {
 	Env []string
 	// WalkWorkspace says that the sandbox shows the workspace, or a part of it.
 	WalkWorkspace bool
-	// Shows reports whether it shows all of a directory outside the workspace. It may be nil.
-	Shows func(dir hostpath.Escaped) bool
+	Sight         Sight
 	// Writable holds the directories that are bound writable, but for a project's home.
 	Writable []hostpath.Raw
 	// Trail, if set, is filled in.
 	Trail *Trail
 	// Lister, if set, is the one that the rest of the run reads directories with.
 	Lister *dirlist.Lister
+
+	// again says that the projects have been walked. ofProject holds the variables that their
+	// files set, and linked is that of the first search.
+	again, linked bool
+	ofProject     []variable
 }
 
 // Find returns what the built-in list lacks, and the directories in which the
@@ -52,7 +56,9 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	}
 	builtin := reach.LatestEdition.Sensitive(hostpath.Strings(q.Homes), string(q.Workspace), q.UID)
 	for _, s := range builtin {
-		f.known[s] = true
+		if f.known[s] = true; s.Kind == reach.Startup {
+			f.startups = append(f.startups, hostpath.Escaped(s.Path).Raw())
+		}
 	}
 	for _, s := range builtin {
 		f.followLinks(hostpath.Escaped(s.Path).Raw(), s.Kind, "")
@@ -62,31 +68,36 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	}
 	f.inRuntimeDir()
 	f.byVariables()
-	for _, home := range f.homes {
-		if q.Shows != nil && q.Shows(home.Escape()) {
-			f.inToolDirs(home)
-			f.inStartups(home, builtin)
-		}
+	// This is long, and need not wait for the names of the project's directories.
+	if slices.ContainsFunc(f.homes, f.sight.hasAll) {
+		f.searchShown()
 	}
-	f.inJobDir(q.Shows)
-	f.inEnvironments(q.Shows)
 	f.inSystem()
-	if q.Shows != nil && q.Shows(servicesDir) {
-		f.addMachineManagers()
-	}
+	f.addMachineManagers()
 	f.onUnusualHosts()
 	f.addListening()
+	// What is found there is a project's, and not among the user's start-up files.
+	startups := f.startups
 	f.aboveWorkspace()
-	f.inProject = true
-	if q.WalkWorkspace {
-		f.walk(<-workspace)
-	}
-	for _, tree := range f.otherTrees() {
-		if q.WalkWorkspace && tree.Within(f.workspace) || q.Shows != nil && q.Shows(tree.Escape()) {
-			f.walk(f.readProject(tree))
+	f.startups = startups
+	f.byVariables()
+	if !q.again {
+		f.inProject = true
+		if q.WalkWorkspace {
+			f.walk(<-workspace)
 		}
+		f.inOtherTrees()
+		f.inWritable(q.Writable)
+		f.byVariables()
+		f.inProject = false
 	}
-	f.inWritable(q.Writable)
+	f.searchShown()
+	f.inJobDir()
+	f.inEnvironments()
+	f.searchShown()
+	if q.Trail != nil {
+		q.Trail.query.linked = f.linked
+	}
 	slices.SortFunc(f.found, reach.Located.Compare)
 	slices.Sort(f.unsearched)
 	return f.found, slices.Compact(f.unsearched)
@@ -98,15 +109,37 @@ type finder struct {
 	homes          []hostpath.Raw
 	workspace, dir hostpath.Raw
 	writable       []hostpath.Raw
-	mountPoints    map[hostpath.Raw]bool
-	trail          *Trail
-	lister         *dirlist.Lister
+	sight          Sight
+	// mountPoints gives the type of each file system.
+	mountPoints map[hostpath.Raw]string
+	trail       *Trail
+	lister      *dirlist.Lister
 	// inProject says that the search has come to the trees that it walks only once.
 	inProject bool
 	// condaLists holds the lists of conda's that the homes may have.
 	condaLists []hostpath.Raw
 	// sought holds the names that [Named] looks for.
 	sought []string
+
+	// variables holds the caller's, the command's and those that files set, which are also in
+	// assigned. The first followed of them have been.
+	variables []variable
+	assigned  map[variable]bool
+	followed  int
+	// byFile says that the one being followed is a file's.
+	byFile bool
+	// places and startups are what [finder.searchShown] has yet to search.
+	places   []tree
+	startups []hostpath.Raw
+	// linked says that a user's settings link to something that is shown.
+	linked bool
+	// projectDirs holds the names of the projects' directories, less any dot.
+	projectDirs map[string]bool
+	// targets holds where links lead, and formats what the values of variables do.
+	targets map[hostpath.Raw]hostpath.Raw
+	formats map[hostpath.Raw]uint32
+	// entered holds the tools' directories that a link has led to.
+	entered map[hostpath.Raw]bool
 
 	known      map[reach.SensitivePath]bool
 	found      []reach.Located
@@ -123,15 +156,19 @@ func newFinder(q Query) *finder {
 	f := &finder{
 		uid: q.UID, env: slices.Compact(slices.Sorted(slices.Values(q.Env))),
 		workspace: q.Workspace.Raw(), dir: q.Dir.Raw(), writable: q.Writable, trail: q.Trail, lister: cmp.Or(q.Lister, new(dirlist.Lister)),
-		setEarlier: shell{}, shells: map[hostpath.Raw]bool{}, mountPoints: map[hostpath.Raw]bool{}, known: make(map[reach.SensitivePath]bool, 192),
+		setEarlier: shell{}, shells: map[hostpath.Raw]bool{}, mountPoints: map[hostpath.Raw]string{}, known: make(map[reach.SensitivePath]bool, 192),
+		sight: q.Sight.withAliases(q.Mounts), assigned: map[variable]bool{}, projectDirs: map[string]bool{},
+		targets: map[hostpath.Raw]hostpath.Raw{}, formats: map[hostpath.Raw]uint32{}, entered: map[hostpath.Raw]bool{},
 	}
+	f.linked = q.linked || slices.ContainsFunc(f.sight.Shown, isNamedForDotfiles)
+	f.variables = append(f.ownVariables(), q.ofProject...)
 	for _, home := range q.Homes {
 		if home := home.Raw(); !slices.Contains(f.homes, home) {
 			f.homes = append(f.homes, home)
 		}
 	}
 	for _, m := range q.Mounts {
-		f.mountPoints[hostpath.Escaped(m.Point).Raw()] = true
+		f.mountPoints[hostpath.Escaped(m.Point).Raw()] = m.Type
 	}
 	return f
 }
@@ -144,6 +181,10 @@ func (f *finder) record(name hostpath.Raw, kind reach.Kind, variable string) boo
 	}
 	f.known[key] = true
 	f.found = append(f.found, reach.Located{Path: key.Path, Kind: kind, Variable: canon.Escape(variable)})
+	// A job's files have a rule of their own, and so have a project's.
+	if kind == reach.Startup && !strings.HasPrefix(variable, "GITHUB_") && (variable != "" || !f.inProject) {
+		f.startups = append(f.startups, name)
+	}
 	return true
 }
 
@@ -162,6 +203,11 @@ func (f *finder) addAs(name hostpath.Raw, format uint32, silent hostpath.Raw, r 
 		f.record(silent, r.kind(), variable)
 	case format == unix.S_IFIFO && r != socket:
 		f.addFIFO(name, variable)
+	case r == socket && format == unix.S_IFSOCK && f.byFile:
+		// A profile that opens the socket of a variable means the caller's.
+		if !f.isWritable(name) || !isStale(name) {
+			f.record(name, reach.Daemon, "")
+		}
 	case r == envFiles && format == unix.S_IFDIR:
 		f.addEnvFiles(name, 1, maxFiles)
 	case f.fits(name, format, r) && f.record(name, r.kind(), variable):
@@ -228,10 +274,12 @@ func (f *finder) holdsWorkspace(dir hostpath.Raw) bool {
 // store, whatever a variable or a link says.
 func (f *finder) isNeeded(dir hostpath.Raw) bool {
 	dir, err := dir.EvalSymlinks()
-	if err != nil {
-		return true
-	}
-	needed := []hostpath.Raw{f.workspace, "/tmp", "/var/tmp", "/dev/shm", "/etc", "/opt", "/run", "/usr/bin", "/usr/lib", "/usr/local"}
+	return err != nil || f.workspace.Within(dir) || f.isShared(dir)
+}
+
+// isShared reports whether a resolved directory holds the files of many programs.
+func (f *finder) isShared(dir hostpath.Raw) bool {
+	needed := []hostpath.Raw{"/tmp", "/var/tmp", "/dev/shm", "/etc", "/opt", "/run", "/usr/bin", "/usr/lib", "/usr/local"}
 	for _, home := range f.homes {
 		needed = append(needed, home.Join(".config"), home.Join(".cache"), home.Join(".local/share"))
 	}

@@ -69,7 +69,7 @@ func TestFIFOIsFoundAndNotOpened(t *testing.T) {
 
 func TestDisplayNamesASocket(t *testing.T) {
 	for value, want := range map[string][]string{":1.0": {"/tmp/.X11-unix/X1"}, "unix:12": {"/tmp/.X11-unix/X12"}, "localhost:10.0": nil} {
-		if got := new(finder).socketsIn("DISPLAY", value); !slices.Equal(got, want) {
+		if got := new(finder).socketsIn(variable{name: "DISPLAY", value: value}); !slices.Equal(got, want) {
 			t.Errorf("%s: %q", value, got)
 		}
 	}
@@ -147,4 +147,17 @@ func TestSearchLeavesNoKnownSecretUnnamed(t *testing.T) {
 		}
 		has(dir)
 	})
+}
+
+func TestToolsDirectoryThatIsAMount(t *testing.T) {
+	q := newQuery(t)
+	dir := string(q.Homes[0]) + "/.config/acme"
+	sandboxtest.WriteFile(t, dir+"/auth.json", "x")
+	q.Mounts = []canon.Mount{{Point: "/persist", Type: "ext4", Device: "8:1", Root: "/"}, {Point: dir, Type: "ext4", Device: "8:1", Root: "/ada/acme"}}
+	for shown, want := range map[hostpath.Raw]bool{q.Homes[0].Raw(): true, "/persist/ada": true, "/persist/ada/acme": true, "/persist/other": false} {
+		q.Sight = Sight{Shown: []hostpath.Raw{shown}}
+		if found, _ := Find(q); slices.Contains(found, reach.Located{Path: dir + "/auth.json", Kind: reach.Credential}) != want {
+			t.Errorf("with %s shown: %v", shown, found)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -57,7 +58,7 @@ func (f *finder) loadedByMise(config hostpath.Raw) {
 	if !whole {
 		f.stoppedShort(root)
 	}
-	spelledOut := MiseTemplates(root)
+	spelledOut, variables := MiseTemplates(root), shell{"PWD": string(root)}
 	tomltree.Strings(tree, func(keys []string, value string) {
 		switch {
 		case isMiseLoader(keys) && f.mayLoad(root):
@@ -70,14 +71,51 @@ func (f *finder) loadedByMise(config hostpath.Raw) {
 			}
 			for _, file := range f.matching(loaded) {
 				// It may also be JSON or YAML.
-				if f.addLoaded(file, root, shell{}); file.Ext() != ".sh" && holdsSecret(file) {
+				if slices.Contains([]string{".json", ".yaml", ".yml", ".toml"}, file.Ext()) {
+					f.setInSettings(file)
+				}
+				if f.addLoaded(file, root, shell{"PWD": string(root)}); file.Ext() != ".sh" && holdsSecret(file) {
 					f.record(file, reach.Credential, "")
 				}
 			}
 		case strings.Contains(value, "{{") && slices.ContainsFunc(keys, secret.Name) && f.mayLoad(root):
 			f.add(f.absolute(root, f.expand(fileReadByTemplate(value), config, shell{})), storeFile, "")
 		}
+		if name := variableOfMise(keys); name != "" {
+			variables[name] = f.expand(inShellsWords(spelledOut.Replace(value)), config, variables)
+			f.set(name, variables[name], root)
+		}
 	})
+}
+
+// variableOfMise returns the variable that keys lead to the value of, also in a task, or "".
+func variableOfMise(keys []string) string {
+	i := slices.Index(keys, "env")
+	if i < 0 || len(keys) != i+2 && (len(keys) != i+3 || keys[i+2] != "value") || strings.Trim(keys[i+1], nameChars) != "" {
+		return ""
+	}
+	return keys[i+1]
+}
+
+// miseDirs are the directories that a template has names for.
+var miseDirs = map[string]string{
+	"config_root": "$PWD", "cwd": "$PWD", "xdg_config_home": "${XDG_CONFIG_HOME:-~/.config}", "xdg_data_home": "${XDG_DATA_HOME:-~/.local/share}",
+	"xdg_state_home": "${XDG_STATE_HOME:-~/.local/state}", "xdg_cache_home": "${XDG_CACHE_HOME:-~/.cache}",
+}
+
+// inShellsWords spells {{ env.NAME }} and the directories of a template as a shell would.
+func inShellsWords(template string) string {
+	parts := strings.Split(template, "{{")
+	for i, part := range parts[1:] {
+		name, rest, _ := strings.Cut(part, "}}")
+		name = strings.TrimSpace(name)
+		if variable, found := strings.CutPrefix(name, "env."); found {
+			parts[i+1] = "${" + variable + "}" + rest
+		} else {
+			parts[i+1] = cmp.Or(miseDirs[name], unknown) + rest
+		}
+	}
+	return strings.Join(parts, "")
 }
 
 // fileReadByTemplate returns the file in read_file(path='FILE') or exec(command='cat FILE'), or "".

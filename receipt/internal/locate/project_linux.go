@@ -33,7 +33,9 @@ var (
 // A listing is what matters of one directory of a project.
 type listing struct {
 	files, dirs, obeyed, sockets, sought []string
-	size                                 int
+	// links holds those that are named like a tool's directory, an environment or a socket.
+	links []string
+	size  int
 	// git says that it has an entry .git or HEAD.
 	tagged, git bool
 }
@@ -53,6 +55,9 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 		}
 		if kind == unix.DT_SOCK {
 			l.sockets = append(l.sockets, name)
+		}
+		if kind == unix.DT_LNK && (name[0] == '.' || ofTool || strings.Contains(name, "env") || strings.Contains(name, "sock")) {
+			l.links = append(l.links, name)
 		}
 		if kind == unix.DT_DIR && name != ".secrets" {
 			if l.dirs = append(l.dirs, name); isEnvDir(name) {

@@ -68,8 +68,8 @@ func (f *finder) fits(name hostpath.Raw, format uint32, r role) bool {
 }
 
 func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
-	if r.kind() == reach.Credential && IsOfMise(name) {
-		f.loadedByMise(name)
+	if r.kind() == reach.Credential {
+		f.setIn(name, r)
 	}
 	switch r {
 	case settings:

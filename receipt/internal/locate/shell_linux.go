@@ -80,7 +80,11 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 			variables[variable] = f.expand(value, name, variables)
 		}
 		f.setEarlier[variable] = variables[variable]
-		f.setByShell(variable, variables[variable], name)
+		f.set(variable, variables[variable], dir)
+		// zsh reads its other files with it.
+		if variable == "ZDOTDIR" && name.Base() == ".zshenv" && environ.Get(f.env, variable) == "" {
+			f.env = append(f.env, variable+"="+string(f.absolute("", variables[variable])))
+		}
 		if variable == "ZSH_CUSTOM" {
 			f.followLoads([]string{"source", "$ZSH_CUSTOM/*.zsh"}, name, dir, variables)
 		}
@@ -93,6 +97,13 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 	}
 	if defaults, found := strings.CutPrefix(command, ": "); found {
 		f.expand(defaults, name, variables) // ${NAME:=VALUE} sets it.
+		variable, _, _ := strings.Cut(strings.TrimLeft(defaults, `"${`), "=")
+		variable = strings.TrimSuffix(variable, ":")
+		f.set(variable, variables[variable], dir)
+	}
+	if rest, found := strings.CutPrefix(command, "path_add "); found { // direnv's
+		variable, rest, _ := strings.Cut(rest, " ")
+		f.set(variable, f.expandEach(words(rest), name, variables), dir)
 	}
 	// These load a file as source does.
 	for _, start := range []string{"export ", "eval ", "declare -x ", "typeset -x ", "source <", ". <", "/dev/stdin <<< ", "/dev/stdin <<<"} {
@@ -109,17 +120,6 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 	if strings.Contains(command, ". ") || strings.Contains(command, ".\t") || strings.Contains(command, "source") || strings.Contains(command, "dotenv") || strings.HasPrefix(command, "for ") ||
 		slices.ContainsFunc(f.loaders, func(loader string) bool { return strings.Contains(command, loader) }) {
 		f.followLoads(words(command), name, dir, variables)
-	}
-}
-
-// setByShell adds what a variable leads to that the file name sets. The caller need not
-// have it: HISTFILE is seldom exported, and only zsh reads the file that sets ZDOTDIR.
-func (f *finder) setByShell(variable, value string, name hostpath.Raw) {
-	switch {
-	case variable == "ZDOTDIR" && name.Base() == ".zshenv" && environ.Get(f.env, variable) == "":
-		f.env = append(f.env, variable+"="+string(f.absolute("", value)))
-	case slices.ContainsFunc(namedByVariable, func(g group) bool { return g.role != startup && slices.Contains(g.names, variable) }):
-		f.namedBy(variable, string(f.absolute("", value)))
 	}
 }
 

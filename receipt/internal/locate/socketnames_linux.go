@@ -29,14 +29,15 @@ func (f *finder) addSocketsIn(dir hostpath.Raw, variable string) {
 	}
 	entries, _ := f.entries(dir, maxStoreEntries)
 	for _, e := range entries {
-		if e.kind == unix.DT_SOCK {
+		if kindBehind(dir.Child(e.name), e.kind) == unix.DT_SOCK {
 			f.add(dir.Join(e.name), socket, variable)
 		}
 	}
 }
 
 // socketsIn returns what could be the path of a socket in a variable's value.
-func (f *finder) socketsIn(name, value string) (paths []string) {
+func (f *finder) socketsIn(v variable) (paths []string) {
+	name, value := v.name, v.value
 	switch {
 	case name == "DISPLAY" && (value[0] == ':' || strings.HasPrefix(value, "unix:")):
 		_, display, _ := strings.Cut(value, ":")
@@ -48,14 +49,14 @@ func (f *finder) socketsIn(name, value string) (paths []string) {
 		}
 		return append(paths, string(f.runtimeDir().Child(value)))
 	case name == "SSH_AUTH_SOCK":
-		return []string{string(f.absolute(f.dir, value))}
+		return []string{string(f.absolute(v.dir, value))}
 	case !strings.Contains(value, "/") && !strings.Contains(value, "%2") && !strings.HasPrefix(value, "unix:"):
 		return nil
 	}
 	paths = []string{value}
 	if rest, ok := strings.CutPrefix(value, "unix:"); ok {
 		// Docker and gRPC take a relative path too.
-		paths = append(paths, string(f.absolute(f.dir, strings.TrimPrefix(rest, "//"))))
+		paths = append(paths, string(f.absolute(v.dir, strings.TrimPrefix(rest, "//"))))
 	}
 	// As in unix:///p, unix:path=/p,guid=1, /p,12,0, /p:12:1, me@unix(/p) and --socket="/p".
 	// A space, a quote, a bracket or an @ may end a path or be a part of it.

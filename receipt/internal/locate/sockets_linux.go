@@ -78,7 +78,7 @@ func (f *finder) addRenamed(dir hostpath.Raw) {
 // isStale reports whether nothing is bound to a socket any more. A command must be free to
 // remove such a one. It asks as a datagram socket, which no listener hears of.
 func isStale(name hostpath.Raw) bool {
-	file, err := name.Open(unix.O_PATH | unix.O_NOFOLLOW)
+	file, err := name.Open(unix.O_PATH)
 	if err != nil {
 		return false
 	}

@@ -29,7 +29,7 @@ func NamedBySSH(config, home, dir hostpath.Raw) (found []reach.Located, whole bo
 
 // namedBySSH adds the keys and sockets that an ssh_config names, and reports whether that is all.
 func (f *finder) namedBySSH(home, config hostpath.Raw) (whole bool) {
-	r := sshReader{finder: f, steps: maxSSHSteps, done: map[string]bool{}}
+	r := sshReader{finder: f, dir: f.dir, steps: maxSSHSteps, done: map[string]bool{}}
 	r.read(home, config, 0)
 	if whole = r.steps >= 0 && !r.tooDeep; !whole {
 		f.stoppedShort(home.Join(".ssh"))
@@ -39,6 +39,8 @@ func (f *finder) namedBySSH(home, config hostpath.Raw) (whole bool) {
 
 type sshReader struct {
 	*finder
+	// dir is where ssh starts.
+	dir hostpath.Raw
 	// steps is what is left of maxSSHSteps.
 	steps   int
 	tooDeep bool

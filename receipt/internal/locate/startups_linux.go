@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
@@ -15,36 +14,11 @@ import (
 // shellEndings are those of a shell's scripts.
 var shellEndings = []string{".sh", ".bash", ".zsh", ".fish"}
 
-// inStartups reads every start-up file for a secret: the built-in ones, those found so far, and
-// those of [inShownHome]. It reads many, so it is only for a home that is shown.
-func (f *finder) inStartups(home hostpath.Raw, builtin []reach.SensitivePath) {
-	listed := slices.Clone(builtin)
-	for _, found := range f.found {
-		// A job's files have a rule of their own.
-		if !strings.HasPrefix(found.Variable, "GITHUB_") {
-			listed = append(listed, reach.SensitivePath{Path: found.Path, Kind: found.Kind})
-		}
-	}
-	for _, s := range listed {
-		if name := hostpath.Escaped(s.Path).Raw(); s.Kind == reach.Startup && !name.Within(f.workspace) {
-			f.addEach(name, script)
-		}
-	}
-	for _, g := range inShownHome {
-		for _, name := range g.names {
-			dirs := []hostpath.Raw{home}
-			if rest, moves := strings.CutPrefix(name, ".config/"); moves {
-				dirs, name = f.baseDirs(home, "XDG_CONFIG_HOME"), rest
-			}
-			for _, dir := range dirs {
-				f.addEach(dir.Join(name), g.role)
-			}
-		}
-	}
-}
-
-// addEach adds name or, if it is a directory, each file beneath it.
+// addEach adds name or, if it is a directory, each file beneath it, as far as they are in sight.
 func (f *finder) addEach(name hostpath.Raw, r role) {
+	if !f.inSight(name) {
+		return
+	}
 	if name.Base() == ".oh-my-zsh" {
 		name += "/custom" // The rest is large, and not the user's.
 	}
@@ -56,16 +30,19 @@ func (f *finder) addEach(name hostpath.Raw, r role) {
 		f.addAs(name, format, "", r, "")
 		return
 	}
-	if f.isNeeded(name) {
+	if f.isShared(f.targetOf(name)) {
 		return
 	}
 	// Plugins can fill it. The user's own files come first, being the shallowest.
 	files, _ := f.filesBeneath(name)
-	for i, own := 0, len(files); i < min(len(files), maxStoreEntries); i++ {
+	for i := 0; i < min(len(files), maxStoreEntries); i++ {
+		if !f.inSight(files[i]) {
+			continue
+		}
 		switch format := typeOf(files[i]); {
 		case format == unix.S_IFREG, format == unix.S_IFIFO:
 			f.addAs(files[i], format, "", r, "")
-		case format == unix.S_IFDIR && i < own && !f.isNeeded(files[i]): // a link, as stow leaves one
+		case format == unix.S_IFDIR && leadsOut(files[i], f.targetOf(name)) && !f.isShared(f.targetOf(files[i])): // a link, as stow leaves one
 			linked, _ := f.filesBeneath(files[i])
 			files = append(files, linked...)
 		}

@@ -103,7 +103,7 @@ func (f *finder) followStartup(dir hostpath.Raw, variable string) {
 		if _, err := file.Readlink(); err != nil || !leadsOut(file, root) {
 			continue
 		}
-		if target, _ := file.EvalSymlinks(); target.Within(f.workspace) {
+		if f.noteLink(file); f.targetOf(file).Within(f.workspace) {
 			f.add(file, startup, variable)
 		}
 	}

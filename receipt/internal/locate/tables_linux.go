@@ -165,6 +165,9 @@ var movedDirs = map[string]string{
 	"CLINE_DIR": ".cline", "CLINE_DATA_DIR": ".cline/data", "WORKON_HOME": ".virtualenvs", "OPENCODE_CONFIG_DIR": ".config/opencode",
 }
 
+// baseDirs are those of them in which each tool has an entry.
+var baseDirs = []string{".config", ".local/share", ".local/state", ".cache"}
+
 // venvHook is where virtualenvwrapper has people set an environment's variables.
 const venvHook = "bin/postactivate"
 
@@ -179,7 +182,7 @@ var beneathVariable = map[string][]group{
 		{store, []string{".gemini/oauth_creds.json", ".gemini/gemini-credentials.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env"}},
 		{agentSettings, []string{".gemini/settings.json"}}, {commands, []string{".gemini/settings.json"}},
 	},
-	"VIRTUAL_ENV": append([]group{{settings, []string{"pip.conf"}}}, inVenv...),
+	"VIRTUAL_ENV": inVenv,
 	"CONDA_ROOT":  inCondaPrefix, "CONDA_PREFIX": inCondaPrefix, "MAMBA_ROOT_PREFIX": inCondaPrefix,
 	"MINIKUBE_HOME":    {{store, []string{".minikube/ca.key", ".minikube/profiles"}}},
 	"DOCKER_CERT_PATH": {{store, []string{"key.pem"}}},

@@ -36,14 +36,11 @@ var (
 const maxOwnSettings = 16
 
 // inToolDirs adds the files that call themselves stores, and settings with a login, in the
-// directory of any tool, listed or not. It lists many directories, so it is only
-// for a home that is shown.
+// directory of any tool, listed or not.
 func (f *finder) inToolDirs(home hostpath.Raw) {
 	f.inToolsOf(home, true)
-	for _, variable := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
-		for _, parent := range f.baseDirs(home, variable) {
-			f.inToolsOf(parent, false)
-		}
+	for _, parent := range baseDirs {
+		f.inToolsOf(home.Join(parent), false)
 	}
 	// Snap gives an application a home for each revision, and Flatpak one with other names in it.
 	for _, snap := range f.dirsIn(home.Join("snap")) {
@@ -56,30 +53,34 @@ func (f *finder) inToolDirs(home hostpath.Raw) {
 	}
 }
 
-// baseDirs returns the usual directory of one of XDG's variables, and each that it moves to.
-func (f *finder) baseDirs(home hostpath.Raw, variable string) []hostpath.Raw {
-	dirs := []hostpath.Raw{home.Join(movedDirs[variable])}
-	for _, value := range f.valuesOf(variable) {
-		if dir := f.absolute("", value); dir != "" && dir != home && !slices.Contains(dirs, dir) {
+// dirsIn returns the directories in parent that are in sight, and not yet known as stores.
+func (f *finder) dirsIn(parent hostpath.Raw) (dirs []hostpath.Raw) {
+	if !f.inSight(parent) {
+		return nil
+	}
+	entries, _ := f.entries(parent, maxStoreEntries)
+	for _, e := range entries {
+		dir := parent.Child(e.name)
+		// A link to one beside it, as Snap's current is, would give each file twice.
+		if f.mayLook(dir, e.kind) && kindBehind(dir, e.kind) == unix.DT_DIR && (e.kind != unix.DT_LNK || f.targetOf(dir).Dir() != f.targetOf(parent)) {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
 }
 
-// dirsIn returns the directories in parent that are not yet known as stores.
-func (f *finder) dirsIn(parent hostpath.Raw) (dirs []hostpath.Raw) {
-	entries, _ := f.entries(parent, maxStoreEntries)
-	for _, e := range entries {
-		if dir := parent.Child(e.name); e.kind == unix.DT_DIR && !f.isSettled(dir) {
-			dirs = append(dirs, dir)
-		}
+// mayLook reports whether an entry among tools' files is in sight, and still to be searched.
+func (f *finder) mayLook(name hostpath.Raw, kind byte) bool {
+	if kind == unix.DT_LNK {
+		f.noteLink(name)
 	}
-	return dirs
+	return f.inSight(name) && !f.isSettled(name)
 }
 
 func (f *finder) isSettled(name hostpath.Raw) bool {
-	return f.mountPoints[name] || f.known[reach.SensitivePath{Path: string(name.Escape()), Kind: reach.Credential}]
+	// These serve files from afar, as ~/.gvfs does. A volume or a bind holds a tool's own.
+	kind := f.mountPoints[name]
+	return kind == "autofs" || strings.HasPrefix(kind, "fuse.") || f.known[reach.SensitivePath{Path: string(name.Escape()), Kind: reach.Credential}]
 }
 
 // inAppHome searches a packaged application's home, with its names for .config and .local/share.
@@ -99,15 +100,21 @@ func (f *finder) inAppHome(home hostpath.Raw, config, data string) {
 
 // inToolsOf searches a directory in which each tool has an entry. In a home, that begins with a dot.
 func (f *finder) inToolsOf(parent hostpath.Raw, isHome bool) {
+	if !f.inSight(parent) {
+		return
+	}
 	entries, _ := f.entries(parent, maxEntriesAbove)
 	for _, e := range entries {
-		switch name := parent.Child(e.name); {
-		case isHome && e.name[0] != '.', slices.Contains(bulkCaches, e.name), f.isSettled(name):
+		name := parent.Child(e.name)
+		if isHome && e.name[0] != '.' || slices.Contains(bulkCaches, e.name) || !f.mayLook(name, e.kind) {
+			continue
+		}
+		switch e.kind = kindBehind(name, e.kind); {
 		case e.kind == unix.DT_SOCK:
 			f.add(name, socket, "")
-		case isCopy(e, "receipt", nil): // of our own state, with its keys
+		case isCopy(parent, e, "receipt", nil): // of our own state, with its keys
 			f.add(name, store, "")
-		case e.kind == unix.DT_DIR || e.kind == unix.DT_LNK && typeOf(name) == unix.S_IFDIR:
+		case e.kind == unix.DT_DIR:
 			f.inToolDir(name, e.name)
 		case isNamedLikeStore(e.name), isHistory(e.name):
 			f.add(name, namedStore, "")
@@ -132,15 +139,21 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 	)
 	tool = strings.TrimPrefix(tool, ".")
 	f.dependOn(dir)
-	f.list(dir, maxStoreEntries, func(name string, kind byte) {
+	f.list(dir, maxStoreEntries, func(name string, listed byte) {
 		// Chromium keeps these beside its logins, in a browser or in an application such as an editor.
 		// The last is Firefox's, and of all that is built on it.
 		whole = whole || name == "Local State" || name == "Local Storage" || name == "profiles.ini"
+		if !f.mayLook(dir.Child(name), listed) {
+			return
+		}
+		kind := kindBehind(dir.Child(name), listed)
 		if _, ofAgent := obeyed["."+tool]; ofAgent && kind == unix.DT_DIR && (strings.HasSuffix(name, "agents") || slices.Contains(agentDirs, name)) {
 			ofAgents = append(ofAgents, name)
 		} else if kind == unix.DT_DIR && (isStoreDir(name) || isVersion(name) && !isVersion(dir.Base()) || name == tool) ||
 			kind == unix.DT_SOCK || kind != unix.DT_DIR && roleInToolDir(name, tool) != 0 {
-			found = append(found, entry{name, kind})
+			if listed != unix.DT_LNK || kind != unix.DT_DIR || isStoreDir(name) || f.enters(dir.Child(name)) {
+				found = append(found, entry{name, kind})
+			}
 		} else if kind != unix.DT_DIR && mayBeSettings(name) {
 			others = append(others, name)
 		}
@@ -169,8 +182,19 @@ func (f *finder) inToolDir(dir hostpath.Raw, tool string) {
 	}
 }
 
+// enters reports whether a search goes through a link to a directory. It does so once, and so never in circles.
+func (f *finder) enters(link hostpath.Raw) bool {
+	target := f.targetOf(link)
+	if target == "" || f.entered[target] || target.Within(programDirs...) || f.isShared(target) {
+		return false
+	}
+	f.entered[target] = true
+	return true
+}
+
 func (f *finder) isCache(dir hostpath.Raw) bool {
-	return slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return dir.Within(f.baseDirs(home, "XDG_CACHE_HOME")...) })
+	return dir.Within(slices.DeleteFunc(f.pathsOf("XDG_CACHE_HOME"), f.holdsHome)...) ||
+		slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool { return dir.Within(home.Child(".cache")) })
 }
 
 // mayBeSettings knows user.json, .toolrc, configs, init.sh and id_ed25519.

@@ -91,10 +91,7 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 		return nil
 	}
 	q := t.query
-	q.WalkWorkspace, q.Writable = false, nil
-	q.Shows = func(dir hostpath.Escaped) bool {
-		return (slices.Contains(q.Homes, dir) || dir == servicesDir) && matters(dir)
-	}
+	q.WalkWorkspace, q.again = false, true
 	found, _ := Find(q)
 	if t.gitNow != nil {
 		secrets, read := t.gitNow()

@@ -37,6 +37,7 @@ func (f *finder) inHome(home hostpath.Raw) {
 	f.addOfVSCode(t, "")
 	f.addCopies(t, false, "")
 	f.addLinkedSettings(t, "")
+	f.places = append(f.places, t)
 	f.namedBySSH(home, home.Join(".ssh/config"))
 }
 
@@ -73,65 +74,145 @@ func (f *finder) inRuntimeDir() {
 	f.add("/tmp/krb5cc_"+uid, storeFile, "")
 }
 
-func (f *finder) byVariables() {
+// A variable is one value of a name.
+type variable struct {
+	name, value string
+	// dir is where a relative value starts.
+	dir    hostpath.Raw
+	byFile bool
+}
+
+// ownVariables returns the caller's and the command's. A relative value may be meant from the top
+// of the project, where direnv set it, and not from where the caller has gone since.
+func (f *finder) ownVariables() (list []variable) {
 	for _, entry := range f.env {
 		name, value, _ := strings.Cut(entry, "=")
-		if value == "" || len(value) > unix.PathMax {
-			continue
+		v := variable{name: name, value: value, dir: f.dir}
+		list = append(list, v)
+		if v.dir = f.workspace; v.dir != f.dir && v.mayNamePath() && (!path.IsAbs(value) || name == "KUBECONFIG") {
+			list = append(list, v)
 		}
-		f.namedBy(name, value)
-		f.movedBy(name, value)
-		for _, candidate := range f.socketsIn(name, value) {
-			file := f.absolute("", candidate)
-			format, silent := lookUp(file)
-			if f.addAs(file, format, silent, socket, name); (format == unix.S_IFREG || format == unix.S_IFIFO) && candidate == value {
-				f.addNamedLogin(file, name)
-			}
+	}
+	return list
+}
+
+// byVariables follows those that are new since its last call. What they lead to may set more.
+func (f *finder) byVariables() {
+	for ; f.followed < len(f.variables); f.followed++ {
+		if v := f.variables[f.followed]; v.value != "" && len(v.value) <= unix.PathMax && !f.repeats(v) {
+			f.byFile = v.byFile
+			f.namedBy(v)
+			f.movedBy(v)
+			f.spelledIn(v)
 		}
-		for _, dir := range f.socketDirsIn(name, value) {
-			f.addSocketsIn(f.absolute(f.dir, dir), name)
+	}
+	f.byFile = false
+}
+
+// repeats reports whether a file sets what the caller has, as it does once it is loaded.
+func (f *finder) repeats(v variable) bool {
+	return v.byFile && path.IsAbs(v.value) && !strings.Contains(v.value, ":") &&
+		slices.ContainsFunc(f.variables[:f.followed], func(other variable) bool { return other.name == v.name && other.value == v.value })
+}
+
+// spelledIn adds the sockets in any value, and the login that it is the path of.
+func (f *finder) spelledIn(v variable) {
+	for _, candidate := range f.socketsIn(v) {
+		file := f.absolute("", candidate)
+		// Lists of directories have much in common.
+		format, tried := f.formats[file]
+		if !tried {
+			var silent hostpath.Raw
+			format, silent = lookUp(file)
+			f.formats[file] = format
+			f.addAs(file, format, silent, socket, v.name)
 		}
+		if (format == unix.S_IFREG || format == unix.S_IFIFO) && candidate == v.value {
+			f.addNamedLogin(file, v.name)
+		}
+	}
+	for _, dir := range f.socketDirsIn(v.name, v.value) {
+		f.addSocketsIn(f.absolute(v.dir, dir), v.name)
 	}
 }
 
-// valuesOf returns every value of a variable: the caller and the command may each have one.
+// valuesOf returns every value of a variable: the caller, the command and a file may each have one.
 func (f *finder) valuesOf(name string) (values []string) {
-	for _, entry := range f.env {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			values = append(values, value)
+	for _, v := range f.variables {
+		if v.name == name {
+			values = append(values, v.value)
 		}
 	}
 	return values
 }
 
+// pathsOf is [finder.valuesOf] as paths.
+func (f *finder) pathsOf(name string) (paths []hostpath.Raw) {
+	for _, v := range f.variables {
+		if v.name != name {
+			continue
+		}
+		if p := f.absolute(v.dir, v.value); p != "" && !slices.Contains(paths, p) {
+			paths = append(paths, p)
+		}
+	}
+	return paths
+}
+
+// roleOfVariable returns the role of the path that a listed variable's value is, or 0.
+func roleOfVariable(name string) role {
+	if i := slices.IndexFunc(namedByVariable, func(g group) bool { return slices.Contains(g.names, name) }); i >= 0 {
+		return namedByVariable[i].role
+	}
+	return 0
+}
+
 // namedBy adds the path that a variable's value is.
-func (f *finder) namedBy(name, value string) {
-	i := slices.IndexFunc(namedByVariable, func(g group) bool { return slices.Contains(g.names, name) })
-	if i < 0 {
+func (f *finder) namedBy(v variable) {
+	name, r := v.name, roleOfVariable(v.name)
+	if v.byFile {
+		f.namedForGit(v)
+	}
+	if r == 0 {
 		// A bare word is a file only if the name says so. Else it is the secret itself.
 		var dir hostpath.Raw
-		if strings.HasSuffix(name, "FILE") || strings.HasSuffix(name, "PATH") || strings.Contains(value, "/") {
-			dir = f.dir
+		if strings.HasSuffix(name, "FILE") || strings.HasSuffix(name, "PATH") || strings.Contains(v.value, "/") {
+			dir = v.dir
 		}
-		if file := f.absolute(dir, value); file != "" && namesSecretFile(name, file) {
+		if file := f.absolute(dir, v.value); file != "" && namesSecretFile(name, file) {
 			f.add(file, storeFile, name)
 		}
 		return
 	}
-	values := []string{strings.TrimPrefix(value, "FILE:")} // as Kerberos spells it
+	values := []string{strings.TrimPrefix(v.value, "FILE:")} // as Kerberos spells it
 	if name == "KUBECONFIG" {
-		values = strings.Split(value, ":")
+		values = strings.Split(v.value, ":")
 	}
 	for _, value := range values {
+		file := f.absolute(v.dir, value)
 		// ENV=production is no start-up file.
-		if name != "ENV" || path.IsAbs(value) {
-			f.add(f.absolute(f.dir, value), namedByVariable[i].role, name)
+		if name != "ENV" || path.IsAbs(value) || strings.HasPrefix(value, "~/") {
+			f.add(file, r, name)
 		}
-		if r := namedByVariable[i].role; r == storeFile || r == settings {
-			f.addCopiesOf(f.absolute(f.dir, value), r, name)
+		if r == storeFile || r == settings {
+			f.addCopiesOf(file, r, name)
 		}
 		if name == "KUBECONFIG" {
-			f.namedIn(f.absolute(f.dir, value), name)
+			f.namedIn(file, name)
+		}
+	}
+}
+
+// namedForGit adds the secrets behind a variable of git's that a file sets. The search by git's own rules has only the caller's.
+func (f *finder) namedForGit(v variable) {
+	switch {
+	case v.name == "GIT_SSH_COMMAND" && len(f.homes) > 0:
+		r := sshReader{finder: f, dir: v.dir, steps: maxSSHSteps}
+		r.inSSHCommand(f.homes[0], v.value)
+	case v.name == "GIT_CONFIG_GLOBAL":
+		if file := f.absolute(v.dir, v.value); typeOf(file) == unix.S_IFREG {
+			f.record(file, reach.Git, v.name)
+			f.add(file, commands, v.name)
 		}
 	}
 }
@@ -145,13 +226,14 @@ func namesSecretFile(name string, file hostpath.Raw) bool {
 }
 
 // movedBy adds what lies in the directory that a variable names.
-func (f *finder) movedBy(name, value string) {
+func (f *finder) movedBy(v variable) {
+	name := v.name
 	usual, moves := movedDirs[name]
 	if !moves && beneathVariable[name] == nil && name != "XDG_RUNTIME_DIR" {
 		return
 	}
-	dir := f.absolute(f.dir, value)
-	if format, silent := lookUp(dir); format != unix.S_IFDIR && silent == "" || strings.HasPrefix(name, "XDG_") && !path.IsAbs(value) {
+	dir := f.absolute(v.dir, v.value)
+	if format, silent := lookUp(dir); format != unix.S_IFDIR && silent == "" || strings.HasPrefix(name, "XDG_") && f.absolute("", v.value) == "" {
 		f.dependOn(dir)
 		return
 	}
@@ -195,6 +277,9 @@ func (f *finder) moveFromHome(usual string, dir hostpath.Raw, variable string) {
 	f.addOfVSCode(t, variable)
 	f.addCopies(t, false, variable)
 	f.addLinkedSettings(t, variable)
+	if !slices.Contains(f.homes, dir) {
+		f.places = append(f.places, t)
+	}
 }
 
 // IsDir reports whether a path that [Find] returned would be a directory, were it made.

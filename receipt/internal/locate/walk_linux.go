@@ -53,7 +53,7 @@ func (f *finder) readProject(root hostpath.Raw) project {
 		for _, name := range d.dirs {
 			switch child := d.path.Child(name); {
 			case slices.Contains(notOwn, name), child == f.workspace:
-			case f.mountPoints[child] && f.holdsHome(root):
+			case f.mountPoints[child] != "" && f.holdsHome(root):
 				p.cut = true
 			default:
 				queue = append(queue, child)
@@ -80,6 +80,7 @@ func (f *finder) walk(p project) {
 			f.stoppedShort(root)
 			return
 		}
+		f.projectDirs[withoutDot(d.path.Base())] = true
 		f.noteWalked(d.path, d.listing)
 		if f.inProjectEnvironment(d.path, d.listing); d.isCache {
 			continue
@@ -94,7 +95,7 @@ func (f *finder) walk(p project) {
 				f.addObeyed(d.path, name)
 			}
 		}
-		if d.git && d.path != root && slices.Contains(d.dirs, ".git") {
+		if d.git && d.path != root && (slices.Contains(d.dirs, ".git") || slices.Contains(d.links, ".git")) {
 			// A CI job leaves its token in each repository that it checks out.
 			f.add(d.path.Join(".git/config"), settings, "")
 		}
@@ -103,6 +104,16 @@ func (f *finder) walk(p project) {
 
 // addFilesOf adds the files and sockets of d, and reports false if they are more than room.
 func (f *finder) addFilesOf(d projectDir, room *int) bool {
+	for _, name := range d.links {
+		switch link := d.path.Child(name); typeOf(link) {
+		case unix.S_IFSOCK:
+			d.sockets = append(d.sockets, name)
+		case unix.S_IFDIR:
+			if !slices.Contains(notOwn, name) && !f.isNeeded(link) && !f.addFilesBehind(link, room) {
+				return false
+			}
+		}
+	}
 	live := slices.DeleteFunc(d.sockets, func(name string) bool { return isStale(d.path.Child(name)) })
 	for i, name := range slices.Concat(d.files, live) {
 		if *room <= 0 {
@@ -117,6 +128,14 @@ func (f *finder) addFilesOf(d projectDir, room *int) bool {
 		*room -= len(f.found) - before
 	}
 	return true
+}
+
+// addFilesBehind takes what lies directly in a linked directory, since the link's name may be all that tells.
+func (f *finder) addFilesBehind(link hostpath.Raw, room *int) bool {
+	l, _ := f.listProject(link, f.lister.List(link, maxEntriesAbove), maxEntriesAbove)
+	f.inProjectEnvironment(link, l)
+	l.links, l.sockets = nil, nil
+	return f.addFilesOf(projectDir{path: link, listing: l}, room)
 }
 
 // Named returns the files with any of names that the search of a project meets beneath the work tree

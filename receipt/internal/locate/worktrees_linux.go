@@ -44,6 +44,18 @@ func isWorkTree(dir hostpath.Raw) bool {
 	return pointer != ""
 }
 
+// inOtherTrees walks what the sandbox shows of [finder.otherTrees].
+func (f *finder) inOtherTrees() {
+	for _, tree := range f.otherTrees() {
+		for _, part := range f.sight.partsOf(tree) {
+			// Git's own directory is no part of a tree, and the workspace has been walked.
+			if part == tree || !part.Within(f.workspace, tree.Child(".git")) && typeOf(part) == unix.S_IFDIR {
+				f.walk(f.readProject(part))
+			}
+		}
+	}
+}
+
 // otherTrees returns where the rest of the workspace's project is: the top of the repository that
 // it is a part of, the checkout that it is a worktree of, and the worktrees in their git directories.
 func (f *finder) otherTrees() (trees []hostpath.Raw) {

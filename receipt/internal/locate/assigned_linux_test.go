@@ -1,0 +1,75 @@
+package locate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+)
+
+func TestStoresThatAFileMoves(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Repository()
+	for name, content := range map[string]string{
+		"$W/.envrc": `export KUBECONFIG=./1:$(expand_path 2) GOOGLE_APPLICATION_CREDENTIALS=3
+export SOPS_AGE_KEY_FILE=$PWD/4 CARGO_HOME="$(pwd)/cargo" XDG_DATA_HOME=$(expand_path data)
+export NETRC=$(git rev-parse --show-toplevel)/5 PGPASSFILE="$(realpath -m 6)"
+: "${TALOSCONFIG:=7}"
+path_add KUBECONFIG 8
+export GIT_SSH_COMMAND="ssh -i ./9"
+source_env sub/more`,
+		"$W/sub/more":     "export KUBECONFIG=$PWD/10",
+		"$W/mise.toml":    "[env]\nKUBECONFIG = '{{config_root}}/11'\nNETRC = { value = '{{ env.HOME }}/12' }\n[tasks.a.env]\nGNUPGHOME = '13'",
+		"$W/api/.env":     "GOOGLE_APPLICATION_CREDENTIALS=\"./14\"\n",
+		"$W/.envs/.local": "KUBECONFIG=15\n",
+		"$W/.mcp.json":    `{"mcpServers": {"a": {"env": {"KUBECONFIG": "16"}, "args": ["-e", "NETRC=./17"]}}}`,
+		"$W/.vscode/settings.json": `{ // a comment
+			"terminal.integrated.env.linux": {"KUBECONFIG": "${workspaceFolder}/18", "NETRC": "${env:HOME}/19"}}`,
+		"$W/.codex/config.toml":  "[mcp_servers.a]\nenv = { KUBECONFIG = '20' }",
+		"$W/.idea/workspace.xml": `<env name="KUBECONFIG" value="$PROJECT_DIR$/21" />`,
+		"$W/.venv/pyvenv.cfg":    "\n", "$W/.venv/bin/activate": "VIRTUAL_ENV=" + w.Work + "/.venv\nexport KUBECONFIG=$VIRTUAL_ENV/22",
+		"$H/.bashrc":      "export DOCKER_CONFIG=~/docker XDG_CONFIG_HOME=$HOME/conf",
+		"$H/.claude.json": `{"mcpServers": {"a": {"env": {"KUBECONFIG": "~/23"}}}}`,
+		"$H/.zshrc.local": "export KUBECONFIG=~/24", "$H/.gemini/.env": "GOOGLE_APPLICATION_CREDENTIALS=~/25",
+	} {
+		w.Write(name, content)
+	}
+	w.closesFiles(strings.Fields(`$W/1 $W/2 $W/3 $W/4 $W/5 $W/6 $W/7 $W/8 $W/9 $W/sub/10 $W/11 $H/12 $W/13/key $W/api/14 $W/15 $W/16 $W/17 $W/18 $H/19
+		$W/20 $W/21 $W/.venv/22 $H/23 $H/24 $H/25 $W/cargo/credentials.toml $W/data/acme/token $H/docker/config.json $H/conf/gh/hosts.yml $H/conf/acme/token`)...)
+}
+
+func TestValueOfAFileStaysOutOfTheReceipt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	var lines string
+	for _, name := range []string{"KUBECONFIG", "XDG_CONFIG_HOME", "CONDA_PREFIX", "RUNNER_TEMP", "GIT_CONFIG_GLOBAL", "BASH_ENV", "A_TOKEN", "PGHOST", "WORKON_HOME"} {
+		lines += name + "=" + secret + "\n" + name + "=" + w.Work + "/" + secret + "\n"
+	}
+	w.Write("$W/.env", lines+"ENV=test\nDBT_PROFILES_DIR=.\nDB_PASSWORD=test\n")
+	w.leavesReadable("$W/test", "$W/auth.json")
+	e, _ := w.Shell(w.options(preset.Agent), "true")
+	if text, err := json.Marshal(e); err != nil || strings.Contains(string(text), secret) {
+		t.Errorf("%v: %s", err, text)
+	}
+}
+
+func TestRelativeValueFromASubdirectory(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "KUBECONFIG=./kubeconfig")
+	w.Repository()
+	w.Write("$W/kubeconfig", secret)
+	w.Write("$W/sub/a", "")
+	w.Config.Dir = w.Work + "/sub"
+	if out := w.bare(w.Words("--ro-bind / /"), "cat $W/kubeconfig"); out != secret {
+		t.Fatalf("no leak: %s", out)
+	}
+	options, err := w.Preset(run.PlanPreset, preset.Dev, preset.Config{})
+	w.Must(err)
+	if e, out := w.Shell(options, "cat ../kubeconfig"); strings.Contains(out, secret) || w.causes(e, preset.Dev) != nil {
+		t.Errorf("%+v\n%s", w.causes(e, preset.Dev), out)
+	}
+}
