@@ -83,6 +83,9 @@ var editorsNames = strings.NewReplacer(
 // setInSettings reads an agent's or an editor's settings. A user's own hold in every project.
 func (f *finder) setInSettings(name hostpath.Raw) {
 	dirs := []hostpath.Raw{ProjectOf(name)}
+	if dirs[0].Base() == ".run" {
+		dirs[0] = dirs[0].Dir()
+	}
 	if f.workspace != "" && !name.Within(f.workspace) {
 		dirs = append(dirs, f.workspace)
 	}

@@ -31,6 +31,7 @@ source_env sub/more`,
 			"terminal.integrated.env.linux": {"KUBECONFIG": "${workspaceFolder}/18", "NETRC": "${env:HOME}/19"}}`,
 		"$W/.codex/config.toml":  "[mcp_servers.a]\nenv = { KUBECONFIG = '20' }",
 		"$W/.idea/workspace.xml": `<env name="KUBECONFIG" value="$PROJECT_DIR$/21" />`,
+		"$W/.run/a.run.xml":      `<env name="KUBECONFIG" value="$PROJECT_DIR$/26" /><env name="A_TOKEN" value="` + token + `" />`,
 		"$W/.venv/pyvenv.cfg":    "\n", "$W/.venv/bin/activate": "VIRTUAL_ENV=" + w.Work + "/.venv\nexport KUBECONFIG=$VIRTUAL_ENV/22",
 		"$H/.bashrc":      "export DOCKER_CONFIG=~/docker XDG_CONFIG_HOME=$HOME/conf",
 		"$H/.claude.json": `{"mcpServers": {"a": {"env": {"KUBECONFIG": "~/23"}}}}`,
@@ -39,7 +40,7 @@ source_env sub/more`,
 		w.Write(name, content)
 	}
 	w.closesFiles(strings.Fields(`$W/1 $W/2 $W/3 $W/4 $W/5 $W/6 $W/7 $W/8 $W/9 $W/sub/10 $W/11 $H/12 $W/13/key $W/api/14 $W/15 $W/16 $W/17 $W/18 $H/19
-		$W/20 $W/21 $W/.venv/22 $H/23 $H/24 $H/25 $W/cargo/credentials.toml $W/data/acme/token $H/docker/config.json $H/conf/gh/hosts.yml $H/conf/acme/token`)...)
+		$W/20 $W/21 $W/.venv/22 $H/23 $H/24 $H/25 $W/26 $W/.run/a.run.xml $W/cargo/credentials.toml $W/data/acme/token $H/docker/config.json $H/conf/gh/hosts.yml $H/conf/acme/token`)...)
 }
 
 func TestValueOfAFileStaysOutOfTheReceipt(t *testing.T) {

@@ -137,6 +137,8 @@ func roleBeneath(dir, name string) role {
 	case name == "config.local", dir == ".m2" && name == "settings.xml", dir == ".aws" && name == "config",
 		name[0] == 's' && beginsWithSecret(split(name, ".-_")):
 		return settings
+	case dir == ".run" && strings.HasSuffix(name, ".run.xml"): // JetBrains' shared run configurations
+		return commands
 	}
 	return 0
 }
