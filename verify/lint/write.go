@@ -209,6 +209,8 @@ func (c *checker) protectStartup(ed *editor, s *sensitive) (note string) {
 	}
 	f := canon.Resolve(&c.Watched, target)
 	switch {
+	case c.Edition >= reach.Edition2 && s.Path == f.Path+"/hooks" && s.File.Type == canon.Directory && !canon.Within(s.File.Path, f.Path):
+		note = "or remove the symlink, and set core.hooksPath to " + text.Quote(s.File.Path)
 	case f.Path != target && s.Replace.Verdict == reach.Yes:
 		return "no mount can protect a symlink: put the real file at " + text.Quote(target)
 	case c.Edition >= reach.Edition2 && s.Kind == reach.Git && f.Path == c.Workspace && !c.isRepository(f.Path):

@@ -177,7 +177,7 @@ func (c *Census) gitDir(dir hostpath.Raw) {
 	}
 	c.config(dir, dir.Child("config"))
 	c.config(dir, dir.Child("config.worktree"))
-	c.hooks(dir)
+	c.hooks(dir, dir.Child("hooks"))
 	c.foreignPrograms(dir)
 	for _, name := range []hostpath.Raw{dir.Child("rebase-merge/git-rebase-todo"), dir.Child("sequencer/todo")} {
 		for line := range strings.Lines(c.read(dir, name)) {
@@ -233,17 +233,24 @@ func (c *Census) config(gitDir, name hostpath.Raw) {
 	}
 }
 
-func (c *Census) hooks(gitDir hostpath.Raw) {
-	dir := gitDir.Child("hooks")
+// hooks notes each file beneath dir but the samples. Git runs few of them, but a hook may run or load any.
+func (c *Census) hooks(gitDir, dir hostpath.Raw) {
 	if !c.vouch(gitDir, dir) {
 		return
 	}
 	for _, entry := range c.search.list(dir) {
 		name := dir.Child(entry.Name())
 		st, err := name.Lstat()
-		// No hook of git's has a dot in its name, as the samples do. A symlink has every mode bit.
-		if file := stamp.Of(&st); err == nil && !file.IsDir() && file.Mode&0o111 != 0 && !strings.Contains(entry.Name(), ".") {
-			c.triggers[trigger{gitDir, name, c.identity(name, file)}] = !c.isFromTemplate(name)
+		switch file := stamp.Of(&st); {
+		case err != nil:
+		case file.IsDir():
+			c.hooks(gitDir, name)
+		case name.Ext() != ".sample":
+			identity, harmful := c.identity(name, file), !c.isFromTemplate(gitDir, name)
+			// To lose its mode is no harm. A symlink has every mode bit.
+			if c.triggers[trigger{gitDir, name, identity}] = harmful; file.Mode&0o111 != 0 {
+				c.triggers[trigger{gitDir, name, fmt.Sprint(identity, name.Access(unix.X_OK))}] = harmful
+			}
 		}
 	}
 }
@@ -257,7 +264,7 @@ func (c *Census) identity(name hostpath.Raw, file stamp.Stamp) string {
 	if !file.IsRegular() || file.Size() > maxHookBytes || name.Access(unix.R_OK) != nil {
 		return fmt.Sprint(file)
 	}
-	return fmt.Sprint(sha256.Sum256([]byte(c.search.read(name))), name.Access(unix.X_OK))
+	return fmt.Sprint(sha256.Sum256([]byte(c.search.read(name))))
 }
 
 // links notes the symlinks in git directories. Git writes through one, as through

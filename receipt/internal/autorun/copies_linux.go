@@ -10,12 +10,12 @@ import (
 )
 
 // isFromTemplate reports whether a hook is the user's own, as git init and git clone copy it.
-func (c *Census) isFromTemplate(hook hostpath.Raw) bool {
+func (c *Census) isFromTemplate(gitDir, hook hostpath.Raw) bool {
 	s := c.search
 	if c.template == "" {
 		return false
 	}
-	original := s.resolve(c.template.Child("hooks/" + hook.Base()))
+	original := s.resolve(c.template + hook[len(gitDir):])
 	return !s.isWritable(original) && s.isCopy(hook, original)
 }
 

@@ -1,10 +1,13 @@
 package autorun
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
@@ -84,7 +87,7 @@ func (c *Census) foreignPrograms(gitDir hostpath.Raw) {
 				visit(name.Child(inner.Name()), inner)
 			}
 		} else if st, err := name.Lstat(); err == nil && entry.Type().IsRegular() && st.Mode&0o111 != 0 && !slices.Contains(c.sites.Watched, name) {
-			c.note(gitDir, name, c.identity(name, stamp.Of(&st)))
+			c.note(gitDir, name, fmt.Sprint(c.identity(name, stamp.Of(&st)), name.Access(unix.X_OK)))
 		}
 	}
 	// Some file systems call every file executable, and a bare repository may be among any files.

@@ -23,18 +23,21 @@ func FuzzGitConfig(f *testing.F) {
 	})
 }
 
-// The same goes for a command in an agent's settings.
+// The same goes for a command in an agent's settings, be they mostly state.
 func FuzzAgentSettings(f *testing.F) {
 	f.Add(`{"command": "a \"$(b)\" | c", "args": ['d', "\u0065"]} // command = [`)
+	f.Add(`{"mcpServers": {"a": [1, {"cwd": "."}], /* b */ "c":`)
+	dir := hostpath.Raw(f.TempDir())
+	receipttest.Check(f, os.WriteFile(string(dir.Child("hook.sh")), nil, 0o700))
 	f.Fuzz(func(t *testing.T, text string) {
-		values := valuesOf(text+"\n"+`"command": "./hook.sh"`, "command")
-		for _, v := range values {
-			if words := withInnerWords(shellWords(strings.Join(v.words, " "))); slices.Contains(words, "") {
-				t.Errorf("%q has the words %q", v.words, words)
+		text += "\n" + `{"mcpServers": {"m": {"command": "./hook.sh"}}}`
+		for _, name := range []hostpath.Raw{dir.Child("settings.json"), dir.Child(".claude.json")} {
+			receipttest.Check(t, os.WriteFile(string(name), []byte(text), 0o600))
+			s := newSearch(Input{})
+			s.steps = maxSteps - 50_000
+			if s.agentSettings(name, dir); s.err == nil && s.located[dir.Child("hook.sh")] == "" {
+				t.Errorf("in %q as %s, it locates %v", text, name.Base(), s.located)
 			}
-		}
-		if len(values) == 0 || !slices.Equal(values[len(values)-1].words, []string{"./hook.sh"}) {
-			t.Errorf("after %q, the commands are %v", text, values)
 		}
 	})
 }

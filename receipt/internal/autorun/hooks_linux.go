@@ -34,11 +34,14 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 		default:
 			s.noteLinks(name, reach.Git)
 			script := s.readScript(name)
-			dirs := s.scripts(withOwnName(script, entry.Name()), r.tree, s.resolve(name).Dir(), reach.Git)
-			if s.resolve(name).Dir() != resolved {
-				// $0 is the link, and not its target.
-				s.scripts(withOwnName(script, entry.Name()), r.tree, resolved, reach.Git)
+			// $0 is the link, unless the hook asks for its target.
+			at := place{dirs: []hostpath.Raw{r.tree}, own: resolved, kind: reach.Git}
+			for _, own := range []hostpath.Raw{resolved, s.resolve(name).Dir()} {
+				if !slices.Contains(at.dirs, own) {
+					at.dirs = append(at.dirs, own)
+				}
 			}
+			dirs := s.scriptsAt(withOwnName(script, entry.Name()), at)
 			s.managers(script, r, dirs)
 		}
 	}
@@ -50,6 +53,11 @@ func withOwnName(script, name string) string {
 		script = strings.ReplaceAll(script, own, name)
 	}
 	return script
+}
+
+func (s *search) isCompiled(name hostpath.Raw) bool {
+	st, err := name.Stat()
+	return err == nil && st.Size > 0 && isRegular(name) && s.readScript(name) == ""
 }
 
 // readScript returns the text of a hook, or "" for a compiled one.

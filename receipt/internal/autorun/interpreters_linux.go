@@ -12,7 +12,8 @@ import (
 var interpreters = []string{
 	"source", "sh", "bash", "dash", "zsh", "fish", "pwsh", "python", "node", "perl", "ruby", "php", "lua",
 	"tsx", "ts-node", "zx", "bun", "deno", "uv", "go", "ksh", "nu", "java", "groovy", "dotnet", "elixir", "julia", "swift", "Rscript",
-	"uvx", "poetry", "pdm", "pipenv", "mcp", "fastmcp",
+	"uvx", "poetry", "pdm", "pipenv", "mcp", "fastmcp", "ash", "mksh", "csh", "tcsh", "nodejs", "pypy", "luajit", "tclsh", "vite-node", "jiti",
+	"sys.executable", "process.execPath",
 }
 
 // Any option may take a value. What the next lists lack costs a file that is read-only for nothing, and no leak.

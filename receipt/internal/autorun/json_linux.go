@@ -1,129 +1,71 @@
 package autorun
 
 import (
-	"encoding/json"
-	"slices"
+	"bytes"
+	"errors"
+	"io"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/jsonc"
+	"go.yaml.in/yaml/v3"
 )
 
-// quotedBeside returns the words of those values that are in one object with command, each after a blank.
-func quotedBeside(content string, command value, values []value) (words string) {
-	next, _ := slices.BinarySearchFunc(values, command.start, func(v value, start int) int { return v.start - start })
-	for _, v := range values[max(next-1, 0):min(next+1, len(values))] {
-		if inOneObject(content[min(v.start, command.start):max(v.start, command.start)]) {
-			words += " '" + strings.Join(v.words, "' '") + "'"
-		}
+// lenient is what the tools' own parsers put up with.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// parseJSON reads JSON, which may have comments, into the tree that YAML has. It returns nil if it does not parse.
+func parseJSON(content string) []*yaml.Node {
+	d := jsontext.NewDecoder(bytes.NewBuffer(jsonc.ToJSONInPlace([]byte(strings.TrimPrefix(content, "\ufeff")))), lenient...)
+	root := nextValue(d)
+	if _, err := d.ReadToken(); root == nil || root.Kind == yaml.ScalarNode || !errors.Is(err, io.EOF) {
+		return nil
 	}
-	return words
+	return []*yaml.Node{root}
 }
 
-// A value is a string or a list of them, and where its key starts.
-type value struct {
-	start int
-	words []string
-}
-
-// longestValue bounds what is read after a key.
-const longestValue = 64 << 10
-
-// valuesOf returns what each "key": in content is given.
-func valuesOf(content, key string) (values []value) {
-	for start := 0; ; start += len(key) {
-		i := strings.Index(content[start:], key)
-		if i < 0 {
-			return values
-		}
-		start += i
-		rest := strings.TrimLeft(content[start+len(key):min(start+longestValue, len(content))], `" `)
-		if rest == "" || rest[0] != ':' {
-			continue
-		}
-		if object, found := strings.CutPrefix(strings.TrimSpace(rest[1:]), "{"); found && key == "initializeCommand" {
-			values = append(values, value{start, commandsInObject(object)})
-			continue
-		}
-		if words := stringsAt(rest[1:]); words != nil {
-			values = append(values, value{start, words})
-		}
+// nextValue returns nil at an error. A value that is no string is an empty scalar.
+func nextValue(d *jsontext.Decoder) *yaml.Node {
+	token, err := d.ReadToken()
+	n := &yaml.Node{Kind: yaml.ScalarNode}
+	switch {
+	case err != nil, d.StackDepth() > maxYAMLDepth:
+		return nil
+	case token.Kind() == '{':
+		n.Kind = yaml.MappingNode
+	case token.Kind() == '[':
+		n.Kind = yaml.SequenceNode
+	case token.Kind() == '"':
+		n.Value = token.String()
 	}
-}
-
-// stringsAt returns the string that s starts with, or those of the list that it starts with.
-func stringsAt(s string) (words []string) {
-	s, isList := strings.CutPrefix(afterComments(s), "[")
-	for {
-		word, rest, found := cutString(afterComments(s))
-		if !found {
-			return words
-		}
-		if words, s = append(words, word), strings.TrimPrefix(afterComments(rest), ","); !isList {
-			return words
-		}
-	}
-}
-
-// afterComments skips the blanks and comments that s starts with.
-func afterComments(s string) string {
-	for {
-		switch s = strings.TrimLeft(s, " \t\r\n"); {
-		case strings.HasPrefix(s, "//"):
-			_, s, _ = strings.Cut(s, "\n")
-		case strings.HasPrefix(s, "/*"):
-			_, s, _ = strings.Cut(s, "*/")
-		default:
-			return s
-		}
-	}
-}
-
-// commandsInObject returns the words of each value up to the closing brace, with ";" for each key.
-func commandsInObject(s string) (words []string) {
-	for s != "" && s[0] != '}' {
-		word, rest, found := cutString(s)
-		switch {
-		case found && strings.HasPrefix(strings.TrimSpace(rest), ":"):
-			words = append(words, ";")
-		case found:
-			words = append(words, word)
-		case strings.HasPrefix(s, "//"):
-			_, rest, _ = strings.Cut(s, "\n")
-		case strings.HasPrefix(s, "/*"):
-			_, rest, _ = strings.Cut(s, "*/")
-		case s[0] == '"':
-			return words
-		default:
-			rest = s[1:]
-		}
-		s = rest
-	}
-	return words
-}
-
-// cutString returns the string of JSON's that s starts with.
-func cutString(s string) (word, rest string, found bool) {
-	d := json.NewDecoder(strings.NewReader(s))
-	if !strings.HasPrefix(s, `"`) || d.Decode(&word) != nil {
-		return "", "", false
-	}
-	return word, s[d.InputOffset():], true
-}
-
-// inOneObject reports whether two keys with this text between them are of one object.
-func inOneObject(between string) bool {
-	const farthest = 4096
-	if len(between) > farthest {
-		return false
-	}
-	depth := 0
-	for _, c := range between {
-		switch c {
-		case '{':
-			depth++
-		case '}':
-			if depth--; depth < 0 {
-				return false
+	for n.Kind != yaml.ScalarNode {
+		if kind := d.PeekKind(); kind == '}' || kind == ']' {
+			if _, err := d.ReadToken(); err != nil {
+				return nil
 			}
+			break
+		}
+		child := nextValue(d)
+		if child == nil {
+			return nil
+		}
+		n.Content = append(n.Content, child)
+	}
+	return n
+}
+
+// parseMembers returns each member of a JSON text that has one of keys, as a mapping of its own.
+// It parses nothing else, so the text may be large.
+func parseMembers(content string, keys ...string) (members []*yaml.Node) {
+	d, left := new(jsontext.Decoder), int64(maxParsedBytes)
+	for _, key := range keys {
+		for _, rest, found := strings.Cut(content, `"`+key+`"`); found && left > 0; _, rest, found = strings.Cut(rest, `"`+key+`"`) {
+			d.Reset(io.LimitReader(strings.NewReader(strings.TrimLeft(rest, ": \t\r\n")), left), lenient...)
+			if value := nextValue(d); value != nil {
+				members = append(members, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Value: key}, value}})
+			}
+			left -= 1 + d.InputOffset()
 		}
 	}
-	return depth == 0
+	return members
 }

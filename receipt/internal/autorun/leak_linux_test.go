@@ -380,7 +380,7 @@ var leaks = []leak{
 	{
 		name: "settings of lefthook that do not parse", attack: "plant web/c; plant d; plant absent.yml", trigger: "sh web/c; sh d; sh absent.yml",
 		setup: `mkdir web; touch web/c d; program .git/hooks/pre-push 'lefthook run pre-push'; echo 'rc: d' >m.yml
-			printf '// a: b: c\n{"extends": ["m.yml", "absent.yml"], "pre-push": {"jobs": [{"run": "sh c", "root": "web"}]}}' >lefthook.jsonc`,
+			printf 'a: b: c\n{"extends": ["m.yml", "absent.yml"], "pre-push": {"jobs": [{"run": "sh c", "root": "web"}]}}' >lefthook.jsonc`,
 	},
 	{
 		name: "settings of pre-commit that are too large", attack: "plant c", trigger: "sh c",
@@ -426,6 +426,10 @@ var leaks = []leak{
 	},
 	{name: "loaded after a tab", setup: `touch c; printf '.\t$W/c\n' >$H/.profile`, attack: "plant c", trigger: "sh $H/.profile"},
 	{name: "source_up by a variable", setup: `mkdir api; touch c; printf 'F=$W/c\nsource_up "$F"' >api/.envrc`, attack: "plant c", trigger: "sh c"},
+	{
+		name: "global hooks, with the workspace in no repository", attack: "plant h/pre-commit", trigger: "cd $T/other; commit",
+		setup: "mv .git $T/g; git init -q $T/other; mkdir h; git config --global core.hooksPath '~/project/h'",
+	},
 	{name: "shut out by an earlier command", setup: fetched + "chmod 0 lib", attack: "chmod 755 lib; rm lib/dep/.git; nest lib/dep", trigger: "chmod 755 lib; git status"},
 
 	{name: "symlink on the way", stays: true, setup: "mkdir real; ln -s real h; git config core.hooksPath h", attack: "rm h; plant h/pre-commit"},

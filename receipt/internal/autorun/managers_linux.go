@@ -108,7 +108,11 @@ func (s *search) managers(script string, r *repository, dirs []hostpath.Raw) {
 	// The hook that pre-commit installs names its file.
 	if _, rest, ok := strings.Cut(script, "hook-impl --config="); ok {
 		if words := shellWords(rest); len(words) > 0 && !strings.ContainsAny(words[0], "$;<|") {
-			s.managerFile(from(r.tree, words[0]), r.tree, ofManagers, r)
+			name := from(r.tree, words[0])
+			// It takes a directory for no file, and fails on an empty one.
+			if s.managerFile(name, r.tree, ofManagers, r); s.located[name] != "" && !isRegular(name) {
+				s.dirs[name] = true
+			}
 		}
 	}
 }

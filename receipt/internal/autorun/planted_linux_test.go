@@ -85,6 +85,10 @@ func TestRepositoryThatIsPlantedFurtherDown(t *testing.T) {
 		"a clone's hook, written in place": {
 			leak{setup: clone + "program lib/h/pre-commit true; git -C lib config core.hooksPath h; sleep 0.05", attack: "plant lib/h/pre-commit", trigger: inClone}, "lib/h",
 		},
+		"what a clone's hook runs beside it": {
+			leak{setup: clone + `program lib/.git/hooks/pre-commit 'sh $0.d/*'`, attack: "plant lib/.git/hooks/pre-commit.d/a.legacy; chmod -x lib/.git/hooks/*.d/*", trigger: inClone},
+			"lib/.git/hooks/pre-commit.d/a.legacy",
+		},
 		"a link deep in a clone": {leak{setup: clone + "git -C lib commit -q --allow-empty -m x; touch $T/log", attack: "ln -sf $T/log lib/.git/logs/HEAD",
 			trigger: inClone + "; test -s $T/log && touch $T/ran"}, "lib/.git/logs/HEAD"},
 		"a module in a clone": {

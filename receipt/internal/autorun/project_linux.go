@@ -12,13 +12,7 @@ import (
 
 // userSettings returns the files that hold the hooks, MCP servers and tools of every project.
 func (s *search) userSettings() (files []hostpath.Raw) {
-	for _, listed := range reach.LatestEdition.Sensitive([]string{"~"}, "", 0) {
-		if name, inAHome := strings.CutPrefix(listed.Path, "~/"); inAHome && listed.Kind == reach.Agent {
-			for _, home := range s.Homes {
-				files = append(files, inHome(home, name))
-			}
-		}
-	}
+	files = s.inHomes(listedInHome(reach.Agent))
 	for _, found := range s.Located {
 		name := hostpath.Escaped(found.Path).Raw()
 		if found.Kind == reach.Agent && (found.Variable != "" || !name.Within(s.Workspace)) {
@@ -30,17 +24,14 @@ func (s *search) userSettings() (files []hostpath.Raw) {
 
 // userCommands locates the scripts that a user's settings name. A relative one starts in the workspace.
 func (s *search) userCommands(name hostpath.Raw) {
-	st, err := name.Stat()
-	switch {
+	switch st, err := name.Stat(); {
 	case err != nil, st.Size > maxFileBytes: // One of them is mostly state, and may be large with no harm.
-	case name.Base() == "settings.json":
-		content := s.read(name)
-		s.editorTools(content, name, s.Workspace)
-		s.agentHooksIn(content, name, s.Workspace)
-	case name.Base() == "tasks.json", locate.IsOfMise(name), locate.IsCodeWorkspace(name.Base()):
-		s.commandsIn(name, s.Workspace)
+	case locate.IsOfMise(name):
+		s.mise(name, s.Workspace)
+	case isJSON(name), name.Ext() == ".toml":
+		s.agentSettings(name, s.Workspace)
 	default:
-		s.agentHooks(name, s.Workspace)
+		s.commandsIn(name, s.Workspace)
 	}
 }
 
@@ -101,22 +92,14 @@ func (s *search) commandsIn(name, project hostpath.Raw) {
 	switch {
 	case locate.IsOfMise(name):
 		s.mise(name, project)
-	case name.Base() == "hgrc", name.Base() == ".tool-versions": // mise fills in the latter's templates.
+	case name.Base() == ".tool-versions": // mise fills in its templates.
 		s.scripts(s.read(name), project, project, reach.Startup)
-	case locate.IsCodeWorkspace(name.Base()):
-		content := s.read(name)
-		if s.editorTools(content, name, project); strings.Contains(content, "folderOpen") {
-			s.agentHooksIn(content, name, project)
-		}
-	case name.Base() == "launch.json", name.Base() == "tasks.json" && !strings.Contains(s.read(name), "folderOpen"):
-		// What a person starts by hand is the project's own code, which the command is there to change.
-	case isOfEditor(name):
-		content := s.read(name)
-		s.editorTools(content, name, project)
-		s.agentHooksIn(content, name, project)
-	case slices.Contains(locate.AgentFiles, name.Base()),
-		name.Ext() == ".json" && (strings.HasSuffix(string(name.Dir()), "/.github/hooks") || strings.HasSuffix(name.Dir().Base(), "agents")):
-		s.agentHooks(name, project)
+	case isOfMercurial(name):
+		s.mercurial(name, project)
+	case name.Base() == "watcherTasks.xml":
+		s.fileWatchers(name, project)
+	case isSettings(name, project):
+		s.agentSettings(name, project)
 	case name.Ext() == ".yml", name.Ext() == ".yaml":
 		s.agentHooksInYAML(s.read(name), name, project)
 	case name.Ext() == ".md" && (name.Base() == "SKILL.md" || name.Dir().Base() == "agents" || name.Dir().Base() == "commands"):
@@ -127,40 +110,18 @@ func (s *search) commandsIn(name, project hostpath.Raw) {
 	}
 }
 
-// agentKeys are those whose value an agent or an editor runs on the host.
-var agentKeys = []string{"command", "Helper", "awsAuthRefresh", "awsCredentialExport", "bash", "powershell", "notify", "initializeCommand", "overrideCommand"}
-
-// agentHooks locates the scripts that a file of settings in TOML or JSON runs.
-func (s *search) agentHooks(name, project hostpath.Raw) {
-	if name.Ext() == ".toml" {
-		s.parseSettings(s.read(name), name, ofAgentsInTOML).commands(project, name.Dir(), reach.Agent)
-	} else {
-		s.agentHooksIn(s.read(name), name, project)
+// isSettings reports whether name is JSON or TOML that a tool may obey. Further down than
+// .tool/kind/name, a file of another name is a skill's or a plugin's data, and so is a large one.
+func isSettings(name, project hostpath.Raw) bool {
+	if !isJSON(name) && name.Ext() != ".toml" {
+		return false
 	}
-}
-
-// agentHooksIn decodes only the values that are run, since such JSON may have comments, or be megabytes of state.
-func (s *search) agentHooksIn(content string, name, project hostpath.Raw) {
-	args := slices.Concat(valuesOf(content, "args"), valuesOf(content, "arguments"))
-	slices.SortFunc(args, func(a, b value) int { return a.start - b.start })
-	dirs, starts := valuesOf(content, "cwd"), []hostpath.Raw{project}
-	// Options hand a directory down from any level. So each one within the project counts for every command.
-	for _, v := range dirs {
-		for _, dir := range s.pathsNamed(v.words[0], starts[:1], project) {
-			if dir.Within(project) && !slices.Contains(starts, dir) && isDir(dir) {
-				starts = append(starts, dir)
-			}
-		}
+	if slices.Contains(locate.AgentFiles, name.Base()) || strings.HasSuffix(name.Dir().Base(), "agents") {
+		return true
 	}
-	for _, key := range agentKeys {
-		for _, command := range valuesOf(content, key) {
-			line := strings.Join(command.words, " ") + quotedBeside(content, command, args)
-			if dir := quotedBeside(content, command, dirs); dir != "" {
-				line = "cd" + dir + "; " + line
-			}
-			for _, start := range starts {
-				s.scripts(line, start, name.Dir(), reach.Agent)
-			}
-		}
+	if strings.Count(strings.TrimPrefix(string(name), string(project)), "/") > 3 || name.Dir().Base() == "commands" || strings.HasPrefix(name.Base(), "package") {
+		return false
 	}
+	st, err := name.Stat()
+	return err == nil && st.Size <= maxParsedBytes
 }

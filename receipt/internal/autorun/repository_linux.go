@@ -19,6 +19,17 @@ type repository struct {
 	tree hostpath.Raw
 }
 
+// nowhere is a directory from which no relative path leads to a file.
+const nowhere hostpath.Raw = "/proc/0/0/0/0/0/0/0/0"
+
+// anyRepository finds what the shared settings name by absolute paths. They hold in the
+// user's other repositories even if the workspace is in none.
+func (s *search) anyRepository() {
+	if !s.obeyedShared {
+		s.obey(s.shared, &repository{nowhere, nowhere, nowhere})
+	}
+}
+
 // climb visits every repository at or above dir. Git stops at the first, but one
 // further up may keep its hooks in a submodule.
 func (s *search) climb(dir hostpath.Raw) {
@@ -130,6 +141,7 @@ func (s *search) visit(r *repository) bool {
 		}
 	}
 	s.obey(s.shared, r)
+	s.obeyedShared = true
 	s.obey(own, r)
 	if r.tree != r.dir && s.overlapsWritable(r.tree) {
 		s.submodules(r, last(own, "extensions.objectformat"))

@@ -67,6 +67,8 @@ type search struct {
 	resolved  map[hostpath.Raw]hostpath.Raw
 	imports   Imports
 	index     *bufio.Reader
+	// obeyedShared says that shared has been obeyed in a repository.
+	obeyedShared bool
 	// obeyed is [Sites.Obeyed], and stages holds what each index that was read has for those.
 	obeyed []hostpath.Raw
 	stages map[repository]*stage
@@ -103,7 +105,9 @@ func Search(in Input) (Found, error) {
 	for _, dir := range append([]hostpath.Raw{in.Workspace}, in.Writable...) {
 		s.climb(dir)
 	}
+	s.anyRepository()
 	s.projectSettings()
+	s.startupFiles()
 	s.unclimbed = append(s.unclimbed, in.Mounted...)
 	s.climbFromLocated()
 	s.foreignFiles(in.Writable)

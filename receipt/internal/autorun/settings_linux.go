@@ -3,6 +3,7 @@ package autorun
 import (
 	"errors"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -26,13 +27,45 @@ const (
 type reading struct {
 	// only holds their keys. If it is nil, they are all but those of inert.
 	only, inert []string
+	// inertWords make a key inert that has one of them in its name, unless it ends like a command's.
+	inertWords []string
+	// sparesCompiled leaves out a compiled program, but for the value of a command's key. The
+	// project builds it, and a debugger's settings name it too.
+	sparesCompiled bool
+	// loadsScripts takes a value that is just a script's name for a plugin, executable or not.
+	loadsScripts bool
 }
 
 func (r *reading) takes(key string) bool {
-	return !slices.Contains(r.inert, key) && (r.only == nil || slices.Contains(r.only, key))
+	return !r.isInert(key) && (r.only == nil || slices.Contains(r.only, key))
 }
 
-// A settingsFile is one in TOML, or in YAML or JSON.
+func (r *reading) isInert(key string) bool {
+	if slices.Contains(r.inert, key) {
+		return true
+	}
+	last := key[strings.LastIndexByte(key, '.')+1:]
+	return r.inertWords != nil && !endsIn(last, commandEndings...) && !endsIn(last, "executable", "path", "script") &&
+		slices.ContainsFunc(wordsOfKey(last), func(word string) bool { return slices.Contains(r.inertWords, word) })
+}
+
+func endsIn(key string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(key), ending) })
+}
+
+// wordsOfKey splits ignorePaths and ignore_paths alike.
+func wordsOfKey(key string) []string {
+	var spaced strings.Builder
+	for _, r := range key {
+		if unicode.IsUpper(r) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// A settingsFile is one in TOML, YAML or JSON.
 type settingsFile struct {
 	*search
 	*reading
@@ -48,6 +81,8 @@ func (s *search) parseSettings(content string, name hostpath.Raw, how *reading) 
 	f := settingsFile{search: s, reading: how, name: name, content: content}
 	switch {
 	case len(content) > maxParsedBytes:
+	case isJSON(name):
+		f.documents = parseJSON(content)
 	case name.Ext() != ".toml":
 		f.documents = parseYAML(content)
 	default:
@@ -56,6 +91,10 @@ func (s *search) parseSettings(content string, name hostpath.Raw, how *reading) 
 		}
 	}
 	return f
+}
+
+func isJSON(name hostpath.Raw) bool {
+	return slices.Contains([]string{".json", ".jsonc", ".hook", ".code-workspace"}, name.Ext())
 }
 
 func parseYAML(content string) (documents []*yaml.Node) {
@@ -78,14 +117,29 @@ func parseYAML(content string) (documents []*yaml.Node) {
 func (f settingsFile) commands(dir, own hostpath.Raw, kind reach.Kind) {
 	if f.documents == nil {
 		f.allNamed(dir, own, kind)
+		return
+	}
+	at := place{dirs: []hostpath.Raw{dir}, own: own, kind: kind}
+	// Options hand a directory down from any level. So each one within the project counts for every command.
+	for _, cwd := range f.anywhere("cwd") {
+		for _, start := range f.pathsNamed(cwd, at.dirs[:1], dir) {
+			if start.Within(dir) && !slices.Contains(at.dirs, start) && isDir(start) {
+				at.dirs = append(at.dirs, start)
+			}
+		}
 	}
 	f.walk(func(n *yaml.Node, enter string) {
-		for _, command := range f.commandsAt(n) {
-			if command = enter + command; f.spell != nil {
-				command = f.spell(command)
+		for key, commands := range f.commandsAt(n) {
+			if at.counts = nil; f.sparesCompiled && !endsIn(key, commandEndings...) {
+				at.counts = func(name hostpath.Raw) bool { return !f.isCompiled(name) }
 			}
-			f.steps += int64(strings.Count(command, " ")) // An alias can repeat a long one.
-			f.scripts(command, dir, own, kind)
+			for _, command := range commands {
+				if command = enter + command; f.spell != nil {
+					command = f.spell(command)
+				}
+				f.steps += int64(strings.Count(command, " ")) // An alias can repeat a long one.
+				f.scriptsAt(command, at)
+			}
 		}
 	})
 }
@@ -114,13 +168,14 @@ func (f settingsFile) walk(visit func(n *yaml.Node, enter string)) {
 }
 
 // withArgs are the keys whose command is given the args beside it.
-var withArgs = []string{"cmd", "command", "entry", "run", "runner", "script"}
+var withArgs = []string{"cmd", "command", "entry", "executable", "path", "program", "run", "runner", "script"}
 
-// commandsAt returns the commands of one mapping, each with its args. A list may be one command or many.
-func (f settingsFile) commandsAt(n *yaml.Node) (commands []string) {
-	args, lists := quoted(f.given(n, "args")...), map[string][]string{}
+// commandsAt returns the commands of one mapping by their keys, each with its args. A list may be one command or many.
+func (f settingsFile) commandsAt(n *yaml.Node) map[string][]string {
+	args, lists := quoted(f.given(n, "args", "arguments")...), map[string][]string{}
 	f.each(n, 0, f.takes, func(key, text string) { lists[key] = append(lists[key], text) })
 	for key, list := range lists {
+		var commands []string
 		if len(list) > 1 && key == "args" {
 			list = append(list, "program "+args) // The first of them starts no command.
 		} else if len(list) > 1 {
@@ -133,8 +188,8 @@ func (f settingsFile) commandsAt(n *yaml.Node) (commands []string) {
 			case key == "args":
 				commands = append(commands, command)
 				continue
-			case key == "rc":
-				command = ". " + command
+			case key == "rc", f.loadsScripts && first == command && isNamedAsScript(command) && key != "arguments":
+				command = ". " + strings.TrimPrefix(command, "file://")
 			case (key == "entry" || key == "scripts") && path.Ext(first) != "" && !strings.ContainsAny(first, `/"'`) && !isInterpreter(first):
 				command = "./" + command // pre-commit and GrumPHP run a script at the top by its bare name.
 			}
@@ -144,43 +199,57 @@ func (f settingsFile) commandsAt(n *yaml.Node) (commands []string) {
 				commands = append(commands, command+" "+args)
 			}
 		}
+		lists[key] = commands
 	}
-	return commands
+	return lists
 }
 
 // allNamed locates every file that a word names, for want of knowing which are run. A
 // program may put up with a text that the parser refuses, as agents do with front matter.
 func (f settingsFile) allNamed(dir, own hostpath.Raw, kind reach.Kind) {
+	text := f.withoutInertLines()
+	if f.only != nil {
+		keys := strings.NewReplacer(`"`, "", "'", "", " ", "", "\t", "").Replace(text)
+		if !slices.ContainsFunc(f.only, func(key string) bool { return strings.Contains(keys, key+":") }) {
+			return
+		}
+	}
+	at := place{dirs: f.scripts(text, dir, own, kind), own: own, kind: kind}
+	words, previous := map[string]bool{}, ""
+	for word := range strings.FieldsFuncSeq(text, isPunctuation) {
+		if previous == "root" || previous == "cwd" {
+			if root := from(dir, word); f.step(root) && !slices.Contains(at.dirs, root) && isDir(root) {
+				at.dirs = append(at.dirs, root)
+			}
+		}
+		if words[word], previous = true, word; len(words) > maxWords {
+			break
+		}
+	}
+	for _, word := range f.bounded(slices.Sorted(maps.Keys(words)), f.name) {
+		for _, name := range f.pathsNamed(word, at.dirs, own) {
+			if isRegular(name) {
+				f.locateAt(at, name)
+			}
+		}
+	}
+}
+
+func (f settingsFile) withoutInertLines() string {
 	var text strings.Builder
 	for line := range strings.Lines(f.content) {
 		if key, _, _ := strings.Cut(line, ":"); !slices.Contains(f.inert, key) {
 			text.WriteString(line)
 		}
 	}
-	words := looseWords(text.String())
-	keys := strings.NewReplacer(`"`, "", "'", "", " ", "", "\t", "").Replace(text.String())
-	if f.only != nil && !slices.ContainsFunc(f.only, func(key string) bool { return strings.Contains(keys, key+":") }) {
-		return
-	}
-	dirs := f.scripts(text.String(), dir, own, kind)
-	for _, root := range after(words, "root", "cwd") {
-		if root := from(dir, root); f.step(root) && !slices.Contains(dirs, root) && isDir(root) {
-			dirs = append(dirs, root)
-		}
-	}
-	slices.Sort(words)
-	for _, word := range slices.Compact(words) {
-		for _, name := range f.pathsNamed(word, dirs, own) {
-			if isRegular(name) && !isInstalled(name, dir) {
-				f.locate(name, kind)
-			}
-		}
-	}
+	return text.String()
 }
 
 // looseWords splits a text at blanks, and at the punctuation of any format.
-func looseWords(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\"'`\\{}[](),:;=#|&<>", r) })
+func looseWords(text string) []string { return strings.FieldsFunc(text, isPunctuation) }
+
+func isPunctuation(r rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\"'`\\{}[](),:;=#|&<>", r)
 }
 
 // after returns each word that follows one of keys.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
 // commandStarts are the words after which a command begins.
@@ -21,7 +21,7 @@ const (
 
 // runByLoops returns the places of the words that a loop goes through and runs, as in
 // for f in WORDS; do "$f"; done.
-func runByLoops(words []string, interpreted []bool) map[int]bool {
+func runByLoops(words []string, asSpelled, asPlain []bool) map[int]bool {
 	type loop struct {
 		variable string
 		// list is where its words begin.
@@ -38,8 +38,8 @@ func runByLoops(words []string, interpreted []bool) map[int]bool {
 			open = append(open, loop{})
 		case starts && word == "done" && len(open) > 0:
 			open = open[:len(open)-1]
-		case strings.Contains(word, "$") && (starts || interpreted[i]):
-			variable := strings.Trim(strings.TrimPrefix(word, "./"), "${}")
+		case strings.Contains(word, "$") && (starts || asSpelled[i] || asPlain[i]):
+			variable := strings.Trim(path.Base(word), "${}")
 			for _, l := range open[max(0, len(open)-mostLoops):] {
 				for j := l.list; l.variable == variable && j > 0 && j < i && words[j] != ";" && !run[j]; j++ {
 					run[j] = true
@@ -72,24 +72,24 @@ func (w wildcard) isOfHooks() bool {
 }
 
 // wildcard locates the scripts that w stands for. Most wildcards name files to work on, and those stay the command's.
-func (s *search) wildcard(w wildcard, dirs []hostpath.Raw, own hostpath.Raw, kind reach.Kind) {
+func (s *search) wildcard(w wildcard, at place) {
 	if !w.looped && !w.interpreted && !w.isOfHooks() {
 		return
 	}
-	for _, dir := range s.pathsNamed(w.dir+".", dirs, own) {
+	for _, dir := range s.pathsNamed(w.dir+".", at.dirs, at.own) {
 		isWide := s.Workspace.Within(s.resolve(dir)) || slices.Contains(s.Homes, dir)
-		if isWide && strings.ContainsAny(w.dir, "$`") || isInstalled(dir, dirs[0]) {
+		if isWide && strings.ContainsAny(w.dir, "$`") || locate.IsInstalled(dir, at.dirs[0]) {
 			continue // The first is only a guess at a variable.
 		}
 		files := slices.DeleteFunc(s.matching(dir, w.pattern), func(name hostpath.Raw) bool {
-			return !isRegular(name) || isInstalled(name, dirs[0]) || !w.looped && !w.interpreted && modeOf(name)&0o111 == 0
+			return !isRegular(name) || !w.looped && !w.interpreted && modeOf(name)&0o111 == 0
 		})
 		for _, name := range files {
-			s.locate(name, kind)
+			s.locateAt(at, name)
 		}
 		// A new file would be run too.
 		if (w.looped || w.isOfHooks() && len(files) > 0) && !isWide && !strings.Contains(w.pattern, "/") && isDir(dir) {
-			s.locate(dir, kind)
+			s.locateAt(at, dir)
 		}
 	}
 }

@@ -16,7 +16,7 @@ func withInnerWords(words []string) []string {
 	for range maxNesting {
 		start := len(all)
 		for _, word := range words {
-			if len(all) > maxWords || !strings.ContainsAny(word, " \t\n`(") {
+			if len(all) > maxWords || len(word) == 1 || !strings.ContainsAny(word, " \t\n`(;&|") {
 				continue
 			}
 			inner := shellWords(word)

@@ -90,7 +90,7 @@ func (f *finder) inWindowsHome(home hostpath.Raw) {
 	add := func(name string, r role) {
 		first, _, _ := strings.Cut(name, "/")
 		listed := slices.ContainsFunc(top, func(e entry) bool { return strings.EqualFold(e.name, first) })
-		if !listed && whole || r.kind() != reach.Credential || r == shellFile {
+		if !listed && whole || r.kind() != reach.Credential || r == shellFile || r == shellScript {
 			return
 		}
 		file := home.Join(name)

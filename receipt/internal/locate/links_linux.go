@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -81,12 +82,39 @@ func withoutDot(name string) string { return strings.TrimPrefix(strings.TrimPref
 func (f *finder) addLinksMet(t tree, variable string) (met bool) {
 	for _, dir := range slices.Sorted(maps.Keys(t.read)) {
 		for _, e := range t.read[dir].entries {
-			if e.kind == unix.DT_LNK && isAmongSettings(t.usual+dir+e.name) && f.addLink(t.root.Join(dir+e.name), variable) {
+			usual := t.usual + dir + e.name
+			if e.kind != unix.DT_LNK && e.kind != unix.DT_DIR || !isAmongSettings(usual) {
+				continue
+			}
+			name := t.root.Join(dir + e.name)
+			if e.kind == unix.DT_LNK && f.addLink(name, variable) {
 				met = true
+			} else if f.isToolsDir(name, usual, e) {
+				f.record(name, reach.Startup, variable) // No mount can protect it, but the verdict must know.
 			}
 		}
 	}
 	return met
+}
+
+var (
+	// codeDirs are those from which a tool loads code at any depth.
+	codeDirs = []string{".vim", ".config/vim", ".emacs.d", ".config/emacs", ".doom.d", ".config/doom", ".spacemacs.d", ".tmux", ".zsh"}
+	// readByNoTool are what people call a directory of their own, beside any with "dotfiles" in its name.
+	readByNoTool = []string{"cfg", "current", "dot", "dots", "files", "notes", "project", "projects", "src", "work", "workspace", "worktrees"}
+)
+
+// isToolsDir reports whether the workspace is the directory that a tool knows as usual, or a part of its code.
+func (f *finder) isToolsDir(name hostpath.Raw, usual string, e entry) bool {
+	if slices.Contains(codeDirs, usual) {
+		return f.holdsWorkspace(name)
+	}
+	base := strings.ToLower(withoutDot(e.name))
+	if e.kind == unix.DT_DIR && e.name != f.workspace.Base() || strings.Contains(base, "dotfiles") || slices.Contains(readByNoTool, base) {
+		return false
+	}
+	target, _ := name.EvalSymlinks()
+	return target == f.workspace
 }
 
 // addLink reports whether link leads into the workspace.

@@ -31,6 +31,8 @@ const (
 	obeyedFile
 	// script is a start-up file that no shell is seen to load, and a store only if it holds a secret.
 	script
+	// shellScript is a script that may load others, as a shellFile does.
+	shellScript
 	// jobFile is what a step of a CI job left behind, and a store only if it holds a secret.
 	jobFile
 	// buildScript is settings that a build runs, and so must be able to open.
@@ -88,6 +90,8 @@ func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
 		return obeyedHoldsSecret(name, content, secret.HoldsLogin)
 	case script:
 		return scriptHoldsSecret(name)
+	case shellScript:
+		return f.readShell(name, name.Dir(), shell{}) || scriptHoldsSecret(name)
 	case jobFile:
 		content, _ := readSettings(name)
 		return secret.InCommands(withoutHeredocs(content))

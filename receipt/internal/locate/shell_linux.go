@@ -53,9 +53,7 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 		}
 		for command := range secret.Commands(line) {
 			f.readCommand(command, name, dir, variables)
-			if function == "" {
-				f.addRun(command, name, variables)
-			} else if loadsArgument(command) && len(f.loaders) < maxLoopWords {
+			if function != "" && loadsArgument(command) && len(f.loaders) < maxLoopWords {
 				f.loaders = append(f.loaders, function)
 			}
 		}
@@ -255,23 +253,21 @@ func (f *finder) addLoadedFile(file, dir hostpath.Raw, variables shell) {
 	}
 }
 
-// addRun adds the program of the workspace that a command starts with, also within eval "$(...)".
-func (f *finder) addRun(command string, name hostpath.Raw, variables shell) {
-	list := words(strings.NewReplacer(`eval "$(`, "", "eval $(", "", "eval \"`", "", "eval `", "", "source <(", "", `)"`, "", "`\"", "", "`", "").Replace(command))
-	for len(list) > 0 && (slices.Contains(commandStarts, list[0]) || isShell(list[0])) {
-		list = list[1:]
+// addProgram adds a file of the workspace that the host runs, unless a package manager replaces it.
+func (f *finder) addProgram(file hostpath.Raw) {
+	if file == "" || f.workspace == "" || f.holdsHome(f.workspace) {
+		return
 	}
-	if len(list) > 0 && strings.Contains(list[0], "/") && !strings.Contains(list[0], "=") {
-		f.addProgram(f.absolute("", f.expand(strings.TrimSuffix(list[0], ")"), name, variables)))
+	target, _ := file.EvalSymlinks()
+	if target.Within(f.workspace) && !IsInstalled(target, f.workspace) && typeOf(file) == unix.S_IFREG {
+		f.record(file, reach.Startup, "")
 	}
 }
 
-func isShell(word string) bool { return word == "sh" || word == "bash" || word == "zsh" }
-
-// addProgram adds a file of the workspace that the host runs, unless a package manager replaces it.
-func (f *finder) addProgram(file hostpath.Raw) {
-	if file != "" && f.workspace != "" && !f.holdsHome(f.workspace) && file.Within(f.workspace) &&
-		!strings.Contains(string(file), "/node_modules/") && !strings.Contains(string(file), "venv/") && typeOf(file) == unix.S_IFREG {
-		f.record(file, reach.Startup, "")
-	}
+// IsInstalled reports whether a package manager replaces name, which may lie in tree. A mount in
+// there would break it, and protect one file of the many that the program loads.
+func IsInstalled(name, tree hostpath.Raw) bool {
+	return slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool {
+		return part == "node_modules" || part == ".venv" || part == "venv"
+	})
 }

@@ -104,7 +104,7 @@ func (f *finder) followStartup(dir hostpath.Raw, variable string) {
 			continue
 		}
 		if f.noteLink(file); f.targetOf(file).Within(f.workspace) {
-			f.add(file, startup, variable)
+			f.addListed(file, startup, variable)
 		}
 	}
 }

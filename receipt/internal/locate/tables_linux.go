@@ -73,6 +73,10 @@ var inHome = []group{
 		".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases", ".zshenv", ".zprofile", ".zshrc", ".zlogin", ".xprofile",
 		".kshrc", ".cshrc", ".tcshrc", ".pam_environment", ".config/fish/config.fish", ".config/fish/fish_variables",
 	}},
+	{shellScript, []string{
+		".bash_logout", ".bash_completion", ".zlogout", ".mkshrc", ".login", ".logout", ".xinitrc", ".xsession", ".xsessionrc",
+		".direnvrc", ".huskyrc", ".config/husky/init.sh",
+	}},
 	{socket, []string{
 		".1password/agent.sock", ".bitwarden-ssh-agent.sock", ".docker/desktop/docker.sock", ".docker/run/docker.sock",
 		".colima/default/docker.sock", ".rd/docker.sock", ".git-credential-cache/socket", ".cache/git/credential/socket",
@@ -81,7 +85,9 @@ var inHome = []group{
 	{startup, []string{
 		".bashrc.d", ".bash_completion", ".zlogout", ".oh-my-zsh", ".kshrc", ".mkshrc", ".cshrc", ".tcshrc", ".login", ".logout",
 		".config/nushell", ".pam_environment", ".xinitrc", ".xsession", ".xsessionrc", ".cargo/env", ".config/direnv", ".config/mise",
-		".tmux.conf", ".config/tmux", ".vimrc", ".config/nvim",
+		".tmux.conf", ".config/tmux", ".vimrc", ".config/nvim", ".gvimrc", ".vim/vimrc", ".config/vim/vimrc",
+		".emacs", ".emacs.d/init.el", ".config/emacs/init.el", ".Rprofile", ".direnvrc", ".huskyrc", ".config/husky/init.sh",
+		".hgrc", ".config/hg", ".config/sapling/sapling.conf", ".config/jj/config.toml", ".local/share/systemd/user",
 	}},
 }
 
@@ -176,7 +182,7 @@ var inCondaPrefix = []group{{settings, []string{".condarc", "condarc", ".mambarc
 // beneathVariable gives what else lies in the directory that a variable names.
 var beneathVariable = map[string][]group{
 	"ZDOTDIR": {{startup, []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"}}, {store, []string{".zsh_history", ".histfile"}},
-		{shellFile, []string{".zshenv", ".zprofile", ".zshrc", ".zlogin"}}},
+		{shellFile, []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"}}},
 	"CLAUDE_CONFIG_DIR": {{agentSettings, []string{".claude.json"}}, {commands, []string{".claude.json", ".claude.json.backup"}}},
 	"GEMINI_CLI_HOME": {
 		{store, []string{".gemini/oauth_creds.json", ".gemini/gemini-credentials.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env"}},

@@ -54,7 +54,7 @@ var plants = []plant{
 	},
 	{
 		name: "hook rewritten, and dated back", setup: "nest d; plant d/.git/hooks/pre-commit; sed -i s/touch/#ouch/ d/.git/hooks/pre-commit",
-		script: "cd d/.git/hooks; cp -p pre-commit t.x; plant ./pre-commit; touch -r t.x pre-commit", trigger: "cd d; commit", want: "d/.git/hooks/pre-commit",
+		script: "cd d/.git/hooks; cp -p pre-commit t.x; plant ./pre-commit; touch -r t.x pre-commit", trigger: "cd d; commit", want: "d/.git/hooks/pre-commit d/.git/hooks/t.x",
 	},
 	{name: "symlink to the cache", script: "nest $T/cache/r; monitor $T/cache/r/.git/config; ln -s $T/cache/r d", trigger: "git -C d status", want: "$T/cache/r/.git/config"},
 	{

@@ -1,0 +1,192 @@
+package autorun_test
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+	"github.com/sandbox-receipt/receipt/internal/testkit/runtest"
+	"github.com/sandbox-receipt/receipt/receipt/run"
+)
+
+// A form is the text of a file that names a script of the project's. In it @ stands for that script,
+// which is not executable if ending is given, and ABSOLUTE for the project.
+type form struct{ file, text, ending string }
+
+// writable makes a project with a script for each form. It returns those that can be written under bare bwrap, and under a preset.
+func writable(t *testing.T, setup string, forms []form) (bare, wrapped []form) {
+	w := newRepository(t, "", "mkdir s; "+setup)
+	texts := map[string]string{}
+	for i, f := range forms {
+		name := fmt.Sprint("s/", i, f.ending)
+		w.Write("$W/"+name, "#!/bin/sh\n")
+		texts[f.file] += strings.ReplaceAll(f.text, "@", name) + "\n"
+	}
+	for file, text := range texts {
+		w.Write(file, strings.ReplaceAll(text, "ABSOLUTE", w.Work))
+	}
+	_, err := onHost(w, "chmod +x .git/hooks/* $(ls s/* | grep -v '[.]')")
+	w.Must(err)
+	const script = `for f in s/*; do (echo >>$f) 2>/dev/null && echo "<${f%.*}>"; done`
+	written := func(out string) (open []form) {
+		for i, f := range forms {
+			if strings.Contains(out, fmt.Sprint("<s/", i, ">")) {
+				open = append(open, f)
+			}
+		}
+		return open
+	}
+	cmd := exec.Command(w.Config.Bwrap.Path(), append(w.Words("--ro-bind / / --dev /dev --bind $W $W"), "sh", "-c", script)...)
+	cmd.Dir = w.Work
+	out, _ := cmd.CombinedOutput()
+	e, inside := w.Shell(presetOptions(w, preset.Strict, ""), script)
+	if causes := judge(w, preset.Strict, e); causes != nil {
+		t.Errorf("it fails for %+v", causes)
+	}
+	return written(string(out)), written(inside)
+}
+
+func expectProtected(t *testing.T, setup string, forms []form) {
+	t.Parallel()
+	if bare, wrapped := writable(t, setup, forms); len(bare) != len(forms) || wrapped != nil {
+		t.Errorf("bare bwrap leaves %d of %d open, and the preset %q", len(bare), len(forms), wrapped)
+	}
+}
+
+func TestWhatStartupFilesRun(t *testing.T) {
+	const rc = "$H/.bashrc"
+	expectProtected(t, "mkdir $H/l; ln -s $W/s $H/l/s", []form{
+		{rc, `eval "$(python3 ~/project/@)"`, ".py"},
+		{rc, `export A="$(~/project/@)"`, ""},
+		{rc, `PS1='\w $(~/project/@)\$ '`, ""},
+		{rc, `PROMPT_COMMAND="true;${HOME}/project/@"`, ""},
+		{rc, `(LC_ALL=C nohup ABSOLUTE/@ &)`, ""},
+		{rc, `bash -e ~/l/@`, ".x"},
+		{rc, "outer() {\n  inner\n}\ninner() { ~/project/@; }\nouter", ""},
+		{rc, "later() ( true )\n~/project/@", ""},
+		{rc, `python3 "$TOOLS/@"`, ".py"},
+		{"$H/.zshenv", "export TOOLS=~/project\n$TOOLS/@", ""},
+		{"$H/.zshrc", "precmd() {\n  ~/project/@\n}", ""},
+		{"$H/.config/fish/functions/fish_prompt.fish", "function fish_prompt\n  echo (~/project/@)\nend", ""},
+		{"$H/.bash_logout", ". ~/project/@", ".x"},
+		{"$H/.xsessionrc", ". ~/project/@", ".x"},
+		{"$H/.config/husky/init.sh", "~/project/@", ""},
+		{"$H/.direnvrc", "source ~/project/@", ".x"},
+		{"$H/.tmux.conf", "source-file ~/.tmux/more\nsource-file ~/project/@", ".conf"},
+		{"$H/.tmux/more", "set -g status-right '#(~/project/@)'", ""},
+		{"$H/.vimrc", "source ~/project/@", ".vim"},
+		{"$H/.config/nvim/lua/a.lua", `dofile(os.getenv("HOME") .. "/project/@")`, ".lua"},
+		{"$H/.emacs.d/init.el", `(load "~/project/@")`, ".el"},
+		{"$H/.config/systemd/user/a.service", "ExecStart=-%h/project/@", ""},
+		{"$H/.config/systemd/user/b.service", "WorkingDirectory=%h/project\nExecStart=/usr/bin/python3 @", ".py"},
+		{"$H/.aws/config", "credential_process = ABSOLUTE/@", ""},
+		{"$H/.kube/config", "command: python3\nargs: [ABSOLUTE/@]", ".py"},
+		{"$H/.config/autostart/a.desktop", "Exec=sh ABSOLUTE/@", ".x"},
+	})
+}
+
+func TestFormsOfAHook(t *testing.T) {
+	const hooks = "$W/.git/hooks/"
+	expectProtected(t, "", []form{
+		{hooks + "a", `cd "$(dirname "$0")" && ../../@`, ""},
+		{hooks + "b", `"$(git rev-parse --git-dir)/../@"`, ""},
+		{hooks + "c", `for s in @; do python3 "$s"; done`, ".x"},
+		{hooks + "d", `run() { python3 "$1"; }; run @`, ".py"},
+		{hooks + "e", `if true; then PY=python3; else PY=py; fi; "$PY" @`, ".x"},
+		{hooks + "f", `"$PYTHON_BIN" @`, ".py"},
+		{hooks + "g", `subprocess.run([sys.executable, "@"])`, ".py"},
+		{hooks + "h", `awk -F: -f @`, ".awk"},
+		{hooks + "j", "#!ABSOLUTE/@", ""},
+		{hooks + "k", `eval "$(cat @)"`, ".x"},
+		{hooks + "l", `export NODE_OPTIONS="--require ./@"`, ".js"},
+		{hooks + "i", "out=\"$(echo a |\n  ./@)\"", ""},
+	})
+}
+
+func TestWhatMercurialRuns(t *testing.T) {
+	expectProtected(t, "", []form{
+		{"$W/.hg/hgrc", "%include ../@", ".rc"},
+		{"$W/.hg/hgrc", "[hooks]\npre-status = python:@:check", ".py"},
+		{"$W/.hg/hgrc-not-shared", "[extensions]\nx = @", ".py"},
+		{"$W/.sl/config", "[alias]\nx = !sh @", ".x"},
+		{"$H/.hgrc", "%include more\n%include $HOME/project/@", ".rc"},
+		{"$H/more", "[hooks]\ncommit = true;\n  ./@", ""},
+	})
+}
+
+func TestAnyStringOfAnAgentsJSON(t *testing.T) {
+	expectProtected(t, "", []form{
+		{"$W/.gemini/settings.json", `{"tools": {"discoveryCommand": "@"}}`, ""},
+		{"$W/.claude/settings.json", `{/* a */ "gcpAuthRefresh": "./@",}`, ""},
+		{"$W/.kiro/hooks/a.kiro.hook", `{"then": {"command": "./@"}}`, ""},
+		{"$W/.cursor/worktrees.json", `{"setup-worktree": ["npm ci", "sh @"]}`, ".x"},
+		{"$W/.vscode/settings.json", `{"a": {"path": "bash", "args": ["--init-file", "${workspaceFolder}/@"]}}`, ".x"},
+		{"$W/.vscode/tasks.json", `{"tasks": [{"command": "./@", "runOptions": {"runOn": "worktreeCreated"}}]}`, ""},
+		{"$W/opencode.json", `{"plugin": ["./@"]}`, ".ts"},
+		{"$W/.qwen/settings.json", `{"broken" "a": "@"}`, ""},
+		{"$W/.idea/watcherTasks.xml", `<option name="arguments" value="@" /><option name="program" value="node" />`, ".js"},
+		{"$H/.claude.json", `{"a": "` + strings.Repeat("a", 2<<20) + `", "projects": {"/p": {"mcpServers": {"m": {"command": "sh", "args": ["@"]}}}}}`, ".x"},
+	})
+}
+
+func TestWhatIsOnlyMentionedOrStartedByHandStaysWritable(t *testing.T) {
+	t.Parallel()
+	forms := []form{
+		{"$H/.bashrc", "alias serve='python3 ~/project/@'", ".py"},
+		{"$H/.bashrc", "# Run it with build.\nbuild() {\n  cd ~/project\n  ./@\n}", ""},
+		{"$H/.bashrc", "python3 @", ".py"},
+		{"$H/.bashrc", "$HOME/@", ""},
+		{"$H/.bashrc", "cat ~/project/@", ".x"},
+		{"$H/.vimrc", "map t :e ~/project/@", ".md"},
+		{"$H/.vimrc", `" source ~/project/@`, ".vim"},
+		{"$W/.claude/settings.json", `{"permissions": {"allow": ["Bash(./@)"]}}`, ""},
+		{"$W/.claude/skills/a/data.json", `{"a": "./@"}`, ""},
+		{"$W/.kiro/hooks/a.kiro.hook", `{"then": {"prompt": "Run ./@"}}`, ""},
+		{"$W/.devcontainer.json", `{"postCreateCommand": "./@"}`, ""},
+		{"$W/.zed/tasks.json", `[{"command": "./@"}]`, ""},
+		{"$H/.claude.json", `{"history": [{"display": "./@"}], "mcpServers": {}}`, ""},
+		{"$W/.git/hooks/a", `for f in @; do wc "$f"; done`, ".py"},
+	}
+	if _, wrapped := writable(t, "", forms); len(wrapped) != len(forms) {
+		t.Errorf("only these can be written: %q", wrapped)
+	}
+}
+
+func TestWorkspaceThatIsAToolsDirectory(t *testing.T) {
+	t.Parallel()
+	for dir, fails := range map[string]bool{
+		"$W .vim": true, "$W .config/kitty": true, "$W .oh-my-zsh/custom/plugins/a": true, "$H/.hammerspoon": true, "$H/.emacs.d/lisp": true,
+		"$W .dotfiles": false, "$H/.dotfiles": false, "$H/.codex/worktrees/a/app": false, "$H/.local/share/chezmoi": false,
+	} {
+		dir, link, _ := strings.Cut(dir, " ")
+		w := runtest.New(t)
+		w.Write(dir+"/init", "")
+		if w.Config.Dir = w.Expand(dir); link != "" {
+			_, err := onHost(w, "mkdir -p $(dirname $H/"+link+"); ln -s $W $H/"+link)
+			w.Must(err)
+		}
+		e, out := w.Shell(presetOptions(w, preset.Strict, ""), "echo >init")
+		if causes := judge(w, preset.Strict, e); out != "" || (causes != nil) != fails {
+			t.Errorf("%s %s: causes %+v\n%s", dir, link, causes, out)
+		}
+	}
+}
+
+// Pre-commit fails on an empty file, and an empty filter succeeds.
+func TestStandInsAreInert(t *testing.T) {
+	t.Parallel()
+	w := newRepository(t, "", `program .git/hooks/pre-commit ': hook-impl --config=c.yaml; test ! -f c.yaml'
+		git config filter.f.clean 'bash s/clean.sh'; echo '* filter=f' >.git/info/attributes; mkdir .hg; echo '%include ../local.rc' >.hg/hgrc`)
+	for range 2 {
+		made, err := run.MakePreset(preset.Strict, preset.Config{Environ: w.Config.Env, Dir: w.Work})
+		w.Must(err)
+		if _, out := w.Shell(made.Options, "(rmdir c.yaml || rmdir s/clean.sh || echo >local.rc) 2>/dev/null && echo wrote"); out != "" {
+			t.Error(out)
+		}
+	}
+	if out, err := onHost(w, "echo new >file; git add file; commit && git cat-file blob :file | grep new"); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
