@@ -2,6 +2,7 @@ package oci
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path"
@@ -37,8 +38,9 @@ type Context struct {
 	Descriptors, Stdio []canon.Descriptor
 	// Exec is the process.json of a command that joins the container, or nil.
 	Exec []byte
-	// KeepOrder leaves the mounts unsorted, for a caller that needs the model and no hash.
-	KeepOrder bool
+	// ModelOnly is for a caller that needs the model and no hash. Values are then sealed under
+	// a key that nobody keeps, the mounts stay unsorted, and the filter is left out.
+	ModelOnly bool
 }
 
 // A Request is a canonicalized container.
@@ -62,6 +64,9 @@ type builder struct {
 // Canonicalize reduces a config.json. What it does not know is no error: that is hashed,
 // and [Config.NotUnderstood] names it.
 func Canonicalize(config []byte, ctx Context) (*Request, error) {
+	if ctx.ModelOnly {
+		ctx.Seal = canon.SealKeyFromSecret([]byte(rand.Text()))
+	}
 	if len(ctx.Seal.Secret()) == 0 {
 		return nil, errors.New("no seal key")
 	}
@@ -85,7 +90,9 @@ func Canonicalize(config []byte, ctx Context) (*Request, error) {
 	if err := b.c.validate(); err != nil {
 		return nil, fmt.Errorf("the container's config.json: %w", err)
 	}
-	if !ctx.KeepOrder {
+	if ctx.ModelOnly {
+		b.c.Seccomp = nil
+	} else {
 		b.sortMounts()
 	}
 	r.Args, r.Env, r.Workspace = command.Args, command.Env, b.workspace()

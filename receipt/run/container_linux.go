@@ -41,7 +41,13 @@ type containerPlan struct {
 func (p *containerPlan) open(configure func() (*Config, error)) error {
 	isNew := slices.Contains([]string{"create", "run", "restore"}, p.call.Verb)
 	found := make(chan error, 1)
-	go func() { found <- p.find(isNew) }()
+	go func() {
+		err := p.find(isNew)
+		if err == nil && !p.signs() {
+			err = p.canonicalize() // It need not wait for a key.
+		}
+		found <- err
+	}()
 	if err := cmp.Or(p.configure(configure), <-found); err != nil || p.call.Verb == "start" {
 		return err
 	}
@@ -52,14 +58,19 @@ func (p *containerPlan) open(configure func() (*Config, error)) error {
 }
 
 func (p *containerPlan) model(isNew bool) error {
-	if err := p.canonicalize(); err != nil {
-		return err
+	if p.signs() {
+		if err := p.canonicalize(); err != nil {
+			return err
+		}
 	}
 	if err := p.describeCaller(); err != nil {
 		return err
 	}
 	return p.protect(isNew)
 }
+
+// signs is false for `create`, whose receipt waits for `start`.
+func (p *containerPlan) signs() bool { return p.call.Verb != "create" }
 
 func (p *containerPlan) find(isNew bool) (err error) {
 	find := p.runtime.Find
@@ -102,9 +113,12 @@ func (p *containerPlan) canonicalize() (err error) {
 	c := p.container
 	uid, _ := runc.Caller()
 	ctx := oci.Context{
-		ID: p.call.ID, Bundle: c.Bundle, Root: uid == 0, Host: p.host, Seal: p.seal, Reveal: p.config.RevealEnv,
+		ID: p.call.ID, Bundle: c.Bundle, Root: uid == 0, Host: p.host,
 		Flags: c.Flags, Stdio: c.Files[:3], Descriptors: c.Files[3:], Exec: c.Process, JoinsHostNetwork: c.JoinsHostNetwork(),
-		Interfaces: p.interfaces, Routes: p.routes, KeepOrder: p.call.Verb == "create",
+		Interfaces: p.interfaces, Routes: p.routes, ModelOnly: !p.signs(),
+	}
+	if p.signs() {
+		ctx.Seal, ctx.Reveal = p.seal, p.config.RevealEnv
 	}
 	r, err := oci.Canonicalize(c.Config, ctx)
 	if err != nil {
@@ -116,9 +130,7 @@ func (p *containerPlan) canonicalize() (err error) {
 	p.inv, p.request = &canon.Invocation{Command: r.Args}, &canon.Request{Env: r.Env}
 	l := &p.launch
 	l.Workspace, l.Edition, p.dir = r.Workspace, reach.LatestEdition, hostpath.Escaped(r.Workspace)
-	if ctx.KeepOrder {
-		// This much is enough for the model. Only a receipt needs the filter and the hash.
-		r.Config.Seccomp = nil
+	if ctx.ModelOnly {
 		l.Sandbox, l.Instance = receipt.Sandbox{Sandbox: r.Config.Sandbox(), Container: r.Config}, &r.Instance
 		return nil
 	}

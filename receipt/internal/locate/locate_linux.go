@@ -60,6 +60,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 			f.startups = append(f.startups, hostpath.Escaped(s.Path).Raw())
 		}
 	}
+	addSystemSettings := f.inSystem()
 	for _, s := range builtin {
 		f.followLinks(hostpath.Escaped(s.Path).Raw(), s.Kind, "")
 	}
@@ -72,7 +73,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	if slices.ContainsFunc(f.homes, f.sight.hasAll) {
 		f.searchShown()
 	}
-	f.inSystem()
+	addSystemSettings()
 	f.addMachineManagers()
 	f.onUnusualHosts()
 	f.addListening()

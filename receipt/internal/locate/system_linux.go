@@ -22,29 +22,60 @@ func IsSystemSettings(name hostpath.Raw) bool {
 		})
 }
 
-// inSystem adds the machine's stores, and its settings with a secret, that the caller may read.
-func (f *finder) inSystem() {
+// ofMachine returns what patterns stand for.
+func (f *finder) ofMachine(etc directory, patterns []hostpath.Raw) (names []hostpath.Raw) {
+	for _, pattern := range patterns {
+		if rest, inEtc := strings.CutPrefix(string(pattern), "/etc/"); !inEtc || etc.mayHave(rest) {
+			names = append(names, f.matching(pattern)...)
+		}
+	}
+	return names
+}
+
+// inSystem adds the machine's stores that the caller may read. It starts to read the machine's
+// settings, which takes as long as all of a home's, and returns what adds those with a secret.
+func (f *finder) inSystem() (addSettings func()) {
 	// A machine has few of them, and one listing spares a lookup for each of the rest.
 	etc := f.listIn(newTree("/etc", ""), "")
-	candidates := func(patterns []hostpath.Raw) (names []hostpath.Raw) {
-		for _, pattern := range patterns {
-			if rest, inEtc := strings.CutPrefix(string(pattern), "/etc/"); !inEtc || etc.mayHave(rest) {
-				names = append(names, f.matching(pattern)...)
-			}
-		}
-		return names
-	}
-	for _, name := range candidates(ofSystem) {
+	for _, name := range f.ofMachine(etc, ofSystem) {
 		if !errors.Is(name.Access(unix.R_OK), unix.EACCES) {
 			f.add(name, storeFile, "")
 		}
 	}
-	for _, name := range append(candidates(systemSettings), f.globalNpmrcs()...) {
-		f.addOfSystem(name, func(content string) bool { return spellsSecret(name, content) })
+	settings, shells := f.shownOf(f.ofMachine(etc, systemSettings)), f.shownOf(f.ofMachine(etc, systemShells))
+	judged := make(chan []systemFile, 1)
+	go func() {
+		judged <- slices.Concat(judge(settings, spellsSecret), judge(shells, func(_ hostpath.Raw, content string) bool { return setsSecret(content) }))
+	}()
+	return func() {
+		for _, file := range slices.Concat(judge(f.shownOf(f.globalNpmrcs()), spellsSecret), <-judged) {
+			if f.dependOn(file.name); file.hasSecret {
+				// It is a start-up file too, so that a tool can still open it.
+				f.record(file.name, reach.Credential, "")
+				f.record(file.name, reach.Startup, "")
+			}
+		}
 	}
-	for _, name := range candidates(systemShells) {
-		f.addOfSystem(name, setsSecret)
+}
+
+// shownOf leaves out the files that the sandbox does not show, as a container seldom does.
+func (f *finder) shownOf(names []hostpath.Raw) []hostpath.Raw {
+	return slices.DeleteFunc(names, func(name hostpath.Raw) bool { return !f.sight.hasPart(name) && !f.sight.hasPart(f.targetOf(name)) })
+}
+
+type systemFile struct {
+	name      hostpath.Raw
+	hasSecret bool
+}
+
+// judge returns those of names that the caller may read.
+func judge(names []hostpath.Raw, holds func(name hostpath.Raw, content string) bool) (files []systemFile) {
+	for _, name := range names {
+		if content, err := readSettings(name); err == nil || errors.Is(err, errTooLarge) {
+			files = append(files, systemFile{name, holds(name, content)})
+		}
 	}
+	return files
 }
 
 // globalNpmrcs returns where an npm on PATH would keep the settings of its installation.
@@ -58,18 +89,6 @@ func (f *finder) globalNpmrcs() (names []hostpath.Raw) {
 		}
 	}
 	return names
-}
-
-// addOfSystem adds a file if it holds a secret. It is a start-up file too, so that a tool can still open it.
-func (f *finder) addOfSystem(name hostpath.Raw, holds func(content string) bool) {
-	switch content, err := readSettings(name); {
-	case err != nil && !errors.Is(err, errTooLarge):
-	case holds(content):
-		f.record(name, reach.Credential, "")
-		f.record(name, reach.Startup, "")
-	default:
-		f.dependOn(name)
-	}
 }
 
 // setsSecret reports whether a shell's file gives a variable a secret.
