@@ -83,17 +83,38 @@ func holdsGenerated(s string) bool {
 	return v.isGenerated() || looksRandom(v.head) && isLiteral(s)
 }
 
-// HoldsPrivateKey reports whether content has the first line of one, also within a string of JSON's.
+// HoldsPrivateKey reports whether content has the first line of one, also within a string of JSON's or in base64.
 func HoldsPrivateKey(content string) bool {
-	return containsAny(content, "PRIVATE KEY-----\n", "PRIVATE KEY-----\r", `PRIVATE KEY-----\n`, `PRIVATE KEY-----\r`,
+	return encodesPrivateKey(content) || containsAny(content, "PRIVATE KEY-----\n", "PRIVATE KEY-----\r", `PRIVATE KEY-----\n`, `PRIVATE KEY-----\r`,
 		"PRIVATE KEY BLOCK-----\n", "PRIVATE KEY BLOCK-----\r", "PRIVATE KEY----- MI", "\nPrivate-Lines: ")
 }
 
+// encodesPrivateKey finds " PRIVATE KEY" in base64, at each of the three offsets that it can have.
+func encodesPrivateKey(text string) bool {
+	return containsAny(text, "IFBSSVZBVEUgS0VZ", "BQUklWQVRFIEtFW", "gUFJJVkFURSBLRV")
+}
+
+// IsBare reports whether content is one generated value and nothing else.
+func IsBare(content string) bool {
+	content = strings.TrimSpace(content)
+	return !strings.ContainsAny(content, blanks) && holdsGenerated(content)
+}
+
 // JoinsLogin reports whether value is USER:PASSWORD, with the password that env holds for
-// the same name and _PSW. Jenkins sets both for each login.
+// the same name and _PSW, as Jenkins sets them. It also knows a proxy's address that has no scheme.
 func JoinsLogin(name, value string, env []string) bool {
 	_, password, _ := strings.Cut(value, ":")
-	return password != "" && slices.Contains(env, name+"_PSW="+password)
+	return password != "" && (slices.Contains(env, name+"_PSW="+password) || isProxyLogin(name, value))
+}
+
+// isProxyLogin finds USER:PASSWORD@HOST, which curl and git take for a proxy with neither scheme nor port.
+func isProxyLogin(name, value string) bool {
+	if !strings.EqualFold(name[max(0, len(name)-len("proxy")):], "proxy") {
+		return false
+	}
+	address := spell(value).word
+	_, password, _ := strings.Cut(address[:max(0, strings.LastIndexByte(address, '@'))], ":")
+	return !strings.HasPrefix(password, "//") && isPassword(password)
 }
 
 // callsCredentials finds sbt's Credentials(REALM, HOST, USER, "PASSWORD"), over any number of lines.

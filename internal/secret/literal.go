@@ -138,8 +138,17 @@ func (v spelling) fallback() (string, bool) {
 
 func isOfVariable(r rune) bool { return r == '_' || isAlphanumeric(r) }
 
-// isReference knows a variable, a command's output, a template and a placeholder.
+// vaultSchemes begin the address of an item in a password manager or a cloud's store.
+var vaultSchemes = []string{
+	"op://", "keeper://", "pass://", "gopass://", "vault://", "ref+vault://", "ref+awssecrets://", "ref+awsssm://", "ref+gcpsecrets://", "ref+sops://",
+	"sm://", "berglas://", "arn:aws:secretsmanager:", "arn:aws:ssm:", "@Microsoft.KeyVault(",
+}
+
+// isReference knows a variable, a command's output, a template, a placeholder and an item of a password manager.
 func (v spelling) isReference() bool {
+	if startsWithAny(v.word, vaultSchemes...) {
+		return true
+	}
 	for _, marks := range [][2]string{{"${", "}"}, {"$(", ")"}, {"{{", "}"}, {"%(", ")"}} {
 		if strings.HasPrefix(v.word, marks[0]) {
 			end := strings.LastIndex(v.word, marks[1])
@@ -190,11 +199,19 @@ func (v spelling) isPath() bool {
 		return consistsOf(name, pathSigns) && (rest == "" || below && (user == "" || !v.isScrambled())) || name == "~" && !v.isScrambled()
 	}
 	if !strings.HasPrefix(name, "/") {
-		return false
+		name = strings.TrimPrefix(name, "file://")
+		isRelative := startsWithAny(name, "./", "../") && !v.isScrambled() && !looksRandom(name)
+		return (isRelative || IsKeyFileName(path.Base(name))) && consistsOf(name, "-_./")
 	}
 	// Base64 has slashes, and no dots.
 	isFile := strings.Count(name, "/") > 1 && len(path.Ext(name)) <= len(".json") && consistsOf(path.Ext(name), ".") && consistsOf(name, "-_./")
 	return name != "/" && isRooted(name) || isFile || consistsOf(name, pathSigns) && !v.isScrambled() && !looksRandom(name)
+}
+
+// IsKeyFileName reports whether a value with no slash is spelled like the name of a file that holds a key.
+func IsKeyFileName(value string) bool {
+	return startsWithAny(value, "id_rsa", "id_ed25519", "id_ecdsa", "id_dsa") ||
+		endsInAny(value, ".json", ".pem", ".key", ".p8", ".p12", ".pfx", ".jks", ".keystore", ".pub", ".crt", ".txt", ".yaml", ".yml")
 }
 
 func (v spelling) isOption() bool {

@@ -65,6 +65,34 @@ func Name(name string) bool {
 		isToolName(strings.ToUpper(name))
 }
 
+var (
+	// formWords may follow a secret's name, and say only how it is kept or which one it is. Like openKeys, they lack
+	// their last digits: B64, P12 and S3.
+	formWords = []string{
+		"", "B", "BASE", "CACHE", "DEV", "ID", "JKS", "JSON", "LOCAL", "P", "PEM", "PFX", "PROD", "PRODUCTION", "RING", "STAGING", "STORE", "TEST", "TXT", "YAML",
+	}
+	// openKeys come before KEY in the name of one that is no secret.
+	openKeys = []string{"CACHE", "OBJECT", "PARTITION", "PRIMARY", "PUB", "PUBLIC", "S", "SORT"}
+)
+
+// EndsLikeSecret reports whether a name is that of a secret, as RESET_PASSWORD is, and not just about one, as PASSWORD_RESET is.
+func EndsLikeSecret(name string) bool {
+	parts := slices.Collect(words(strings.ToUpper(name), ""))
+	for n := len(parts); n > 0; n-- {
+		last := strings.TrimRight(parts[n-1], digits)
+		if last == "KEY" && n > 1 && slices.Contains(openKeys, strings.TrimRight(parts[n-2], digits)) {
+			return false
+		}
+		if Name(last) || Name(strings.Join(parts[:n], "_")) && !Name(strings.Join(parts[:n-1], "_")) {
+			return true
+		}
+		if !slices.Contains(formWords, last) {
+			break
+		}
+	}
+	return false
+}
+
 func isToolName(name string) bool {
 	return slices.Contains(toolNames, name) ||
 		strings.HasPrefix(name, "OP_SESSION_") ||

@@ -1,6 +1,7 @@
 package secret_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"html"
@@ -153,6 +154,7 @@ func TestFurtherSpellings(t *testing.T) {
 		"shell commands settings variable": {
 			"DB_PASS='$ecret'", "DB_PASS='$ECRET1'", `DB_PASS=\$ecret`, "DB_PASS='*hunter2'", "DB_PASS='(hunter2'", "DB_PASS='&hunter2'", "DB_PASS='1;hunter2'",
 			"DB_PASS=-hunter2", "DB_PASS=~hunter2", "DB_PASS='/hunter2!'", "DB_PASS='<hunter2'", "API_KEY='^Xk3p9Lm2'", "DB_PASS=${PREFIX}G",
+			"https_proxy=ada:pw@proxy.example", "DB_PASSWORD_DEV=postgres", "API_KEY_PROD=abc123", "API_KEY=abc",
 			`proxy="ada:pw@proxy.example:3128"`, `x={"args":["--token","abc"]}`, "x = ['--token','abc']",
 		},
 	} {
@@ -160,6 +162,19 @@ func TestFurtherSpellings(t *testing.T) {
 			for _, text := range texts {
 				if text = strings.ReplaceAll(text, "G", generated); !judges[judge](text) {
 					t.Errorf("%s misses %s", judge, text)
+				}
+			}
+		}
+	}
+}
+
+func TestPrivateKeyInBase64(t *testing.T) {
+	for offset := range 3 {
+		for kind, want := range map[string]bool{"EC PRIVATE KEY": true, "PRIVATE KEY": true, "CERTIFICATE": false, "PUBLIC KEY": false} {
+			text := "data: " + base64.StdEncoding.EncodeToString([]byte(strings.Repeat("\n", offset)+"-----BEGIN "+kind+"-----\nAAAA\n"))
+			for judge, finds := range judges {
+				if finds(text) != want {
+					t.Errorf("%s: want %t for a %s at %d", judge, want, kind, offset)
 				}
 			}
 		}
@@ -182,6 +197,9 @@ echo "usage: STRIPE_KEY=your-key deploy KEY=VALUE"; read -rp "STRIPE_KEY: " key;
 alias db="MYSQL_PWD=\$MY_PASS mysql -p app"
 printf 'password=%s\n' "$1"; mkdir -p q8Zr3LmX0vT7bN2k; curl -H "Authorization: token $T" -u "ada:$T"
 {"host":"git@git.example:22","key":"123e4567-e89b-12d3-a456-426614174000"}
+export A_KEY="op://Private/Open AI/credential" B_TOKEN=op://dev/q8zr3lmx0vt7bn2kwp5ych9df4/token C_SECRET=arn:aws:secretsmanager:eu:1:secret:a
+export MCFLY_KEY_SCHEME=vim KEY_REPEAT=fast TOKEN_EXPIRY=15m PASSWORD_RESET_TEMPLATE=reset SSH_KEY=id_ed25519 A_CREDENTIALS=./sa B_KEY=keys/b.pem
+export https_proxy=proxy.example:3128 http_proxy=ada:$PW@proxy.example all_proxy=socks5://ada@proxy.example
 signingkey=3AA5C34371567BD2`) {
 		for judge, finds := range judges {
 			if judge != "settings" && finds(text) {

@@ -24,7 +24,7 @@ func encodesSecret(value string) bool {
 const shortestBareToken = 32
 
 func hasSureSign(value string) bool {
-	if containsAny(value, "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PuTTY-User-Key-File-") ||
+	if containsAny(value, "PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PuTTY-User-Key-File-") || encodesPrivateKey(value) ||
 		containsAny(value, "hooks.slack.com/services/", "discord.com/api/webhooks/") {
 		return true
 	}
@@ -43,7 +43,7 @@ func hasSureSign(value string) bool {
 		}
 	}
 	for key, rest := range settings(value) {
-		if key.isCredential() && isLiteral(rest) {
+		if key.isCredential() && isLiteral(rest) || isProxyLogin(key.name, rest) {
 			return true
 		}
 	}

@@ -18,12 +18,13 @@ func (p *Plan) locateSecrets() {
 	l := &p.launch
 	model := l.ReachOn(p.host)
 	p.trail = locate.NewTrail()
+	handed := p.handed()
 	found, unsearched := locate.Find(locate.Query{
 		UID: l.User.UID, Homes: hostpath.List[hostpath.Escaped](l.User.Homes()), Workspace: hostpath.Escaped(l.Workspace),
 		Dir: p.dir, Mounts: p.host.MountTable(), Trail: p.trail, Lister: p.lister, Writable: p.writableDirs(),
 		Env:           slices.Concat(p.config.Env, p.request.Env),
-		WalkWorkspace: len(model.Places(l.Workspace)) > 0,
-		Sight:         p.sight(model),
+		WalkWorkspace: len(model.Places(l.Workspace)) > 0 || slices.ContainsFunc(handed, func(name string) bool { return canon.Within(name, l.Workspace) }),
+		Sight:         p.sight(model, handed),
 	})
 	l.Located = append(l.Located, found...)
 	l.Unsearched = append(l.Unsearched, hostpath.Strings(unsearched)...)
@@ -31,9 +32,29 @@ func (p *Plan) locateSecrets() {
 	l.Unsearched = slices.Compact(l.Unsearched)
 }
 
-// sight goes by the model only for the homes: the receipt has the facts of each path that the model is asked about.
-func (p *Plan) sight(model *reach.Model) (s locate.Sight) {
+// handed returns the host files that the command gets with no mount: by a stream, by another descriptor, or as a copy.
+func (p *Plan) handed() (names []string) {
 	l := &p.launch
+	for _, d := range slices.Concat(l.Spelling.Stdio, l.Sandbox.Descriptors) {
+		// A terminal holds nothing, and nor does a new file for output.
+		if d.Path != "" && d.Kind != canon.CharDevice && (d.Mode != canon.Write || !p.host.Lstat(d.Path).Empty) {
+			names = append(names, d.Path)
+		}
+	}
+	for _, c := range l.Spelling.Copied {
+		if c.Path != "/dev/null" {
+			names = append(names, c.Path)
+		}
+	}
+	return names
+}
+
+// sight goes by the model only for the homes: the receipt has the facts of each path that the model is asked about.
+func (p *Plan) sight(model *reach.Model, handed []string) (s locate.Sight) {
+	l := &p.launch
+	for _, name := range handed {
+		s.Shown = append(s.Shown, hostpath.Escaped(name).Raw())
+	}
 	for _, op := range l.Sandbox.Filesystem {
 		for _, source := range append([]string{op.Source}, op.Lower...) {
 			// Its home and its copies lie side by side.
@@ -53,7 +74,7 @@ func (p *Plan) sight(model *reach.Model) (s locate.Sight) {
 	return s
 }
 
-// presetSight holds all that [Plan.sight] will.
+// presetSight holds all the mounts that [Plan.sight] will. No mask can close a descriptor.
 func presetSight(name string, c *preset.Config) locate.Sight {
 	if name == preset.Agent {
 		return locate.Sight{Shown: []hostpath.Raw{"/"}}

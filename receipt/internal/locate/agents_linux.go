@@ -107,7 +107,7 @@ func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 		f.recordAround(name, g.role.kind())
 		switch {
 		case name.Base() == ".envrc":
-			f.readShell(name, dir, shell{"PWD": string(dir)})
+			f.readEnvrc(name)
 		case name.Base() == "hgrc", name.Base() == ".aider.conf.yml", name.Base() == ".lfsconfig", IsOfMise(name):
 			f.add(name, settings, "")
 		case typeOf(name) == unix.S_IFDIR:
@@ -221,13 +221,13 @@ func isBeneathSettings(dir, root hostpath.Raw) bool {
 	})
 }
 
-// commandsHoldSecret is [holdsSecret] for the settings of an agent or an editor.
-func commandsHoldSecret(name hostpath.Raw) bool {
+// commandsHoldSecret is [finder.holdsSecret] for the settings of an agent or an editor.
+func (f *finder) commandsHoldSecret(name hostpath.Raw) bool {
 	limit, isState := int64(maxSettingsSize), strings.HasPrefix(name.Base(), ".claude.json")
 	if isState {
 		limit = maxStateSize
 	}
-	content, err := readFile(name, limit)
+	content, err := f.readFile(name, limit)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}

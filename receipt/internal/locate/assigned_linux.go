@@ -39,7 +39,8 @@ func (v variable) mayNamePath() bool {
 	if v.value == "" || strings.HasPrefix(v.value, "http://") || strings.HasPrefix(v.value, "https://") {
 		return false
 	}
-	return strings.ContainsAny(v.value, "/%") || strings.HasPrefix(v.value, "unix:") || strings.HasSuffix(v.name, "FILE") || strings.HasSuffix(v.name, "PATH") ||
+	return strings.ContainsAny(v.value, "/%") || strings.HasPrefix(v.value, "unix:") || strings.Contains(v.name, "FILE") || strings.Contains(v.name, "PATH") ||
+		secret.IsKeyFileName(v.value) ||
 		movedDirs[v.name] != "" || beneathVariable[v.name] != nil || roleOfVariable(v.name) != 0 || v.name == "SSH_AUTH_SOCK"
 }
 
@@ -48,29 +49,25 @@ func (f *finder) setIn(name hostpath.Raw, r role) {
 	switch base := name.Base(); {
 	case IsOfMise(name):
 		f.loadedByMise(name)
-	case r == commands, base == ".Renviron", r == script && name.Ext() == ".service":
+	case r == commands, base == ".Renviron", r == script && name.Ext() == ".service",
+		base == "local.settings.json", strings.Contains(base, ".env.") && slices.Contains([]string{".json", ".yaml", ".yml"}, name.Ext()):
 		f.setInSettings(name)
 	case isEnvDir(name.Dir().Dir().Base()):
 		f.setInLines(name, name.Dir().Dir().Dir())
 	case isEnvDir(name.Dir().Base()):
 		f.setInLines(name, name.Dir().Dir())
 	case r == script && name.Dir().Base() != "bin" && (isNamedForShell(base) || name.Ext() == ""),
-		r != shellFile && (strings.Contains(base, ".env") || strings.HasPrefix(base, ".dev.vars") || base == ".flaskenv" || base == ".secrets"):
+		r != shellFile && (strings.Contains(base, ".env") || strings.HasPrefix(base, ".dev.vars") || base == ".flaskenv" || strings.HasPrefix(base, ".secret")):
 		f.setInLines(name, name.Dir())
 	}
 }
 
 // setInLines reads a .env or a script for its assignments alone.
 func (f *finder) setInLines(name, dir hostpath.Raw) {
-	content, _ := readFile(name, maxLoadedSize)
+	content, _ := f.readFile(name, maxLoadedSize)
 	variables := shell{"PWD": string(dir)}
 	for _, line := range wholeLines(content) {
-		for command := range secret.Commands(line) {
-			for variable, value := range secret.Assignments(command) {
-				variables[variable] = f.expand(value, name, variables)
-				f.set(variable, variables[variable], dir)
-			}
-		}
+		f.eachCommand(line, name, dir, variables, func(command string, dir hostpath.Raw, variables shell) { f.assign(command, name, dir, variables) })
 	}
 }
 
@@ -89,7 +86,7 @@ func (f *finder) setInSettings(name hostpath.Raw) {
 	if f.workspace != "" && !name.Within(f.workspace) {
 		dirs = append(dirs, f.workspace)
 	}
-	for variable, value := range namedValues(variablesOfSettings(name)) {
+	for variable, value := range namedValues(f.variablesOfSettings(name)) {
 		for _, dir := range dirs {
 			own := shell{"PWD": string(dir), "CLAUDE_PROJECT_DIR": string(dir), "ZED_WORKTREE_ROOT": string(dir)}
 			f.set(variable, f.expand(editorsNames.Replace(value), name, own), dir)
@@ -98,13 +95,13 @@ func (f *finder) setInSettings(name hostpath.Raw) {
 }
 
 // variablesOfSettings returns the text of name that may set variables.
-func variablesOfSettings(name hostpath.Raw) string {
+func (f *finder) variablesOfSettings(name hostpath.Raw) string {
 	if !strings.HasPrefix(name.Base(), ".claude.json") {
-		content, _ := readSettings(name)
+		content, _ := f.readSettings(name)
 		return content
 	}
 	// Most of this one is state, with what was once typed.
-	content, _ := readFile(name, maxStateSize)
+	content, _ := f.readFile(name, maxStateSize)
 	var text strings.Builder
 	for _, rest := range slices.Delete(strings.SplitN(content, `"env":`, maxVariables), 0, 1) {
 		var value json.RawMessage

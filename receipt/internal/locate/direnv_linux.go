@@ -9,6 +9,10 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
+func (f *finder) readEnvrc(name hostpath.Raw) {
+	f.readShell(name, name.Dir(), shell{"PWD": string(name.Dir())})
+}
+
 // addEnvrc adds what source_env loads, from the file's own directory. A directory stands for its .envrc.
 func (f *finder) addEnvrc(file hostpath.Raw, variables shell) {
 	if file.Base() != ".envrc" && typeOf(file) == unix.S_IFDIR {

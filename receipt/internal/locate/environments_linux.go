@@ -65,7 +65,7 @@ func (f *finder) inEnvironments() {
 	}
 	// A listed one may lie in /opt, which every preset shows.
 	for _, name := range f.condaLists {
-		list, _ := readSettings(name)
+		list, _ := f.readSettings(name)
 		for line := range strings.Lines(list) {
 			search(f.absolute("", strings.TrimSpace(line)), inConda, "")
 		}

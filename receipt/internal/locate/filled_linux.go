@@ -35,12 +35,15 @@ func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 	fresh := t.relist(last)
 	maps.DeleteFunc(fresh, func(name hostpath.Raw, _ role) bool { return t.unfilled[name] != 0 })
 	maps.Copy(t.unfilled, fresh)
+	for name := range t.read {
+		t.outdated = t.outdated || (t.unfilled[name] == 0 || fresh[name] != 0) && changedSince(name, looked)
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.unfilled)) {
 		since := looked
 		if fresh[name] != 0 {
 			since = t.started
 		}
-		if st, err := name.Stat(); err != nil || !stamp.Of(&st).ChangedSince(since) {
+		if !changedSince(name, since) {
 			continue
 		}
 		files, listed := []hostpath.Raw{name}, t.unfilled[name]
@@ -55,7 +58,12 @@ func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 			if r == agentSettings {
 				r = roleOfObeyed(file)
 			}
-			content, _ := readSettings(file)
+			if r.maySet() && changedSince(file, since) {
+				if t.outdated = true; !t.read[file] {
+					t.setters[file] = r
+				}
+			}
+			content, _ := readText(file, maxSettingsSize)
 			if content == "" {
 				continue
 			}
@@ -66,6 +74,11 @@ func (t *Trail) Filled(env []string, last bool) (found []reach.Located) {
 		}
 	}
 	return found
+}
+
+func changedSince(name hostpath.Raw, then time.Time) bool {
+	st, err := name.Stat()
+	return err == nil && stamp.Of(&st).ChangedSince(then)
 }
 
 func (r role) spellsSecret(name hostpath.Raw, content string) bool {
@@ -94,7 +107,7 @@ func (t *Trail) withoutExamples(name hostpath.Raw, content string) string {
 			// Nobody copies env.md or env.ts, and a token in there may well be real.
 			isCode := strings.HasSuffix(other, ".md") || strings.HasSuffix(other, ".ts")
 			if isExample(parts) && (slices.Contains(parts, "env") && !isCode || strings.HasPrefix(other, name.Base())) {
-				example, _ := readSettings(dir.Child(other))
+				example, _ := readText(dir.Child(other), maxSettingsSize)
 				for line := range strings.Lines(example) {
 					known[line] = true
 				}

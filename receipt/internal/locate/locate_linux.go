@@ -76,7 +76,6 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	addSystemSettings()
 	f.addMachineManagers()
 	f.onUnusualHosts()
-	f.addListening()
 	// What is found there is a project's, and not among the user's start-up files.
 	startups := f.startups
 	f.aboveWorkspace()
@@ -91,11 +90,14 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 		f.inWritable(q.Writable)
 		f.byVariables()
 		f.inProject = false
+	} else {
+		f.followSetters()
 	}
 	f.searchShown()
 	f.inJobDir()
 	f.inEnvironments()
 	f.searchShown()
+	f.addListening()
 	if q.Trail != nil {
 		q.Trail.query.linked = f.linked
 	}
@@ -139,6 +141,8 @@ type finder struct {
 	// targets holds where links lead, and formats what the values of variables do.
 	targets map[hostpath.Raw]hostpath.Raw
 	formats map[hostpath.Raw]uint32
+	// moved holds the links among tools' files and the directories that variables move: either may keep a tool's directory elsewhere.
+	moved []hostpath.Raw
 	// entered holds the tools' directories that a link has led to.
 	entered map[hostpath.Raw]bool
 
@@ -148,6 +152,8 @@ type finder struct {
 	// shells says of each file that a shell loads whether it holds a secret.
 	shells map[hostpath.Raw]bool
 	loads  int
+	// bodies counts the aliases and subshells that the command being read stands in.
+	bodies int
 	// setEarlier holds what the files read so far have set, and loaders their functions that load a file.
 	setEarlier shell
 	loaders    []string
@@ -163,6 +169,9 @@ func newFinder(q Query) *finder {
 	}
 	f.linked = q.linked || slices.ContainsFunc(f.sight.Shown, isNamedForDotfiles)
 	f.variables = append(f.ownVariables(), q.ofProject...)
+	for _, v := range q.ofProject {
+		f.assigned[v] = true
+	}
 	for _, home := range q.Homes {
 		if home := home.Raw(); !slices.Contains(f.homes, home) {
 			f.homes = append(f.homes, home)

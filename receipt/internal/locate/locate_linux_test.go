@@ -44,7 +44,7 @@ func TestHoldsSecret(t *testing.T) {
 		},
 	} {
 		for _, content := range contents {
-			if sandboxtest.WriteFile(t, name, content); holdsSecret(hostpath.Raw(name)) != want {
+			if sandboxtest.WriteFile(t, name, content); new(finder).holdsSecret(hostpath.Raw(name)) != want {
 				t.Errorf("%q: want %v", content, want)
 			}
 		}

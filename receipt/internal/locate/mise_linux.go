@@ -53,7 +53,7 @@ func isMiseLoader(keys []string) bool {
 // loadedByMise adds the files that a configuration of mise's loads, as for an .envrc.
 func (f *finder) loadedByMise(config hostpath.Raw) {
 	root := MiseRoot(config)
-	content, _ := readSettings(config)
+	content, _ := f.readSettings(config)
 	tree, whole := tomltree.Parse(content)
 	if !whole {
 		f.stoppedShort(root)
@@ -74,12 +74,12 @@ func (f *finder) loadedByMise(config hostpath.Raw) {
 				if slices.Contains([]string{".json", ".yaml", ".yml", ".toml"}, file.Ext()) {
 					f.setInSettings(file)
 				}
-				if f.addLoaded(file, root, shell{"PWD": string(root)}); file.Ext() != ".sh" && holdsSecret(file) {
+				if f.addLoaded(file, root, shell{"PWD": string(root)}); file.Ext() != ".sh" && f.holdsSecret(file) {
 					f.record(file, reach.Credential, "")
 				}
 			}
 		case strings.Contains(value, "{{") && slices.ContainsFunc(keys, secret.Name) && f.mayLoad(root):
-			f.add(f.absolute(root, f.expand(fileReadByTemplate(value), config, shell{})), storeFile, "")
+			f.add(f.absolute(root, f.expand(fileReadByTemplate(value), config, shell{})), roleOfNamed(keys[slices.IndexFunc(keys, secret.Name)]), "")
 		}
 		if name := variableOfMise(keys); name != "" {
 			variables[name] = f.expand(inShellsWords(spelledOut.Replace(value)), config, variables)

@@ -145,7 +145,7 @@ func roleBeneath(dir, name string) role {
 
 // roleOfListed returns the role of one of the files of a [listing] of dir.
 func roleOfListed(dir hostpath.Raw, name string) role {
-	return cmp.Or(roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), namedStore)
+	return cmp.Or(roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), hintedFile)
 }
 
 func (f *finder) addOfProject(dir hostpath.Raw, name string) {

@@ -42,6 +42,7 @@ type listing struct {
 
 func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) (l listing, whole bool) {
 	ofTool, inConfig := strings.HasPrefix(dir.Base(), "."), strings.Contains(string(dir), "/.config")
+	inStore := isInProjectStore(dir)
 	whole = f.each(dir, read, limit, func(name string, kind byte) {
 		l.size++
 		l.tagged = l.tagged || slices.Contains(tags, name)
@@ -63,7 +64,8 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 			if l.dirs = append(l.dirs, name); isEnvDir(name) {
 				l.files = append(l.files, name)
 			}
-		} else if mayHaveRole(name) && roleInProject(name) != 0 || ofTool && roleBeneath(dir.Base(), name) != 0 || inConfig && roleInConfig(dir, name) != 0 {
+		} else if mayHaveRole(name) && roleInProject(name) != 0 || ofTool && roleBeneath(dir.Base(), name) != 0 || inConfig && roleInConfig(dir, name) != 0 ||
+			inStore && kind != unix.DT_SOCK && roleInProjectStore(name) != 0 {
 			l.files = append(l.files, name)
 		}
 	})

@@ -27,6 +27,8 @@ const (
 	namedStore
 	// toolSettings is a file of an unlisted tool, and a store only if it holds a generated secret.
 	toolSettings
+	// hintedFile is a store only if it shows another sign than the variable or the directory that led to it.
+	hintedFile
 	// obeyedFile is any other file of an agent's or an editor's, judged so too unless it is prose.
 	obeyedFile
 	// script is a start-up file that no shell is seen to load, and a store only if it holds a secret.
@@ -69,40 +71,53 @@ func (f *finder) fits(name hostpath.Raw, format uint32, r role) bool {
 	return false
 }
 
-func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
-	if r.kind() == reach.Credential {
-		f.setIn(name, r)
-	}
+// followIn adds what a file in the role r sets, names or loads.
+func (f *finder) followIn(name hostpath.Raw, r role) {
+	f.noteSetter(name, r)
+	f.setIn(name, r)
 	switch r {
 	case settings:
 		f.namedIn(name, "")
-		return holdsSecret(name)
+	case shellFile:
+		f.readShell(name, name.Dir(), shell{})
+	}
+}
+
+func (f *finder) fitsFile(name hostpath.Raw, r role) bool {
+	if r.kind() == reach.Credential {
+		f.followIn(name, r)
+	}
+	switch r {
+	case hintedFile:
+		return f.isKeyFile(name)
+	case settings:
+		return f.holdsSecret(name)
 	case commands:
-		return commandsHoldSecret(name)
+		return f.commandsHoldSecret(name)
 	case namedStore:
-		start, _ := readFile(name, int64(len("\x7fELF")))
+		start, _ := f.readFile(name, int64(len("\x7fELF")))
 		return !strings.HasPrefix(start, "#!") && start != "\x7fELF"
 	case toolSettings:
-		content, _ := readFile(name, maxLoadedSize)
+		content, _ := f.readFile(name, maxLoadedSize)
 		return secret.HoldsLogin(content)
 	case obeyedFile:
-		content, _ := readFile(name, maxLoadedSize)
+		content, _ := f.readFile(name, maxLoadedSize)
 		return obeyedHoldsSecret(name, content, secret.HoldsLogin)
 	case script:
-		return scriptHoldsSecret(name)
+		return f.scriptHoldsSecret(name)
 	case shellScript:
-		return f.readShell(name, name.Dir(), shell{}) || scriptHoldsSecret(name)
+		return f.readShell(name, name.Dir(), shell{}) || f.scriptHoldsSecret(name)
 	case jobFile:
-		content, _ := readSettings(name)
+		content, _ := f.readSettings(name)
 		return secret.InCommands(withoutHeredocs(content))
 	case buildScript:
-		found := holdsSecret(name)
+		found := f.holdsSecret(name)
 		if found {
 			f.record(name, reach.Startup, "")
 		}
 		return found
 	case shellFile:
-		return f.readShell(name, name.Dir(), shell{})
+		return f.shells[name]
 	default:
 		return r != socket
 	}

@@ -1,11 +1,14 @@
 package locate
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"golang.org/x/sys/unix"
 
@@ -17,10 +20,21 @@ const maxSettingsSize = 256 << 10
 
 var errTooLarge = errors.New("too large")
 
-func readSettings(name hostpath.Raw) (string, error) { return readFile(name, maxSettingsSize) }
+func (f *finder) readSettings(name hostpath.Raw) (string, error) {
+	return f.readFile(name, maxSettingsSize)
+}
 
-// readFile reads a regular file, and never waits for a FIFO put in its place.
-func readFile(name hostpath.Raw, limit int64) (string, error) {
+// readFile is how a search reads a file, so that each is on the trail.
+func (f *finder) readFile(name hostpath.Raw, limit int64) (string, error) {
+	content, err := readText(name, limit)
+	if !errors.Is(err, fs.ErrNotExist) {
+		f.noteRead(name)
+	}
+	return content, err
+}
+
+// readText reads a regular file, and never waits for a FIFO put in its place.
+func readText(name hostpath.Raw, limit int64) (string, error) {
 	if typeOf(name) != unix.S_IFREG {
 		return "", fs.ErrNotExist
 	}
@@ -38,13 +52,26 @@ func readFile(name hostpath.Raw, limit int64) (string, error) {
 	if info.Size() > limit {
 		err = errTooLarge
 	}
-	return string(data[:n]), err
+	return plainText(data[:n]), err
+}
+
+// plainText undoes what Windows' editors do: a byte-order mark, UTF-16 and CRLF.
+func plainText(data []byte) string {
+	text := string(data)
+	if units, isWide := bytes.CutPrefix(data, []byte{0xff, 0xfe}); isWide {
+		wide := make([]uint16, len(units)/2)
+		for i := range wide {
+			wide[i] = binary.LittleEndian.Uint16(units[2*i:])
+		}
+		text = string(utf16.Decode(wide))
+	}
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
 // holdsSecret reports whether a file of settings spells out a secret. One that
 // cannot be read might: a command may have changed its mode, and can change it back.
-func holdsSecret(name hostpath.Raw) bool {
-	content, err := readSettings(name)
+func (f *finder) holdsSecret(name hostpath.Raw) bool {
+	content, err := f.readSettings(name)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
@@ -130,7 +157,7 @@ var keyFileSettings = []string{"client-key", "tokenFile", "web_identity_token_fi
 
 // namedIn adds the keys and tokens that a configuration keeps in other files.
 func (f *finder) namedIn(config hostpath.Raw, variable string) {
-	content, _ := readSettings(config)
+	content, _ := f.readSettings(config)
 	for _, key := range keyFileSettings {
 		for _, rest := range strings.Split(content, key)[1:] {
 			rest, _, _ = strings.Cut(rest, "\n")

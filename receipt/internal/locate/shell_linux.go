@@ -44,19 +44,19 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 		return hasSecret
 	}
 	f.shells[name] = false // A file may lead back here.
-	content, _ := readSettings(name)
+	content, _ := f.readSettings(name)
 	var function string
 	for _, line := range wholeLines(content) {
 		function = cmp.Or(functionBegunBy(line), function)
 		if piped, _, found := strings.Cut(line, "| source"); found {
 			line += "; source <(" + piped[strings.LastIndexAny(piped, ";&")+1:] + ")" // as fish spells it
 		}
-		for command := range secret.Commands(line) {
+		f.eachCommand(line, name, dir, variables, func(command string, dir hostpath.Raw, variables shell) {
 			f.readCommand(command, name, dir, variables)
 			if function != "" && loadsArgument(command) && len(f.loaders) < maxLoopWords {
 				f.loaders = append(f.loaders, function)
 			}
-		}
+		})
 		if line == "}" || line == "end" || strings.HasSuffix(line, " }") {
 			function = ""
 		}
@@ -68,17 +68,7 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 
 // readCommand adds the files that one command of the file name reads.
 func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables shell) {
-	for variable, value := range secret.Assignments(command) {
-		if file := fileReadBy(value); file != "" && secret.Name(variable) {
-			f.add(f.absolute(dir, f.expand(file, name, variables)), storeFile, "")
-		}
-		if items, isList := strings.CutPrefix(value, "("); isList {
-			variables[variable] = f.expandEach(words(strings.TrimSuffix(items, ")")), name, variables)
-		} else {
-			variables[variable] = f.expand(value, name, variables)
-		}
-		f.setEarlier[variable] = variables[variable]
-		f.set(variable, variables[variable], dir)
+	for _, variable := range f.assign(command, name, dir, variables) {
 		// zsh reads its other files with it.
 		if variable == "ZDOTDIR" && name.Base() == ".zshenv" && environ.Get(f.env, variable) == "" {
 			f.env = append(f.env, variable+"="+string(f.absolute("", variables[variable])))
@@ -90,7 +80,7 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 	if strings.Contains(command, "read ") && strings.Contains(command, "<") {
 		list := words(strings.Replace(command, "<", " < ", 1))
 		if i := slices.Index(list, "<"); i > 0 && slices.Contains(list, "read") && secret.Name(list[i-1]) {
-			f.add(f.absolute(dir, f.expand(fileGivenTo(command), name, variables)), storeFile, "")
+			f.add(f.absolute(dir, f.expand(fileGivenTo(command), name, variables)), roleOfNamed(list[i-1]), "")
 		}
 	}
 	if defaults, found := strings.CutPrefix(command, ": "); found {
@@ -197,6 +187,10 @@ func (f *finder) followLoads(line []string, name, dir hostpath.Raw, variables sh
 			}
 			loaded := f.absolute(dir, f.withHome(spelled))
 			if loaded == "" || loaded.Within(programDirs...) || loaded.Within("/etc") {
+				continue
+			}
+			// An alias that activates the project's environment must not keep a command from making it anew.
+			if f.bodies > 0 && loaded.Within(f.workspace) && IsInstalled(loaded, f.workspace) {
 				continue
 			}
 			// A shell starts in any directory, but direnv in that of its file.

@@ -33,7 +33,7 @@ func (f *finder) inSight(name hostpath.Raw) bool { return f.linked || f.sight.ha
 // noteLink notes whether a link among a user's settings leads to something that is shown. Where
 // there is one there are more, at any depth, and no name tells any longer what is in sight.
 func (f *finder) noteLink(link hostpath.Raw) {
-	if !f.linked {
+	if f.moved = append(f.moved, link); !f.linked {
 		target := f.targetOf(link)
 		f.linked = target != "" && !target.Within("/usr") && !f.holdsHome(target) && f.sight.hasPart(target)
 	}

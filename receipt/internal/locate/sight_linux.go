@@ -10,7 +10,7 @@ import (
 
 // A Sight is what a sandbox shows of the host, in resolved paths. It may hold too much, but not too little.
 type Sight struct {
-	// Shown holds the sources of its mounts, but for a project's home.
+	// Shown holds the sources of its mounts, but for a project's home, and the files that it is handed.
 	Shown []hostpath.Raw
 	// Covered holds the homes of which it shows only the sources that lie in them.
 	Covered []hostpath.Raw

@@ -19,7 +19,7 @@ var (
 )
 
 // addListening adds each socket that listens in an installation or in a tool's directory.
-// A read-only mount does not keep a command from connecting.
+// A read-only mount does not keep a command from connecting. It comes last, when all that is moved is known.
 func (f *finder) addListening() {
 	table, _ := procfs.Read("/proc/net/unix")
 	for line := range strings.Lines(table) {
@@ -42,27 +42,35 @@ func (f *finder) addListening() {
 
 // watchedAs returns the name of a listener that is in such a place, however it was spelled when it was bound, or "".
 func (f *finder) watchedAs(name hostpath.Raw) hostpath.Raw {
-	isWatched := func(name hostpath.Raw) bool {
-		ofTool := slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool {
-			return strings.HasPrefix(string(name), string(home)+"/.") || name.Within(home.Child("snap"))
-		})
-		return ofTool || name.Within(installations...) && !name.Within(leftOpen...)
-	}
 	// The home may be a link, and so may the tool's directory in it.
 	home, _, _ := strings.Cut(string(name), "/.")
 	for _, dir := range []hostpath.Raw{hostpath.Raw(home), name.Dir()} {
-		if isWatched(name) || dir == name || dir == "" || name.Within("/run") {
+		if f.isWatched(name) || dir == name || dir == "" || name.Within("/run") {
 			continue
 		}
-		if resolved, err := dir.EvalSymlinks(); err == nil && isWatched(resolved+name[len(dir):]) {
+		if resolved, err := dir.EvalSymlinks(); err == nil && f.isWatched(resolved+name[len(dir):]) {
 			name = resolved + name[len(dir):]
 			break
 		}
 	}
-	if !isWatched(name) || name.Within(f.workspace) {
+	if !f.isWatched(name) || name.Within(f.workspace) {
 		return ""
 	}
 	return name
+}
+
+func (f *finder) isWatched(name hostpath.Raw) bool {
+	ofTool := slices.ContainsFunc(f.homes, func(home hostpath.Raw) bool {
+		return strings.HasPrefix(string(name), string(home)+"/.") || name.Within(home.Child("snap"))
+	})
+	if ofTool || name.Within(installations...) && !name.Within(leftOpen...) {
+		return true
+	}
+	// Most listeners are in /run or /tmp, and few sandboxes show those.
+	return f.sight.hasAll(name) && !name.Within("/run") && slices.ContainsFunc(f.moved, func(dir hostpath.Raw) bool {
+		target := f.targetOf(dir)
+		return target != "" && name.Within(target) && !f.isShared(target)
+	})
 }
 
 // addRenamed adds the live sockets of a directory in which a listener has lost its name. The kernel

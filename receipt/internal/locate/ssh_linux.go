@@ -52,7 +52,7 @@ func (f *sshReader) read(home, config hostpath.Raw, depth int) {
 	if f.steps < 0 {
 		return
 	}
-	content, _ := readSettings(config)
+	content, _ := f.readSettings(config)
 	f.steps -= 1 + len(content)/bytesPerStep
 	for line := range strings.Lines(content) {
 		line = strings.TrimSpace(line)

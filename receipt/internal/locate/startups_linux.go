@@ -50,8 +50,8 @@ func (f *finder) addEach(name hostpath.Raw, r role) {
 }
 
 // scriptHoldsSecret judges a small file that a shell or a service manager may run.
-func scriptHoldsSecret(name hostpath.Raw) bool {
-	content, err := readFile(name, maxLoadedSize)
+func (f *finder) scriptHoldsSecret(name hostpath.Raw) bool {
+	content, err := f.readFile(name, maxLoadedSize)
 	if err != nil || strings.Contains(content, "\x00") {
 		return false
 	}

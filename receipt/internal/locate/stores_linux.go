@@ -56,7 +56,7 @@ func (f *finder) follow(name hostpath.Raw, variable string) {
 			case file.Check() != nil && !isKeyList(file.Base()):
 				f.add(file, store, variable)
 			case !leadsOut(file, root):
-			case !isPublic(file):
+			case !f.isPublic(file):
 				f.add(file, store, variable)
 			case !isKeyList(file.Base()):
 				// It can name a program, as ssh's ProxyCommand does, or let someone log in.
@@ -73,7 +73,7 @@ func (f *finder) follow(name hostpath.Raw, variable string) {
 		}
 	}
 	for _, files := range linked {
-		if !isPublic(files[0]) {
+		if !f.isPublic(files[0]) {
 			f.record(files[0], reach.Credential, variable)
 		}
 	}
@@ -114,7 +114,9 @@ func (f *finder) filesBeneath(root hostpath.Raw) (files []hostpath.Raw, whole bo
 	left, whole := maxStoreEntries, true
 	for queue := []hostpath.Raw{root}; len(queue) > 0; queue = queue[1:] {
 		entries, all := f.entries(queue[0], left)
-		left, whole = left-len(entries), whole && all
+		if left, whole = left-len(entries), whole && all; !queue[0].Within(f.workspace) {
+			f.noteRead(queue[0])
+		}
 		for _, e := range entries {
 			if e.kind != unix.DT_DIR {
 				files = append(files, queue[0].Child(e.name))
@@ -134,7 +136,7 @@ func leadsOut(link, root hostpath.Raw) bool {
 
 // isPublic reports whether an entry of a store is one that people publish with
 // their dotfiles.
-func isPublic(file hostpath.Raw) bool {
+func (f *finder) isPublic(file hostpath.Raw) bool {
 	dir, name := path.Split(string(file))
 	switch {
 	case isKeyList(name), strings.HasPrefix(name, "authorized_keys"), name == "config.d", name == "conf.d":
@@ -142,7 +144,7 @@ func isPublic(file hostpath.Raw) bool {
 	case strings.HasSuffix(dir, "/.kube/"):
 		return false
 	case name == "config", name == "config.yml", name == "rc", path.Ext(name) == ".conf", strings.HasSuffix(dir, ".d/") && strings.Contains(dir, "/.ssh/"):
-		return !holdsSecret(file)
+		return !f.holdsSecret(file)
 	}
 	return false
 }

@@ -71,7 +71,7 @@ type systemFile struct {
 // judge returns those of names that the caller may read.
 func judge(names []hostpath.Raw, holds func(name hostpath.Raw, content string) bool) (files []systemFile) {
 	for _, name := range names {
-		if content, err := readSettings(name); err == nil || errors.Is(err, errTooLarge) {
+		if content, err := readText(name, maxSettingsSize); err == nil || errors.Is(err, errTooLarge) {
 			files = append(files, systemFile{name, holds(name, content)})
 		}
 	}

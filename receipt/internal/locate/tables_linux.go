@@ -199,7 +199,7 @@ var beneathVariable = map[string][]group{
 }
 
 // namedByVariable lists the variables whose value is itself the path. It leaves
-// out those that [namesSecretFile] knows by their names.
+// out those that [finder.namedAsSecret] knows by their names.
 var namedByVariable = []group{
 	{store, []string{
 		"GNUPGHOME", "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "GH_CONFIG_DIR", "GLAB_CONFIG_DIR", "PASSWORD_STORE_DIR", "OP_CONFIG_DIR",

@@ -19,9 +19,9 @@ var (
 	// loginWords end such a name in a tool's directory even with nothing to part them, as in accessToken.json and gh.token.
 	loginWords = []string{"credentials", "token", "secret"}
 	// hintWords, anywhere in a name there, make a file worth reading for a login.
-	hintWords = []string{"auth", "cred", "key", "mcp", "secret", "token"}
+	hintWords = []string{"auth", "cred", "key", "kubeconfig", "mcp", "secret", "token"}
 	// keyEndings continue dataEndings there.
-	keyEndings = []string{".env", ".key", ".pem", ".pickle", ".xml"}
+	keyEndings = []string{".env", ".key", ".kubeconfig", ".pem", ".pickle", ".xml"}
 	// settingsEndings are those of the files that are read for a login.
 	settingsEndings = []string{"", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".xml", ".properties"}
 	// agentDirs hold a user's own settings in an agent's directory, where the rest is its data.
@@ -120,7 +120,8 @@ func (f *finder) inToolsOf(parent hostpath.Raw, isHome bool) {
 			f.add(name, namedStore, "")
 		case isNamedForShell(e.name):
 			f.add(name, script, "")
-		case path.Ext(e.name[1:]) != "" && isNamedLikeSettings(e.name, "") && e.name != ".claude.json", strings.HasSuffix(e.name, "rc"):
+		case path.Ext(e.name[1:]) != "" && isNamedLikeSettings(e.name, "") && e.name != ".claude.json", strings.HasSuffix(e.name, "rc"),
+			strings.Contains(e.name, "kubeconfig"):
 			f.add(name, toolSettings, "")
 		}
 	}

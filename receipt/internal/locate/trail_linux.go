@@ -16,8 +16,8 @@ import (
 // maxTrailAge bounds how long stamps are trusted: a file server has its own clock.
 const maxTrailAge = 5 * time.Second
 
-// A Trail holds the directories and files, outside the workspace, that a search drew
-// its answer from. While none changes, another search would find nothing new.
+// A Trail holds the directories and files that a search drew its answer
+// from. While none changes, another search would find nothing new.
 type Trail struct {
 	query Query
 	began time.Time
@@ -31,8 +31,14 @@ type Trail struct {
 	// walked holds the directories of the projects, the shallowest of each first.
 	walked []walkedDir
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// places says of each whether it may name others, and so matters even where the command cannot see it.
 	places map[hostpath.Raw]bool
+	// read holds the files that were read for a project, and setters those of them to follow again.
+	// outdated says that one has changed since the last search.
+	read     map[hostpath.Raw]bool
+	setters  map[hostpath.Raw]role
+	outdated bool
 	// unfilled holds a project's settings that had no secret when it last looked, and directories of them.
 	unfilled map[hostpath.Raw]role
 	looked   time.Time
@@ -41,7 +47,10 @@ type Trail struct {
 // NewTrail returns an empty trail.
 func NewTrail() *Trail {
 	now := time.Now()
-	return &Trail{unfilled: map[hostpath.Raw]role{}, gitPlaces: map[hostpath.Raw]bool{}, started: now, looked: now}
+	return &Trail{
+		unfilled: map[hostpath.Raw]role{}, gitPlaces: map[hostpath.Raw]bool{}, read: map[hostpath.Raw]bool{}, setters: map[hostpath.Raw]role{},
+		started: now, looked: now,
+	}
 }
 
 // WatchGit adds files that git's configuration may lie in, and directories of hooks. When one changes, now says which hold a secret.
@@ -68,7 +77,7 @@ func (q Query) gitConfigs() []hostpath.Raw {
 
 func (t *Trail) begin(q Query) {
 	if t != nil {
-		t.query, t.began, t.places = q, time.Now(), map[hostpath.Raw]bool{}
+		t.query, t.began, t.places, t.outdated = q, time.Now(), map[hostpath.Raw]bool{}, false
 		for _, name := range q.gitConfigs() {
 			t.gitPlaces[name] = true
 		}
@@ -80,14 +89,55 @@ func (f *finder) dependOn(name hostpath.Raw) {
 	if t := f.trail; t != nil && (!name.Within(f.workspace) || slices.Contains(f.homes, f.workspace)) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.places[name] = true
+		if !t.places[name] {
+			t.places[name] = false
+		}
 	}
 }
 
+// noteRead adds a file that has been read, or a directory of such files.
+func (f *finder) noteRead(name hostpath.Raw) {
+	if t := f.trail; t != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if f.inProject {
+			t.read[name] = true
+		} else {
+			t.places[name] = true
+		}
+	}
+}
+
+// noteSetter adds a file of a project's that may set variables or name a key.
+func (f *finder) noteSetter(name hostpath.Raw, r role) {
+	if t := f.trail; t != nil && f.inProject && r.maySet() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.setters[name] = r
+	}
+}
+
+func (r role) maySet() bool {
+	return slices.Contains([]role{storeFile, envFiles, store, settings, commands, shellFile}, r)
+}
+
+// followSetters stands in for the walk of the projects, in a later search.
+func (f *finder) followSetters() {
+	f.inProject = true
+	for _, name := range slices.Sorted(maps.Keys(f.trail.setters)) {
+		if f.followIn(name, f.trail.setters[name]); name.Base() == ".envrc" {
+			f.readEnvrc(name)
+		}
+	}
+	f.byVariables()
+	f.inProject = false
+}
+
 // Again is [Find] without the walk of any project. It returns nothing if the last search
-// is recent, and no place on the trail that matters has changed since.
+// is recent, and no place on the trail that matters has changed since. [Trail.Filled] comes first:
+// it looks at a project's files.
 func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
-	if t == nil || t.places == nil || !t.changed(matters) && time.Since(t.began) < maxTrailAge {
+	if t == nil || t.places == nil || !t.changed(matters) && !t.outdated && time.Since(t.began) < maxTrailAge {
 		return nil
 	}
 	q := t.query
@@ -104,10 +154,11 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 }
 
 func (t *Trail) changed(matters func(hostpath.Escaped) bool) (changed bool) {
+	// Git's may name a key too.
 	maps.Copy(t.places, t.gitPlaces)
-	for name := range t.places {
+	for name, namesOthers := range t.places {
 		if st, err := name.Stat(); err == nil {
-			changed = changed || stamp.Of(&st).ChangedSince(t.began) && matters(name.Escape())
+			changed = changed || stamp.Of(&st).ChangedSince(t.began) && (namesOthers || matters(name.Escape()))
 			t.gitChanged = t.gitChanged || stamp.Of(&st).ChangedSince(t.started) && t.gitPlaces[name]
 		}
 	}

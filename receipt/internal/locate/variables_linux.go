@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
-	"github.com/sandbox-receipt/receipt/internal/secret"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -159,6 +158,24 @@ func (f *finder) pathsOf(name string) (paths []hostpath.Raw) {
 	return paths
 }
 
+// pathOf returns the path that value, which is v's or a part of it, stands for. A program reads config/.env
+// from wherever it starts, so a file's relative value is meant from the nearest directory of its project that has it.
+func (f *finder) pathOf(v variable, value string) hostpath.Raw {
+	own := f.absolute(v.dir, value)
+	if !v.byFile || v.dir == "" || v.dir == f.workspace || f.holdsHome(v.dir) || f.absolute("", value) != "" || typeOf(own) != 0 {
+		return own
+	}
+	for dir := v.dir; dir != f.workspace && !f.holdsHome(dir) && !isWorkTree(dir); {
+		if dir = dir.Dir(); dir != f.workspace && f.holdsHome(dir) {
+			break
+		}
+		if name := f.absolute(dir, value); typeOf(name) != 0 {
+			return name
+		}
+	}
+	return own
+}
+
 // roleOfVariable returns the role of the path that a listed variable's value is, or 0.
 func roleOfVariable(name string) role {
 	if i := slices.IndexFunc(namedByVariable, func(g group) bool { return slices.Contains(g.names, name) }); i >= 0 {
@@ -174,14 +191,7 @@ func (f *finder) namedBy(v variable) {
 		f.namedForGit(v)
 	}
 	if r == 0 {
-		// A bare word is a file only if the name says so. Else it is the secret itself.
-		var dir hostpath.Raw
-		if strings.HasSuffix(name, "FILE") || strings.HasSuffix(name, "PATH") || strings.Contains(v.value, "/") {
-			dir = v.dir
-		}
-		if file := f.absolute(dir, v.value); file != "" && namesSecretFile(name, file) {
-			f.add(file, storeFile, name)
-		}
+		f.namedAsSecret(v)
 		return
 	}
 	values := []string{strings.TrimPrefix(v.value, "FILE:")} // as Kerberos spells it
@@ -189,7 +199,7 @@ func (f *finder) namedBy(v variable) {
 		values = strings.Split(v.value, ":")
 	}
 	for _, value := range values {
-		file := f.absolute(v.dir, value)
+		file := f.pathOf(v, value)
 		// ENV=production is no start-up file.
 		if name != "ENV" || path.IsAbs(value) || strings.HasPrefix(value, "~/") {
 			f.add(file, r, name)
@@ -210,19 +220,11 @@ func (f *finder) namedForGit(v variable) {
 		r := sshReader{finder: f, dir: v.dir, steps: maxSSHSteps}
 		r.inSSHCommand(f.homes[0], v.value)
 	case v.name == "GIT_CONFIG_GLOBAL":
-		if file := f.absolute(v.dir, v.value); typeOf(file) == unix.S_IFREG {
+		if file := f.pathOf(v, v.value); typeOf(file) == unix.S_IFREG {
 			f.record(file, reach.Git, v.name)
 			f.add(file, commands, v.name)
 		}
 	}
-}
-
-// namesSecretFile knows variables such as SOPS_AGE_KEY_FILE and HF_TOKEN_PATH.
-// A program, such as a credential helper, is no secret.
-func namesSecretFile(name string, file hostpath.Raw) bool {
-	stem := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(name, "FILE"), "PATH"), "_")
-	return secret.Name(stem) && !strings.Contains(name, "PUB") && file.Ext() != ".pub" &&
-		(stem != name || file.Access(unix.X_OK) != nil)
 }
 
 // movedBy adds what lies in the directory that a variable names.
@@ -232,7 +234,7 @@ func (f *finder) movedBy(v variable) {
 	if !moves && beneathVariable[name] == nil && name != "XDG_RUNTIME_DIR" {
 		return
 	}
-	dir := f.absolute(v.dir, v.value)
+	dir := f.pathOf(v, v.value)
 	if format, silent := lookUp(dir); format != unix.S_IFDIR && silent == "" || strings.HasPrefix(name, "XDG_") && f.absolute("", v.value) == "" {
 		f.dependOn(dir)
 		return
@@ -243,6 +245,9 @@ func (f *finder) movedBy(v variable) {
 				f.expect(dir.Join(file), reach.Startup, name)
 			}
 		}
+	}
+	if moves || name == "XDG_RUNTIME_DIR" {
+		f.moved = append(f.moved, dir)
 	}
 	switch {
 	case moves:

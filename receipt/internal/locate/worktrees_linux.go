@@ -40,18 +40,21 @@ func isWorkTree(dir hostpath.Raw) bool {
 	if typeOf(dir.Child(".git")) != unix.S_IFREG {
 		return typeOf(dir.Join(".git/HEAD")) != 0
 	}
-	pointer, _ := readSettings(dir.Child(".git"))
+	pointer, _ := readText(dir.Child(".git"), maxSettingsSize)
 	return pointer != ""
 }
 
 // inOtherTrees walks what the sandbox shows of [finder.otherTrees].
 func (f *finder) inOtherTrees() {
 	for _, tree := range f.otherTrees() {
-		for _, part := range f.sight.partsOf(tree) {
-			// Git's own directory is no part of a tree, and the workspace has been walked.
-			if part == tree || !part.Within(f.workspace, tree.Child(".git")) && typeOf(part) == unix.S_IFDIR {
-				f.walk(f.readProject(part))
-			}
+		// Git's own directory is no part of a tree, and the workspace has been walked.
+		parts := slices.DeleteFunc(f.sight.partsOf(tree), func(part hostpath.Raw) bool { return part != tree && part.Within(f.workspace, tree.Child(".git")) })
+		// What a lone file is depends on what lies around it.
+		if slices.ContainsFunc(parts, func(part hostpath.Raw) bool { return part != tree && typeOf(part) != unix.S_IFDIR }) {
+			parts = []hostpath.Raw{tree}
+		}
+		for _, part := range parts {
+			f.walk(f.readProject(part))
 		}
 	}
 }
@@ -66,7 +69,7 @@ func (f *finder) otherTrees() (trees []hostpath.Raw) {
 			continue
 		}
 		top = dir
-		pointer, _ := readSettings(dir + "/.git")
+		pointer, _ := f.readSettings(dir + "/.git")
 		common := cmp.Or(f.absolute(dir, GitDirIn(pointer)), dir+"/.git")
 		if common.Dir().Base() == "worktrees" && pointer != "" {
 			common = common.Dir().Dir()

@@ -12,6 +12,7 @@ import (
 // searchAgain notices the stores and sockets that the launch could not locate, as after
 // a first login. now is the model on host.
 func (w *Watcher) searchAgain(host canon.Host, now func() *reach.Model) {
+	filled := w.Trail.Filled(w.Env, w.timer == nil)
 	if found := w.Trail.Again(w.isOnlyHosts); found != nil {
 		w.candidates = w.news(found)
 	}
@@ -29,7 +30,7 @@ func (w *Watcher) searchAgain(host canon.Host, now func() *reach.Model) {
 		return true
 	})
 	// These count even if the command can write them: nothing tells who did.
-	for _, l := range w.Trail.Filled(w.Env, w.timer == nil) {
+	for _, l := range filled {
 		// The built-in list names .env even where there is none.
 		wasStore := slices.Contains(w.launch.Sensitive(), sensitive(l)) && w.launch.Edition.ShouldHide(sensitive(l), canon.Resolve(&w.launch.Watched, l.Path))
 		if !wasStore && now().Path(l.Path).Read.Verdict != reach.No {
