@@ -177,7 +177,7 @@ func (v spelling) isVariable(rest string) bool {
 		return false
 	case len(name) <= 1 && len(tail) <= 1, name == "" && strings.ContainsAny(tail[:1], "{("):
 		return true
-	case v.verbatim && !strings.Contains(name, "_") && !(name == strings.ToUpper(name) && Name(name)):
+	case v.verbatim && !strings.Contains(name, "_") && (name != strings.ToUpper(name) || !Name(name)):
 		return false // Other formats expand it in any quotes, but then it is named as a variable is.
 	}
 	return tail == "" || consistsOf(tail, pathSigns+"`|<>")
