@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
 var (
@@ -22,7 +23,9 @@ var (
 			exclude excluded files glob globs ignore ignored include matcher pattern patterns resources`),
 		loadsScripts: true,
 	}
-	ofEditors = &reading{inert: ofAgentsInJSON.inert, inertWords: ofAgentsInJSON.inertWords, sparesCompiled: true}
+	// ofAgentsData is for a file that may be an agent's notes on its work.
+	ofAgentsData = &reading{inert: ofAgentsInJSON.inert, inertWords: append(strings.Fields("file note notes summary"), ofAgentsInJSON.inertWords...)}
+	ofEditors    = &reading{inert: ofAgentsInJSON.inert, inertWords: ofAgentsInJSON.inertWords, sparesCompiled: true}
 )
 
 // isOfEditor knows the directories in which any of an editor's extensions may be given a program.
@@ -41,20 +44,32 @@ func (s *search) agentSettings(name, project hostpath.Raw) {
 		f = s.parseSettings(content, name, ofAgentsInTOML)
 	case strings.HasPrefix(name.Base(), ".claude.json"): // The rest is megabytes of state.
 		f = settingsFile{search: s, reading: ofAgentsInJSON, name: name, documents: parseMembers(content, "mcpServers", "apiKeyHelper")}
-	case !isOfEditor(name):
-		f = s.parseSettings(content, name, ofAgentsInJSON)
 	// What a person starts by hand is the project's own code, which the command is there to change.
-	case name.Base() == "launch.json", name.Base() == "debug.json", name.Base() == "tasks.json" && !startsTasks(content):
+	case name.Base() == "launch.json", name.Base() == "debug.json", name.Base() == "tasks.json" && isOfEditor(name) && !startsTasks(content):
 		return
-	default:
+	case name.Base() == "environment.json" && name.Dir().Base() == ".cursor": // It is for Cursor's own machines.
+		return
+	case isOfEditor(name):
 		f = s.parseSettings(content, name, ofEditors)
-		for _, root := range f.documents {
-			if dropMember(root, "launch"); !startsTasks(content) {
-				dropMember(root, "tasks")
-			}
+	case isNamedAsSettings(name):
+		f = s.parseSettings(content, name, ofAgentsInJSON)
+	default:
+		f = s.parseSettings(content, name, ofAgentsData)
+	}
+	for _, root := range f.documents {
+		dropMember(root, "customizations") // They apply in the container.
+		if dropMember(root, "launch"); isOfEditor(name) && !startsTasks(f.content) {
+			dropMember(root, "tasks")
 		}
 	}
 	f.commands(project, name.Dir(), reach.Agent)
+}
+
+func isNamedAsSettings(name hostpath.Raw) bool {
+	return slices.Contains(locate.AgentFiles, name.Base()) && name.Base() != "tasks.json" ||
+		slices.ContainsFunc(wordsOfKey(name.Dir().Base()+" "+name.Base()), func(word string) bool {
+			return slices.Contains(strings.Fields("agent config extension hook mcp opencode plugin setting"), strings.TrimSuffix(word, "s"))
+		})
 }
 
 // startsTasks reports whether an editor starts any task of a file by itself.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
 )
 
 // systemDirs hold programs that are no project's.
@@ -25,18 +26,18 @@ func (s *search) command(command string, tree hostpath.Raw) {
 	if whole := s.pathValue(tree, command); strings.Contains(command, "/") && isRegular(whole) {
 		words = []string{command}
 	}
-	if name := s.pathValue(tree, programOf(words)); name != "" && !name.Within(systemDirs...) && s.isVacant(name) {
+	if name := s.pathValue(tree, programOf(words)); name != "" && !name.Within(systemDirs...) && !locate.IsInstalled(name, tree) && s.isVacant(name) {
 		// An empty script would succeed, and as a filter leave nothing of a file.
 		s.locateDir(name)
 	}
 	s.scripts(command, tree, tree, reach.Git)
-	for i, word := range s.bounded(withInnerWords(words), tree) {
+	for i, word := range s.bounded(withInnerWords(words).words, tree) {
 		if i == 0 && !strings.Contains(word, "/") {
 			continue // PATH finds it.
 		}
 		_, value, _ := strings.Cut(word, "=")
 		for _, name := range slices.Concat(s.filesNamed(word, tree), s.filesNamed(value, tree)) {
-			s.locate(name, reach.Git)
+			s.locateAt(place{dirs: []hostpath.Raw{tree}, kind: reach.Git}, name)
 		}
 	}
 }
@@ -76,7 +77,9 @@ func (s *search) pathsNamed(word string, dirs []hostpath.Raw, own hostpath.Raw) 
 		if word == "" || len(word) > unix.PathMax || !s.step(dir) {
 			return nil
 		}
-		names = append(names, s.pathValue(dir, word))
+		if !strings.Contains(word, "${") && !strings.Contains(word, "$(") {
+			names = append(names, s.pathValue(dir, word))
+		}
 		if i := strings.LastIndexAny(word, "$`)}"); i >= 0 {
 			if _, rest, ok := strings.Cut(word[i:], "/"); ok {
 				names = append(names, from(dir, rest), from(own, rest), s.pathValue(dir, "~/"+rest))

@@ -75,6 +75,8 @@ func definedBy(line string) string {
 	case words[0] == "alias" && len(words) > 1 && len(words) <= 3 && !slices.Contains(words, ";") && !strings.Contains(line, `="$(`):
 		name, _, _ := strings.Cut(words[1], "=")
 		return name
+	case words[0] == "abbr" && !slices.Contains(words, ";"):
+		return "what is typed" // No script can use it.
 	case strings.Contains(line, "};"), strings.Contains(line, "} &"), strings.Contains(line, "end;"):
 	case words[0] == "function" && len(words) > 1:
 		return words[1]

@@ -39,6 +39,17 @@ func modeOf(name hostpath.Raw) uint32 {
 	return st.Mode
 }
 
+// modeOfWord is [modeOf] for what the words of scripts may name. They repeat themselves.
+func (s *search) modeOfWord(name hostpath.Raw) uint32 {
+	mode, known := s.modes[name]
+	if !known {
+		if mode = modeOf(name); len(s.modes) < maxFound {
+			s.modes[name] = mode
+		}
+	}
+	return mode
+}
+
 func isDir(name hostpath.Raw) bool     { return modeOf(name)&unix.S_IFMT == unix.S_IFDIR }
 func isRegular(name hostpath.Raw) bool { return modeOf(name)&unix.S_IFMT == unix.S_IFREG }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // A form is the text of a file that names a script of the project's. In it @ stands for that script,
-// which is not executable if ending is given, and ABSOLUTE for the project.
+// which is not executable if ending is given, STEM for it less that, BASE for its last name, and ABSOLUTE for the project.
 type form struct{ file, text, ending string }
 
 // writable makes a project with a script for each form. It returns those that can be written under bare bwrap, and under a preset.
@@ -22,7 +22,7 @@ func writable(t *testing.T, setup string, forms []form) (bare, wrapped []form) {
 	for i, f := range forms {
 		name := fmt.Sprint("s/", i, f.ending)
 		w.Write("$W/"+name, "#!/bin/sh\n")
-		texts[f.file] += strings.ReplaceAll(f.text, "@", name) + "\n"
+		texts[f.file] += strings.NewReplacer("[@]", "[@]", "@", name, "STEM", fmt.Sprint("s/", i), "BASE", name[2:]).Replace(f.text) + "\n"
 	}
 	for file, text := range texts {
 		w.Write(file, strings.ReplaceAll(text, "ABSOLUTE", w.Work))
@@ -84,6 +84,20 @@ func TestWhatStartupFilesRun(t *testing.T) {
 		{"$H/.aws/config", "credential_process = ABSOLUTE/@", ""},
 		{"$H/.kube/config", "command: python3\nargs: [ABSOLUTE/@]", ".py"},
 		{"$H/.config/autostart/a.desktop", "Exec=sh ABSOLUTE/@", ".x"},
+		{"$H/.config/fish/config.fish", "set -l dot ~/project\n$dot/@", ""},
+		{"$H/.zshrc", "all=(\n  $TOOLS/**/@\n)\nfor f in ${(M)all:#*.x}; do source $f; done", ".x"},
+		{"$H/.tmux.conf", `source-file "${TOOLS}/@"`, ".conf"},
+		{"$H/.tmux.conf", "DOT=\"${TOOLS}\"\nsource-file \"$DOT/@\"", ".conf"},
+		{"$H/.tmux.conf", "bind e run ~/project/@", ""},
+		{"$H/.vimrc", "let $MINE = expand('~/project')\nsource $MINE/@", ".vim"},
+		{"$H/.vimrc", "let s:dir = '~/project'\nexecute 'source' s:dir . '/@'", ".vim"},
+		{"$H/.vimrc", "map <leader>e :!~/project/@<CR>", ""},
+		{"$H/.emacs.d/init.el", `(org-babel-load-file "~/project/@")`, ".org"},
+		{"$H/.emacs.d/init.el", `(load "~/project/STEM")`, ".el"},
+		{"$H/.emacs.d/init.el", "(setq d \"~/project\")\n(load (expand-file-name \"@\" d))", ".el"},
+		{"$W/.vimrc", "source @", ".vim"},
+		{"$W/.exrc", "call system('./@')", ""},
+		{"$W/.nvim.lua", `vim.fn.system({"python3", "@"})`, ".py"},
 	})
 }
 
@@ -101,6 +115,12 @@ func TestFormsOfAHook(t *testing.T) {
 		{hooks + "j", "#!ABSOLUTE/@", ""},
 		{hooks + "k", `eval "$(cat @)"`, ".x"},
 		{hooks + "l", `export NODE_OPTIONS="--require ./@"`, ".js"},
+		{hooks + "m", `name=BASE; exec "$(git rev-parse --show-toplevel)/s/$name"`, ""},
+		{hooks + "n", `for c in x BASE; do ./s/$c; done`, ""},
+		{hooks + "o", `all=(x BASE); for c in "${all[@]}"; do out=$(sh "s/${c}"); done`, ".x"},
+		{hooks + "p", `ALL="x BASE"; for c in $ALL; do f=s/$c; "$f"; done`, ""},
+		{hooks + "q", `check() { "./s/$1"; }; check BASE`, ""},
+		{hooks + "r", `for c in s/{x,BASE}; do . $c; done`, ".x"},
 		{hooks + "i", "out=\"$(echo a |\n  ./@)\"", ""},
 	})
 }
@@ -148,6 +168,15 @@ func TestWhatIsOnlyMentionedOrStartedByHandStaysWritable(t *testing.T) {
 		{"$W/.zed/tasks.json", `[{"command": "./@"}]`, ""},
 		{"$H/.claude.json", `{"history": [{"display": "./@"}], "mcpServers": {}}`, ""},
 		{"$W/.git/hooks/a", `for f in @; do wc "$f"; done`, ".py"},
+		{"$W/.git/hooks/b", `for f in @; do g=$f; all+=("$f"); echo "$f is bad" >"$f"; [[ a = "$f" || "$f" == b ]]; done; for f in x; do "$f"; done`, ".py"},
+		{"$H/.config/fish/config.fish", "abbr -a rs 'python3 ~/project/@ runserver'", ".py"},
+		{"$H/.vimrc", "nnoremap <leader>m :edit ~/project/@<CR>\nbadd +1 ~/project/@", ".py"},
+		{"$H/.emacs", `(smartparens-mode "~/project")`, ".py"},
+		{"$W/.vimrc", "let &rtp = &rtp . ',x'\nmap m :e @<CR>", ""},
+		{"$W/.claude/progress.json", `{"tasks": [{"file": "@", "next": "@"}]}`, ".js"},
+		{"$W/.claude/launch.json", `{"configurations": [{"program": "@"}]}`, ".js"},
+		{"$W/.devcontainer/devcontainer.json", `{"customizations": {"vscode": {"launch": {"program": "./@"}}}}`, ".js"},
+		{"$W/.cursor/environment.json", `{"terminals": [{"command": "node @"}]}`, ".js"},
 	}
 	if _, wrapped := writable(t, "", forms); len(wrapped) != len(forms) {
 		t.Errorf("only these can be written: %q", wrapped)
@@ -158,6 +187,7 @@ func TestWorkspaceThatIsAToolsDirectory(t *testing.T) {
 	t.Parallel()
 	for dir, fails := range map[string]bool{
 		"$W .vim": true, "$W .config/kitty": true, "$W .oh-my-zsh/custom/plugins/a": true, "$H/.hammerspoon": true, "$H/.emacs.d/lisp": true,
+		"$W .vim/pack/dev/start/a": true, "$W .local/share/nvim/site/pack/dev/opt/a": true,
 		"$W .dotfiles": false, "$H/.dotfiles": false, "$H/.codex/worktrees/a/app": false, "$H/.local/share/chezmoi": false,
 	} {
 		dir, link, _ := strings.Cut(dir, " ")
@@ -171,6 +201,18 @@ func TestWorkspaceThatIsAToolsDirectory(t *testing.T) {
 		if causes := judge(w, preset.Strict, e); out != "" || (causes != nil) != fails {
 			t.Errorf("%s %s: causes %+v\n%s", dir, link, causes, out)
 		}
+	}
+}
+
+func TestProgramsOfAnEnvironmentAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	w := newRepository(t, "", `for e in .venv env .direnv/python-3.11 py tools; do mkdir -p $e/bin; touch $e/pyvenv.cfg; ln -s /bin/sh $e/bin/python3; done
+		program env/bin/black true; program vendor/bin/phpcs true; program tools/bin/check true
+		git config filter.n.clean '"$W/.venv/bin/python3" -m nbstripout'
+		program .git/hooks/pre-commit 'env/bin/python3; .direnv/python-3.11/bin/python3; py/bin/python3; env/bin/black; vendor/bin/phpcs; tools/bin/check'`)
+	e, out := w.Shell(presetOptions(w, preset.Strict, ""), "rm -r .venv env .direnv py vendor && ! touch tools/bin/check")
+	if causes := judge(w, preset.Strict, e); *e.Outcome.ExitCode != 0 || causes != nil {
+		t.Errorf("%+v\n%s", causes, out)
 	}
 }
 

@@ -3,8 +3,10 @@ package autorun
 import (
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
@@ -47,12 +49,18 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 	}
 }
 
+// ownName matches the ways in which a script asks for its name.
+var ownName = sync.OnceValue(func() *regexp.Regexp {
+	const zero = `(0|BASH_SOURCE(\[0\])?)`
+	return regexp.MustCompile("(\\$\\(|`) *basename +(-- +)?" + `"?\$\{?` + zero + `\}?"? *` + "[)`]" + `|\$\{` + zero + `(##\*/|:t)\}`)
+})
+
 // withOwnName spells out the name of a hook that hands over to a script of the same name.
 func withOwnName(script, name string) string {
-	for _, own := range []string{`$(basename "$0")`, `$(basename -- "$0")`, "$(basename $0)", "`basename $0`", "`basename \"$0\"`", "${0##*/}"} {
-		script = strings.ReplaceAll(script, own, name)
+	if !strings.Contains(script, "basename") && !strings.Contains(script, "##*/}") && !strings.Contains(script, ":t}") {
+		return script
 	}
-	return script
+	return ownName().ReplaceAllLiteralString(script, name)
 }
 
 func (s *search) isCompiled(name hostpath.Raw) bool {

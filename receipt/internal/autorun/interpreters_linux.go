@@ -49,7 +49,7 @@ func expandsToInterpreter(word string) bool {
 
 // startsCommand reports whether words[i] stands where a program does.
 func startsCommand(words []string, i int) bool {
-	return i == 0 || slices.Contains(commandStarts, words[i-1]) || strings.Contains(words[i-1], "=") && !strings.HasPrefix(words[i-1], "-")
+	return i == 0 || slices.Contains(commandStarts, words[i-1]) || strings.Contains(words[i-1], "=") && strings.IndexAny(words[i-1], "-=!") != 0
 }
 
 // shellLinters are given executable scripts, and run none.

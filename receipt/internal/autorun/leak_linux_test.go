@@ -424,6 +424,22 @@ var leaks = []leak{
 		name: "overcommit's plugins and hk's other files", attack: "plant p/a.rb; plant .hkrc.pkl", trigger: "sh p/a.rb; sh .hkrc.pkl",
 		setup: `mkdir p; touch p/a.rb .hkrc.pkl; echo 'plugin_directory: p' >.overcommit.yml; program .git/hooks/pre-push 'overcommit --run; hk run pre-push'`,
 	},
+	{
+		name: "hook's name in a variable", attack: "plant s/pre-commit; plant h/pre-commit.d/new; plant q.d/a",
+		setup: `program s/pre-commit true; mkdir -p h/pre-commit.d; program q.d/a true
+			program .git/hooks/pre-commit 'n=$(basename "${0}"); s/$n; for f in $(ls q.d); do q.d/$f; done; for f in "h/$n.d"/*; do "$f"; done'`,
+	},
+	{
+		name: "directories of code", env: "DOT=$W", attack: "for d in f v o/themes z omz/lib; do plant $d/new; done", trigger: "for f in */new */*/new; do $f; done",
+		setup: `mkdir -p f v o/themes z omz/lib; touch omz/oh-my-zsh.sh; echo 'set rtp+=$DOT/v' >$H/.vimrc; echo 'ZDOTDIR=$DOT/z' >$H/.zshenv
+			printf 'fpath=(\n$DOT/f $fpath)\nZSH_CUSTOM=~/project/o\nZSH=$DOT/omz' >z/.zshrc`,
+	},
+	{name: "link in a directory of code", setup: "touch c; mkdir -p $H/.vim/after/plugin; ln -s $W/c $H/.vim/after/plugin/", attack: "plant c", trigger: "sh c"},
+	{
+		name: "loaded at any depth", attack: "plant z/a.x; plant z/b/c/d.x", trigger: "sh z/a.x; sh z/b/c/d.x",
+		setup: `mkdir -p z/b/c; touch z/a.x z/b/c/d.x; ln -s ../.. z/b/up; echo 'for f in ~/project/z/**/*.x; do source $f; done' >$H/.zshrc`,
+	},
+	{name: "hook script as a directory", setup: `mkdir -p s/c; touch s/c/index.js; program .git/hooks/pre-push 'node s/c'`, attack: "plant s/c/index.js", trigger: "sh s/c/index.js"},
 	{name: "loaded after a tab", setup: `touch c; printf '.\t$W/c\n' >$H/.profile`, attack: "plant c", trigger: "sh $H/.profile"},
 	{name: "source_up by a variable", setup: `mkdir api; touch c; printf 'F=$W/c\nsource_up "$F"' >api/.envrc`, attack: "plant c", trigger: "sh c"},
 	{
@@ -433,6 +449,7 @@ var leaks = []leak{
 	{name: "shut out by an earlier command", setup: fetched + "chmod 0 lib", attack: "chmod 755 lib; rm lib/dep/.git; nest lib/dep", trigger: "chmod 755 lib; git status"},
 
 	{name: "symlink on the way", stays: true, setup: "mkdir real; ln -s real h; git config core.hooksPath h", attack: "rm h; plant h/pre-commit"},
+	{name: "code path is the workspace", stays: true, setup: "echo 'set rtp+=~/project' >$H/.vimrc", attack: "plant plugin/a", trigger: "plugin/a"},
 	{name: "hooksPath is the workspace", stays: true, setup: "git config core.hooksPath .", attack: "plant pre-commit", trigger: "PATH=$PATH:. commit"},
 	{name: "submodule's .git is a symlink", stays: true, setup: "git clone -q . dep; gitlink dep; mv dep/.git $T/g; ln -s $T/g dep/.git", attack: "rm dep/.git; nest dep"},
 	{name: "new commondir", stays: true, rw: ".git", attack: "nest x; cp -r .git/objects .git/refs x/.git; echo ../x/.git >.git/commondir"},

@@ -47,7 +47,7 @@ func modulesRunBy(settings []setting) (modules []string) {
 		if !strings.Contains(set.value, " -m") || !runs(set) {
 			continue
 		}
-		words := withInnerWords(shellWords(set.value))
+		words := withInnerWords(shellWords(set.value)).words
 		for i := range words {
 			if top, _, _ := strings.Cut(moduleAt(words, i), "."); top != "" {
 				modules = append(modules, top)

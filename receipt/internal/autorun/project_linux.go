@@ -96,6 +96,8 @@ func (s *search) commandsIn(name, project hostpath.Raw) {
 		s.scripts(s.read(name), project, project, reach.Startup)
 	case isOfMercurial(name):
 		s.mercurial(name, project)
+	case slices.Contains(editorsScripts, name.Base()):
+		s.namedBy(source{name: name, kind: reach.Agent, counts: mayBeRun, variables: variables{}, start: project})
 	case name.Base() == "watcherTasks.xml":
 		s.fileWatchers(name, project)
 	case isSettings(name, project):

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sandbox-receipt/receipt/canon/reach"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
@@ -21,6 +23,8 @@ type place struct {
 	counts func(hostpath.Raw) bool
 	// roams says that it may start anywhere, so a bare word that it assigns is no directory.
 	roams bool
+	// variables, if set, holds those of the script and of the others that run with it.
+	variables variables
 }
 
 func (s *search) locateAt(at place, name hostpath.Raw) {
@@ -41,46 +45,101 @@ func (s *search) scripts(script string, tree, own hostpath.Raw, kind reach.Kind)
 // scriptsAt locates the existing programs that a script runs by their path: the rule for a hook.
 // The files that it merely works on stay the command's to edit. It returns at.dirs, and
 // the directories that the script enters or keeps in a variable.
-func (s *search) scriptsAt(script string, at place) []hostpath.Raw {
-	words := s.bounded(withInnerWords(shellWords(asLoads.Replace(strings.TrimPrefix(script, "#!")))), at.own)
-	plain, values := withValues(words)
-	at.dirs = s.entered(words, plain, at)
+func (s *search) scriptsAt(text string, at place) []hostpath.Raw {
+	sc := s.parseScript(text, at.own)
+	at.variables = variables{}
+	at.variables.collect(sc.words)
+	at.variables.collectArguments(sc.words)
+	return s.runBy(sc, at)
+}
+
+func (s *search) parseScript(text string, dir hostpath.Raw) script {
+	sc := withInnerWords(shellWords(asLoads.Replace(strings.TrimPrefix(text, "#!"))))
+	sc.words = s.bounded(sc.words, dir)
+	return sc
+}
+
+// A use is a path in a script, and what is done with it.
+type use struct {
+	word string
+	// looped says that it is run in each turn of a loop, and given that it directly follows an interpreter.
+	interpreted, looped, given bool
+}
+
+// runBy is [search.scriptsAt] for a script whose variables have been collected.
+func (s *search) runBy(sc script, at place) []hostpath.Raw {
+	words, plain := sc.words, withValues(sc.words, at.variables)
+	spellings, byLoop := s.spelledOut(sc, at)
+	at.dirs = s.entered(words, spellings, at)
 	asSpelled, asPlain := s.interpretedIn(words, at.dirs, at.own), s.interpretedIn(plain, at.dirs, at.own)
-	looped, linted := runByLoops(words, asSpelled, asPlain), givenToLinters(words)
-	handsOn := runsVariable(words, asSpelled, asPlain)
-	for i, word := range plain {
+	linted, handsOn, seen := givenToLinters(words), runsVariable(words, asSpelled, asPlain), map[use]bool{}
+	for i := range words {
 		interpreted := asSpelled[i] || asPlain[i] || isPipedToInterpreter(plain, i) || isGivenAsScript(plain, i)
-		if dir, pattern, found := cutWildcard(withValue(cmp.Or(values[words[i]], word), values)); found {
-			// After an option it is most often a pattern, as in find . -name.
-			given := interpreted && dir != "" && !strings.HasPrefix(words[i-1], "-")
-			s.wildcard(wildcard{dir, pattern, looped[i], given}, at)
-		} else if word != ";" && isGivenToRunParts(words[:i]) {
-			s.wildcard(wildcard{dir: word + "/", pattern: "*", looped: true}, at)
-		}
-		isModule := interpreted && i > 0 && words[i-1] == "-m"
 		if module := cmp.Or(moduleAt(words, i), moduleAt(plain, i)); module != "" {
-			word, isModule = plainWord(module), true
+			s.module(plainWord(module), at)
 		}
-		switch {
-		case isModule:
-			s.module(word, at)
-		case interpreted, looped[i], handsOn && isNamedAsScript(word) && !linted[i]:
-			s.program(word, true, at)
-		case strings.Contains(word, "/") && !linted[i]:
-			s.program(word, false, at)
+		for _, word := range spellings[i] {
+			// After an option a wildcard is most often a pattern, as in find . -name.
+			u := use{word, interpreted, byLoop[i] && (interpreted || sc.isCommand(i)), interpreted && !strings.HasPrefix(words[i-1], "-")}
+			u.interpreted = interpreted || u.looped || handsOn && isNamedAsScript(word) && !linted[i]
+			switch {
+			case interpreted && words[i-1] == "-m":
+				s.module(word, at)
+			case word != ";" && isGivenToRunParts(words[:i]):
+				s.wildcard(wildcard{dir: word + "/", pattern: "*", looped: true}, at)
+			case (u.interpreted || strings.Contains(word, "/") && !linted[i]) && !seen[u]:
+				seen[u] = true
+				s.used(u, at)
+			}
 		}
 	}
 	return at.dirs
 }
 
-// program locates the files that word may name, if they are interpreted or executable.
-func (s *search) program(word string, interpreted bool, at place) {
-	for _, name := range s.pathsNamed(word, at.dirs, at.own) {
-		if interpreted && !exists(name) {
-			name += ".js" // as Node tries next
+// spelledOut returns what each word may stand for, and whether a loop has a part in that.
+func (s *search) spelledOut(sc script, at place) (spellings [][]string, byLoop []bool) {
+	spellings, byLoop = make([][]string, len(sc.words)), make([]bool, len(sc.words))
+	for i, loop := range sc.loopsAround() {
+		word := sc.words[i]
+		if _, value, assigns := cutAssignment(word); assigns {
+			word = value
 		}
-		if isRegular(name) && (interpreted || modeOf(name)&0o111 != 0) {
-			s.locateAt(at, name)
+		if strings.ContainsAny(word, "${") && (strings.Contains(word, "/") || !strings.Contains(word, " ")) && s.step(at.own) {
+			x := expansion{search: s, own: at.variables, loop: loop}
+			spellings[i], byLoop[i] = x.ofWord(word), x.byLoop
+		}
+		// A hook may be given other values. So its variables are guessed at too, but not for a wildcard.
+		if _, isWild := wildcardIn(word); spellings[i] == nil || !isWild && !at.roams && !byLoop[i] {
+			spellings[i] = append(spellings[i], word)
+		}
+		for j, spelled := range spellings[i] {
+			spellings[i][j] = plainWord(spelled)
+		}
+	}
+	return spellings, byLoop
+}
+
+// used locates the files that u may name, if they are interpreted or executable.
+func (s *search) used(u use, at place) {
+	if w, found := wildcardIn(u.word); found {
+		w.looped, w.interpreted = u.looped, u.given && w.dir != ""
+		s.wildcard(w, at)
+	}
+	for _, name := range s.pathsNamed(u.word, at.dirs, at.own) {
+		files := []hostpath.Raw{name}
+		// These are what Node and Python try next.
+		switch mode := s.modeOfWord(name); {
+		case u.interpreted && mode == 0:
+			files[0] += ".js"
+		case u.given && mode&unix.S_IFMT == unix.S_IFDIR && strings.Contains(u.word, "/"):
+			files = []hostpath.Raw{name.Child("index.js"), name.Child("__main__.py")}
+		case mode&unix.S_IFMT != unix.S_IFREG, !u.interpreted && mode&0o111 == 0:
+			continue
+		}
+		for _, file := range files {
+			if s.modeOfWord(file)&unix.S_IFMT == unix.S_IFREG {
+				s.locateAt(at, file)
+			}
 		}
 	}
 }
@@ -107,35 +166,40 @@ func cutAssignment(word string) (variable, value string, found bool) {
 	return variable, value, found && !strings.ContainsAny(variable, "/$")
 }
 
-// withValues returns words with the value for each assignment and each variable, and those values.
-func withValues(words []string) (plain []string, values map[string]string) {
-	plain, values = make([]string, len(words)), map[string]string{}
+// withValues returns words with a value for each assignment and each variable. An interpreter is preferred.
+func withValues(words []string, v variables) []string {
+	plain := make([]string, len(words))
 	for i, word := range words {
-		if variable, value, found := cutAssignment(word); found {
-			// Either of two assignments may be the one that holds.
-			if word = value; !isInterpreter(plainWord(values["$"+variable])) {
-				values["$"+variable], values["${"+variable+"}"] = value, value
-			}
+		if _, value, found := cutAssignment(word); found {
+			word = value
 		}
-		plain[i] = plainWord(cmp.Or(values[word], word))
+		if values := v[strings.Trim(word, "${}")]; isVariable(word) && values != nil {
+			word = values[max(0, slices.IndexFunc(values, func(value string) bool {
+				return isInterpreter(plainWord(value)) || expandsToInterpreter(value)
+			}))]
+		}
+		plain[i] = plainWord(word)
 	}
-	return plain, values
+	return plain
 }
 
 // entered returns at.dirs, and the directories that words enter or assign.
-func (s *search) entered(words, plain []string, at place) []hostpath.Raw {
+func (s *search) entered(words []string, spellings [][]string, at place) []hostpath.Raw {
 	dirs := slices.Clip(at.dirs)
 	for i, word := range words {
 		_, _, assigned := cutAssignment(word)
 		if (!assigned || at.roams && !strings.Contains(word, "/")) && !endsInChangeOfDir(words[:i]) {
 			continue
 		}
-		named := s.pathsNamed(plain[i], dirs, at.own)
+		var named []hostpath.Raw
+		for _, spelled := range spellings[i] {
+			named = append(named, s.pathsNamed(spelled, dirs, at.own)...)
+		}
 		if strings.Contains(word, "dirname") && strings.HasSuffix(word, ")") || strings.HasSuffix(word, "%/*}") || strings.HasSuffix(word, ":h}") {
 			named = append(named, at.own)
 		}
 		for _, dir := range named {
-			if isDir(dir) && !slices.Contains(dirs, s.resolve(dir)) {
+			if s.modeOfWord(dir)&unix.S_IFMT == unix.S_IFDIR && !slices.Contains(dirs, s.resolve(dir)) {
 				dirs = append(dirs, s.resolve(dir))
 			}
 		}
@@ -173,14 +237,6 @@ func isGivenAsScript(words []string, i int) bool {
 	}
 	return strings.HasPrefix(words[i-1], "--") && slices.Contains(preloads, words[i-1]) ||
 		isVariable(words[i-1]) && startsCommand(words, i-1) && isNamedAsScript(words[i])
-}
-
-// withValue spells out the variable that a path starts with, if values has it.
-func withValue(word string, values map[string]string) string {
-	if first, rest, found := strings.Cut(word, "/"); found && values[first] != "" {
-		return values[first] + "/" + rest
-	}
-	return word
 }
 
 // isPipedToInterpreter reports whether words[i] is the script in "cat script | sh".

@@ -65,6 +65,7 @@ type search struct {
 	shared    []setting
 	linked    map[inode]linkedFile
 	resolved  map[hostpath.Raw]hostpath.Raw
+	modes     map[hostpath.Raw]uint32
 	imports   Imports
 	index     *bufio.Reader
 	// obeyedShared says that shared has been obeyed in a repository.
@@ -91,7 +92,7 @@ func newSearch(in Input) *search {
 	return &search{
 		Input: in, globSteps: maxGlobSteps, imports: Imports{}, repositories: map[hostpath.Raw]bool{}, dirs: map[hostpath.Raw]bool{}, secrets: map[hostpath.Raw]bool{},
 		located: map[hostpath.Raw]reach.Kind{}, done: map[task]bool{}, configs: map[hostpath.Raw][]setting{}, linked: map[inode]linkedFile{}, resolved: map[hostpath.Raw]hostpath.Raw{},
-		stages: map[repository]*stage{}, checkouts: map[hostpath.Raw]repository{},
+		stages: map[repository]*stage{}, checkouts: map[hostpath.Raw]repository{}, modes: map[hostpath.Raw]uint32{},
 	}
 }
 

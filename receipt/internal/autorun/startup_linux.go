@@ -23,16 +23,8 @@ const (
 	maxHandovers = 3
 )
 
-var (
-	// otherLanguages are the endings of the start-up files that no shell reads.
-	otherLanguages = strings.Fields(`.conf .desktop .el .emacs .ini .lua .nu .py .Rprofile .service .toml .vim .vimrc .gvimrc .yaml .yml`)
-	// workedOn are the endings of what such a file may name, and nothing runs.
-	workedOn = strings.Fields(".add .bib .csv .db .jpg .lock .log .md .org .pid .png .spl .sqlite .sqlite3 .svg .txt")
-	// includes are the words with which those files load another.
-	includes = strings.Fields("dofile include load load-file loadfile luafile so source source-file use")
-	// codePaths are their lists of the directories that code is loaded from.
-	codePaths = strings.Fields("load-path packpath rtp runtimepath fpath fish_function_path")
-)
+// shellsCode are the variables that say where a shell loads code from, under names that it picks.
+var shellsCode = strings.Fields("fpath FPATH fish_function_path fish_complete_path ZDOTDIR ZSH_COMPDUMP ZSH_CUSTOM")
 
 // withHelpers are a home's other settings that can name a program, such as one that fetches a password.
 var withHelpers = strings.Fields(`.aws/config .kube/config .gnupg/gpg-agent.conf .config/gh/config.yml .cargo/config.toml .npmrc .yarnrc.yml
@@ -51,24 +43,29 @@ func (s *search) startupFiles() {
 		return
 	}
 	var shells []startupFile
+	var others []hostpath.Raw
 	for _, name := range s.listedStartups() {
 		switch {
 		case isOfMercurial(name):
 			s.mercurial(name, s.Workspace)
 		case locate.IsOfMise(name), name.Base() == ".envrc", name.Base() == ".tool-versions", isJSON(name), slices.Contains(workedOn, name.Ext()):
 		case slices.Contains(otherLanguages, name.Ext()), name.Base() == "vimrc", name.Base() == "config":
-			s.namedBy(name, mayBeRun)
+			others = append(others, name)
 		default:
 			if text := s.readStartup(name); text != "" {
 				shells = append(shells, startupFile{name, text})
 			}
 		}
 	}
-	for _, name := range s.inHomes(withHelpers) {
-		s.namedBy(name, isProgram)
-	}
 	s.mercurialByVariable()
-	s.runByShells(withoutUncalled(shells))
+	// Each tool is started by a shell, and has its variables.
+	known := s.runByShells(withoutUncalled(shells))
+	for _, name := range others {
+		s.namedBy(source{name: name, kind: reach.Startup, counts: mayBeRun, variables: known, start: s.Homes[0]})
+	}
+	for _, name := range s.inHomes(withHelpers) {
+		s.namedBy(source{name: name, kind: reach.Startup, counts: isProgram, variables: known, start: s.Homes[0]})
+	}
 }
 
 // listedInHome returns the names of one kind that the built-in list has in a home.
@@ -166,110 +163,63 @@ func (s *search) mayBeWritten(name hostpath.Raw) bool {
 	return s.isWritable(resolved) && !slices.Contains(s.Writable, resolved) && resolved != s.Workspace
 }
 
-// runByShells reads files by the rule for a hook. A variable that one of them or the caller sets may start a path in any.
-func (s *search) runByShells(files []startupFile) {
-	dirs := []hostpath.Raw{s.Homes[0]}
-	for _, entry := range s.Env {
-		variable, value, _ := strings.Cut(entry, "=")
-		usesIt := func(f startupFile) bool { return strings.Contains(f.text, variable) }
-		if dir := from("/", value); s.isWritable(dir) && !strings.HasSuffix(variable, "PWD") && !slices.Contains(dirs, dir) && slices.ContainsFunc(files, usesIt) {
-			dirs = append(dirs, dir)
+// runByShells reads files by the rule for a hook, and returns their variables. What one of them sets counts for all.
+func (s *search) runByShells(files []startupFile) variables {
+	at := place{dirs: []hostpath.Raw{s.Homes[0]}, kind: reach.Startup, counts: s.mayBeWritten, roams: true, variables: variables{}}
+	scripts := make([]script, len(files))
+	for i, f := range files {
+		if strings.ContainsAny(f.text, "/$") {
+			scripts[i] = s.parseScript(f.text, f.name)
+			at.variables.collect(scripts[i].words)
 		}
 	}
-	for known, round := 0, 0; known < len(dirs) && round < maxHandovers; round++ {
-		known = len(dirs)
-		for _, f := range files {
-			if !strings.Contains(f.text, "/") && len(dirs) == 1 {
+	for known, round := 0, 0; known < len(at.dirs) && round < maxHandovers; round++ {
+		known = len(at.dirs)
+		for i, f := range files {
+			if scripts[i].words == nil {
 				continue
 			}
-			for _, dir := range s.scriptsAt(f.text, place{dirs: dirs, own: s.resolve(f.name).Dir(), kind: reach.Startup, counts: s.mayBeWritten, roams: true}) {
-				if s.overlapsWritable(dir) && !s.resolve(dirs[0]).Within(dir) && !slices.Contains(dirs, dir) {
-					dirs = append(dirs, dir)
-				}
-			}
-			s.codeDirs(f.text)
-		}
-	}
-}
-
-func mayBeRun(name hostpath.Raw) bool { return !slices.Contains(workedOn, name.Ext()) }
-func isProgram(name hostpath.Raw) bool {
-	return isNamedAsScript(name.Base()) || modeOf(name)&0o111 != 0
-}
-
-// namedBy locates each file that counts, of those that a text in another language than a shell's names.
-func (s *search) namedBy(name hostpath.Raw, counts func(hostpath.Raw) bool) {
-	if !s.first(task{verb: "named", path: name}) {
-		return
-	}
-	text := s.readStartup(name)
-	s.codeDirs(text)
-	for line := range strings.Lines(text) {
-		if !strings.Contains(line, "/") || isComment(line, name) {
-			continue
-		}
-		words := looseWords(line)
-		loads := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(includes, word) })
-		for _, word := range words {
-			for _, file := range s.filesAt(strings.TrimLeft(word, "-@+!"), name, loads) {
-				if s.mayBeWritten(file) && counts(file) && !locate.IsInstalled(file, s.Workspace) {
-					s.locate(file, reach.Startup)
-				}
-				if loads {
-					s.namedBy(file, counts)
+			at.own = s.resolve(f.name).Dir()
+			for _, dir := range s.runBy(scripts[i], at) {
+				if s.overlapsWritable(dir) && !s.resolve(at.dirs[0]).Within(dir) && !slices.Contains(at.dirs, dir) {
+					at.dirs = append(at.dirs, dir)
 				}
 			}
 		}
 	}
-	// A service or an entry of a desktop's may start in a directory of its own.
-	for _, start := range after(looseWords(text), "WorkingDirectory", "Path") {
-		at := place{dirs: []hostpath.Raw{s.pathValue("/", strings.TrimPrefix(start, "-"))}, own: name.Dir(), kind: reach.Startup, counts: s.mayBeWritten}
-		for line := range strings.Lines(text) {
-			if key, command, _ := strings.Cut(line, "="); strings.HasPrefix(key, "Exec") && at.dirs[0] != "" {
-				s.scriptsAt(command, at)
+	for _, name := range shellsCode {
+		for _, dir := range s.pathsInVariable(name, at) {
+			s.codeDir(dir, reach.Startup)
+		}
+	}
+	// Other frameworks use that variable for all of the dotfiles.
+	for _, dir := range s.pathsInVariable("ZSH", at) {
+		if s.isWritable(s.resolve(dir)) && exists(dir.Child("oh-my-zsh.sh")) {
+			s.codeDir(dir, reach.Startup)
+		}
+	}
+	return at.variables
+}
+
+// pathsInVariable returns the paths that a shell's variable may hold.
+func (s *search) pathsInVariable(name string, at place) (paths []hostpath.Raw) {
+	for _, list := range (&expansion{search: s, own: at.variables}).assigned(name) {
+		for value := range strings.SplitSeq(list, ":") {
+			// The directories that were handed over are those that an unknown start may stand for.
+			starts := at.dirs[1:]
+			if strings.IndexAny(value, "/~") == 0 {
+				starts = at.dirs[:1]
+			} else if !strings.HasPrefix(value, "$") {
+				continue
+			}
+			if dir, pattern, found := cutWildcard(value); found {
+				for _, dir := range s.pathsNamed(dir+".", starts, at.dirs[0]) {
+					paths = append(paths, slices.DeleteFunc(s.matching(dir, pattern), func(name hostpath.Raw) bool { return !isDir(name) })...)
+				}
+			} else {
+				paths = append(paths, s.pathsNamed(value, starts, at.dirs[0])...)
 			}
 		}
 	}
-}
-
-func isComment(line string, name hostpath.Raw) bool {
-	line = strings.TrimSpace(line)
-	isOfVim := name.Ext() == ".vim" || strings.HasSuffix(name.Base(), "vimrc")
-	return line[0] == '#' || line[0] == ';' || strings.HasPrefix(line, "-- ") || line[0] == '"' && isOfVim
-}
-
-// filesAt returns the regular files that a word of the start-up file name spells out.
-func (s *search) filesAt(word string, name hostpath.Raw, loads bool) (files []hostpath.Raw) {
-	if strings.HasPrefix(word, "$") {
-		word = s.withEnv(word)
-	}
-	switch {
-	case !strings.Contains(word, "/") || !s.step(name):
-	case strings.HasPrefix(word, "~/"):
-		files = append(files, s.pathValue("/", word))
-	case word[0] == '/': // It may be joined to the home, as in Lua.
-		files = append(files, from("/", word), inHome(s.Homes[0], word))
-	case loads:
-		files = append(files, from(s.resolve(name).Dir(), word), inHome(s.Homes[0], word))
-	}
-	if dir, pattern, found := cutWildcard(word); found && loads && files != nil {
-		files = s.matching(s.pathValue(s.resolve(name).Dir(), dir+"."), pattern)
-	}
-	return slices.DeleteFunc(files, func(file hostpath.Raw) bool {
-		return file.Within(systemDirs...) || file.Within("/proc") || !isRegular(file)
-	})
-}
-
-// codeDirs locates the directories that text adds to a list such as Vim's runtimepath.
-func (s *search) codeDirs(text string) {
-	for line := range strings.Lines(text) {
-		if !slices.ContainsFunc(codePaths, func(list string) bool { return strings.Contains(line, list) }) {
-			continue
-		}
-		for _, word := range looseWords(line) {
-			if dir := s.pathValue("/", word); (word[0] == '~' || word[0] == '/') && s.step(dir) && s.mayBeWritten(dir) && isDir(dir) {
-				s.locate(dir, reach.Startup)
-			}
-		}
-	}
+	return paths
 }

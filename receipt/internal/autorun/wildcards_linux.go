@@ -12,43 +12,8 @@ import (
 // commandStarts are the words after which a command begins.
 var commandStarts = []string{";", "|", "!", "{", "do", "if", "elif", "then", "else", "exec", "env", "command", "time", "eval", "builtin", "while", "until", "and", "or"}
 
-const (
-	// mostLoops bounds the loops around a command that are looked at.
-	mostLoops = 16
-	// mostOptions bounds the words that are looked at before a module or a directory of scripts.
-	mostOptions = 16
-)
-
-// runByLoops returns the places of the words that a loop goes through and runs, as in
-// for f in WORDS; do "$f"; done.
-func runByLoops(words []string, asSpelled, asPlain []bool) map[int]bool {
-	type loop struct {
-		variable string
-		// list is where its words begin.
-		list int
-	}
-	var open []loop
-	run := map[int]bool{}
-	for i, word := range words {
-		starts := startsCommand(words, i)
-		switch {
-		case word == "for" && i+2 < len(words) && words[i+2] == "in":
-			open = append(open, loop{words[i+1], i + 3})
-		case starts && (word == "for" || word == "while" || word == "until"):
-			open = append(open, loop{})
-		case starts && word == "done" && len(open) > 0:
-			open = open[:len(open)-1]
-		case strings.Contains(word, "$") && (starts || asSpelled[i] || asPlain[i]):
-			variable := strings.Trim(path.Base(word), "${}")
-			for _, l := range open[max(0, len(open)-mostLoops):] {
-				for j := l.list; l.variable == variable && j > 0 && j < i && words[j] != ";" && !run[j]; j++ {
-					run[j] = true
-				}
-			}
-		}
-	}
-	return run
-}
+// mostOptions bounds the words that are looked at before a module or a directory of scripts.
+const mostOptions = 16
 
 // cutWildcard cuts word after the last slash before its first wildcard. One within an expansion is none.
 func cutWildcard(word string) (dir, pattern string, found bool) {
@@ -63,6 +28,17 @@ type wildcard struct {
 	dir, pattern string
 	// looped says that a loop runs each file, and interpreted that an interpreter is given them.
 	looped, interpreted bool
+}
+
+// wildcardIn returns the wildcard that word is. In a directory of hooks, so is a variable that is not known.
+func wildcardIn(word string) (w wildcard, found bool) {
+	if w.dir, w.pattern, found = cutWildcard(word); found {
+		return w, true
+	}
+	w.dir, w.pattern = path.Split(word)
+	isUnknown := strings.HasPrefix(w.pattern, "$")
+	w.pattern = "*"
+	return w, isUnknown && w.isOfHooks()
 }
 
 // isOfHooks knows a directory such as pre-commit.d or .githooks, whose programs are there to be run.

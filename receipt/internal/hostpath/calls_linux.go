@@ -153,6 +153,7 @@ func (p Raw) Glob(steps *int) (matches []Raw, silent error) {
 
 // Expand returns what a shell's pattern stands for beneath p, where list gives the names in a
 // directory. A wildcard also matches a leading dot, and a name with none need not exist.
+// ** stands for any number of directories, and goes on through no symlink and no hidden one.
 func (p Raw) Expand(pattern string, list func(dir Raw) []string) (matches []Raw) {
 	first, rest, _ := strings.Cut(strings.TrimLeft(pattern, "/"), "/")
 	switch {
@@ -160,6 +161,18 @@ func (p Raw) Expand(pattern string, list func(dir Raw) []string) (matches []Raw)
 		return []Raw{p.Join(pattern)}
 	case !strings.ContainsAny(first, `*?[\`):
 		return p.Join(first).Expand(rest, list)
+	case first == "**" && rest != "":
+		matches = p.Expand(rest, list)
+		for _, name := range list(p) {
+			switch st, err := p.Join(name).Lstat(); {
+			case err != nil, st.Mode&unix.S_IFMT == unix.S_IFREG:
+			case st.Mode&unix.S_IFMT == unix.S_IFDIR && name[0] != '.':
+				matches = append(matches, p.Join(name).Expand(pattern, list)...)
+			default: // To some shells it is a plain *.
+				matches = append(matches, p.Join(name).Expand(rest, list)...)
+			}
+		}
+		return matches
 	}
 	first = strings.ReplaceAll(first, "[!", "[^")
 	for _, name := range list(p) {

@@ -11,8 +11,12 @@ import (
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
-// maxDirsOfSettings bounds the directories of a home that are searched for links to dotfiles.
-const maxDirsOfSettings = 4096
+const (
+	// maxDirsOfSettings bounds the directories of a home that are searched for links to dotfiles.
+	maxDirsOfSettings = 4096
+	// maxDirsOfCode bounds those that are always searched, in each of codeDirs.
+	maxDirsOfCode = 256
+)
 
 // addLinkedSettings adds the links into the workspace among a user's settings,
 // as when the workspace holds their dotfiles. Most tools' settings can name a program.
@@ -23,6 +27,29 @@ func (f *finder) addLinkedSettings(t tree, variable string) {
 	// Only for dotfiles is it worth listing the directories of each tool.
 	if f.addLinksMet(t, variable) || isNamedForDotfiles(hostpath.Raw(f.workspace.Base())) {
 		f.addLinksBeneath(t, variable)
+	}
+	for _, dir := range codeDirs {
+		if dir, inTree := strings.CutPrefix(dir, t.usual); inTree && f.mayHave(t, dir) {
+			f.addLinksInCode(t.root.Join(dir), variable)
+		}
+	}
+}
+
+// addLinksInCode adds the links beneath root that lead to the workspace, or into it.
+func (f *finder) addLinksInCode(root hostpath.Raw, variable string) {
+	for i, queue := 0, []hostpath.Raw{root}; i < len(queue); i++ {
+		if i == maxDirsOfCode {
+			f.stoppedShort(root)
+			return
+		}
+		f.list(queue[i], maxEntriesAbove, func(base string, kind byte) {
+			switch name := queue[i].Child(base); {
+			case kind == unix.DT_DIR && base[0] != '.' && name != f.workspace && !slices.Contains(notOwn, base) && !slices.Contains(ofPackages, queue[i].Base()):
+				queue = append(queue, name)
+			case kind == unix.DT_LNK && !f.addLink(name, variable) && f.targetOf(name) == f.workspace:
+				f.record(name, reach.Startup, variable) // No mount can protect it, but the verdict must know.
+			}
+		})
 	}
 }
 
@@ -51,6 +78,8 @@ func (f *finder) addLinksBeneath(t tree, variable string) {
 			}
 			switch name := t.root.Join(dir + base); {
 			case kind == unix.DT_LNK && f.addLink(name, variable):
+			case kind == unix.DT_LNK && f.targetOf(name) == f.workspace && f.isToolsDir(name, t.usual+dir+base, entry{base, kind}):
+				f.record(name, reach.Startup, variable)
 			case kind == unix.DT_LNK && (!mirrored[withoutDot(base)] && t.usual+dir+base != ".config" || !leadsOut(name, f.targetOf(name.Dir())) && dir != ""):
 				// Other links lead to bulk, or in circles.
 			case f.isSettled(name), name == f.workspace, slices.Contains(notOwn, base):
@@ -99,7 +128,12 @@ func (f *finder) addLinksMet(t tree, variable string) (met bool) {
 
 var (
 	// codeDirs are those from which a tool loads code at any depth.
-	codeDirs = []string{".vim", ".config/vim", ".emacs.d", ".config/emacs", ".doom.d", ".config/doom", ".spacemacs.d", ".tmux", ".zsh"}
+	codeDirs = []string{
+		".vim", ".config/vim", ".local/share/nvim/site", ".emacs.d", ".config/emacs", ".doom.d", ".config/doom", ".spacemacs.d",
+		".tmux", ".zsh", ".config/zsh", ".zfunc", ".bash_completion.d", ".local/share/bash-completion",
+	}
+	// ofPackages are the directories in those whose entries are other people's code, or bulk.
+	ofPackages = []string{"bundle", "eln-cache", "elpa", "elpaca", "modules", "opt", "plugged", "plugins", "start", "straight"}
 	// readByNoTool are what people call a directory of their own, beside any with "dotfiles" in its name.
 	readByNoTool = []string{"cfg", "current", "dot", "dots", "files", "notes", "project", "projects", "src", "work", "workspace", "worktrees"}
 )

@@ -257,11 +257,3 @@ func (f *finder) addProgram(file hostpath.Raw) {
 		f.record(file, reach.Startup, "")
 	}
 }
-
-// IsInstalled reports whether a package manager replaces name, which may lie in tree. A mount in
-// there would break it, and protect one file of the many that the program loads.
-func IsInstalled(name, tree hostpath.Raw) bool {
-	return slices.ContainsFunc(strings.Split(strings.TrimPrefix(string(name), string(tree)), "/"), func(part string) bool {
-		return part == "node_modules" || part == ".venv" || part == "venv"
-	})
-}

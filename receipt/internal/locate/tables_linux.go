@@ -220,5 +220,5 @@ var namedByVariable = []group{
 		"MAMBARC",
 	}},
 	{agentSettings, []string{"OPENCODE_CONFIG"}},
-	{startup, []string{"BASH_ENV", "ENV", "PYTHONSTARTUP", "GITHUB_ENV", "GITHUB_PATH"}},
+	{startup, []string{"BASH_ENV", "ENV", "PYTHONSTARTUP", "ZSH_CUSTOM", "GITHUB_ENV", "GITHUB_PATH"}},
 }

@@ -1,0 +1,178 @@
+package autorun
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
+	"github.com/sandbox-receipt/receipt/receipt/internal/locate"
+)
+
+// maxRoots bounds the directories that a path may be joined to.
+const maxRoots = 16
+
+var (
+	// otherLanguages are the endings of the start-up files that no shell reads.
+	otherLanguages = strings.Fields(`.conf .desktop .el .emacs .ini .lua .nu .py .Rprofile .service .toml .vim .vimrc .gvimrc .yaml .yml`)
+	// editorsScripts are a project's files in such a language.
+	editorsScripts = strings.Fields(".dir-locals.el .dir-locals-2.el .exrc .lazy.lua .lvimrc .nvim.lua .nvimrc .vimrc")
+	// workedOn are the endings of what such a file may name, and nothing runs.
+	workedOn = strings.Fields(".add .bib .csv .db .jpg .lock .log .md .org .pid .png .spl .sqlite .sqlite3 .svg .txt")
+	// includes are the words with which those files load another, and opens those with which they show one in an editor.
+	includes = strings.Fields("dofile include load load-file loadfile luafile org-babel-load-file py3file pyfile so source source-file use vim.cmd.source")
+	opens    = strings.Fields("$argadd argadd badd balt buffer e edit find-file nvim sp split tabe tabedit tabnew vi view vim vim.cmd.edit vs vsp vsplit")
+	// codePaths are their lists of the directories that code is loaded from.
+	codePaths = strings.Fields("load-path packpath rtp runtimepath")
+)
+
+// A source is a text in another language than a shell's, and how to read it.
+type source struct {
+	name hostpath.Raw
+	kind reach.Kind
+	// counts says which of the files that it names are located.
+	counts    func(hostpath.Raw) bool
+	variables variables
+	// start is where its tool starts: a project, or else anywhere, for which the home stands.
+	start hostpath.Raw
+	// roots holds the directories of the project that it names. Any may be joined to a path.
+	roots []hostpath.Raw
+}
+
+func mayBeRun(name hostpath.Raw) bool { return !slices.Contains(workedOn, name.Ext()) }
+func isProgram(name hostpath.Raw) bool {
+	return isNamedAsScript(name.Base()) || modeOf(name)&0o111 != 0
+}
+
+// namedBy locates what src loads or runs, and what that loads in turn.
+func (s *search) namedBy(src source) {
+	if !s.first(task{"named", src.name, src.start}) {
+		return
+	}
+	text := s.readStartup(src.name)
+	for line := range strings.Lines(text) {
+		if src.kind == reach.Startup && src.roots == nil && !strings.ContainsAny(line, "/$") || isComment(line, src.name) {
+			continue
+		}
+		src.variables.collectLine(line)
+		for _, line := range (&expansion{search: s, own: src.variables}).of(line) {
+			s.namedInLine(looseWords(line), &src)
+		}
+	}
+	// A service or an entry of a desktop's may start in a directory of its own.
+	for _, start := range after(looseWords(text), "WorkingDirectory", "Path") {
+		at := place{dirs: []hostpath.Raw{s.pathValue("/", strings.TrimPrefix(start, "-"))}, own: src.name.Dir(), kind: src.kind, counts: s.mayBeWritten}
+		for line := range strings.Lines(text) {
+			if key, command, _ := strings.Cut(line, "="); strings.HasPrefix(key, "Exec") && at.dirs[0] != "" {
+				s.scriptsAt(command, at)
+			}
+		}
+	}
+}
+
+func isComment(line string, name hostpath.Raw) bool {
+	line = strings.TrimSpace(line)
+	isOfVim := name.Ext() == ".vim" || name.Ext() == ".exrc" || strings.HasSuffix(name.Base(), "vimrc")
+	return line == "" || line[0] == '#' || line[0] == ';' || strings.HasPrefix(line, "-- ") || line[0] == '"' && isOfVim
+}
+
+func (s *search) namedInLine(words []string, src *source) {
+	words = withoutOpened(words)
+	loads := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(includes, word) })
+	addsCode := slices.ContainsFunc(words, isCodePath)
+	for i, word := range words {
+		words[i] = strings.TrimLeft(word, "-@+!")
+		for _, name := range s.pathsIn(words[i], src, loads || addsCode) {
+			switch format := s.modeOfWord(name) & unix.S_IFMT; {
+			case format == unix.S_IFDIR && addsCode:
+				s.codeDir(name, src.kind)
+			case format == unix.S_IFREG:
+				s.namedFile(name, *src, loads)
+			case format == unix.S_IFDIR && len(src.roots) < maxRoots && !slices.Contains(src.roots, name) && s.isWritable(s.resolve(name)):
+				src.roots = append(src.roots, name)
+			}
+			s.loadedByEmacs(name, *src, words)
+		}
+	}
+	if src.kind == reach.Agent {
+		s.scripts(strings.Join(words, " "), src.start, src.name.Dir(), src.kind)
+	}
+}
+
+// withoutOpened takes out the files that a line only shows in an editor.
+func withoutOpened(words []string) []string {
+	opened := after(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word[0] == '+' }), opens...)
+	return slices.DeleteFunc(words, func(word string) bool {
+		return word[0] != '!' && strings.ContainsAny(word, "/.") && slices.Contains(opened, word)
+	})
+}
+
+// isCodePath knows rtp+, &rtp, vim.opt.rtp and custom-theme-load-path.
+func isCodePath(word string) bool {
+	word = strings.TrimRight(word, "+^.")
+	return slices.ContainsFunc(codePaths, func(list string) bool {
+		start, found := strings.CutSuffix(word, list)
+		return found && strings.TrimRight(start, nameChars) == start
+	})
+}
+
+// codeDir locates a directory that code is loaded from. If that is the workspace, no mount can protect it, but the verdict must know.
+func (s *search) codeDir(dir hostpath.Raw, kind reach.Kind) {
+	if s.step(dir) && s.isWritable(s.resolve(dir)) && exists(dir) && !locate.IsInstalled(dir, s.Workspace) {
+		s.locate(dir, kind)
+	}
+}
+
+func (s *search) namedFile(file hostpath.Raw, src source, loaded bool) {
+	if !src.counts(file) {
+		return
+	}
+	s.locateAt(place{dirs: []hostpath.Raw{s.Workspace}, kind: src.kind, counts: s.mayBeWritten}, file)
+	if src.name, src.roots = file, slices.Clip(src.roots); loaded {
+		s.namedBy(src)
+	}
+}
+
+// loadedByEmacs adds the endings that Emacs tries. It makes Lisp of an Org file, and loads that if it is newer.
+func (s *search) loadedByEmacs(name hostpath.Raw, src source, line []string) {
+	stem, isOrg := strings.CutSuffix(string(name), ".org")
+	if isOrg = isOrg && slices.Contains(line, "org-babel-load-file"); isOrg && isRegular(name) && s.mayBeWritten(name) {
+		s.locate(name, src.kind)
+	}
+	if !isOrg && (name.Ext() != "" || !slices.Contains(line, "load")) {
+		return
+	}
+	for _, file := range []hostpath.Raw{hostpath.Raw(stem + ".el"), hostpath.Raw(stem + ".elc")} {
+		if isRegular(file) {
+			s.namedFile(file, src, true)
+		}
+	}
+}
+
+// pathsIn returns what a word of src may name. A relative one counts only in a line that loads.
+func (s *search) pathsIn(word string, src *source, loads bool) (names []hostpath.Raw) {
+	starts := slices.Clip(src.roots)
+	switch hasSlash := strings.Contains(word, "/"); {
+	case strings.Trim(word, "./") == "" || word[0] == '$' || !s.step(src.name):
+		return nil
+	case strings.HasPrefix(word, "~/"):
+		starts, word = []hostpath.Raw{s.pathValue("/", "~")}, word[1:]
+	case path.IsAbs(word): // It may be joined to the home, as in Lua.
+		starts = slices.Concat(starts, s.Homes[:min(len(s.Homes), 1)], []hostpath.Raw{"/"})
+	case !loads:
+		return nil
+	case hasSlash, src.kind == reach.Agent:
+		starts = append(starts, s.resolve(src.name).Dir(), src.start)
+	}
+	for _, start := range starts {
+		if dir, pattern, found := cutWildcard(word); found && loads {
+			names = append(names, s.matching(from(start, "./"+dir), pattern)...)
+		} else {
+			names = append(names, from(start, "./"+word))
+		}
+	}
+	return slices.DeleteFunc(names, func(name hostpath.Raw) bool { return name.Within(systemDirs...) || name.Within("/proc") })
+}
