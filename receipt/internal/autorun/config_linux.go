@@ -133,6 +133,9 @@ func (s *search) pathValue(dir hostpath.Raw, value string) hostpath.Raw {
 	if rest, ok := strings.CutPrefix(value, "~"); ok {
 		account, rest, _ := strings.Cut(rest, "/")
 		home := environ.Get(s.Env, "HOME")
+		if home == "" && len(s.Homes) > 0 {
+			home = string(s.Homes[0]) // The tool that reads it later has the variable.
+		}
 		if account != "" {
 			// One that only a name service knows is most likely the caller.
 			if u, err := user.Lookup(account); err == nil {

@@ -60,6 +60,41 @@ func FuzzHookSettings(f *testing.F) {
 	})
 }
 
+// Nothing that follows in a start-up file keeps its first line from being read.
+func FuzzStartupFiles(f *testing.F) {
+	kinds := []struct{ file, line, seed string }{
+		{".bashrc", "~/app/hook.sh", "d=(~/app/{a,b}); for f in ${d[@]:-x}/**/*.sh; do $f; done\ng() { sh \"$1\"; }; alias a='g `b`'"},
+		{".vimrc", "source ~/app/hook.sh", "let $D = expand('~/app')\nset rtp+=$D/vim\ncall system('${D}/x') \" a"},
+		{".tmux.conf", "run-shell ~/app/hook.sh", "setenv -g D ~/app\nsource-file \"${D}/a.conf\" ~/.tmux.conf"},
+		{".emacs", `(load "~/app/hook.sh")`, "(setq d \"~/app/\")\n(load (concat d \"a\")) ; b"},
+		{".hgrc", "%include ~/app/hook.sh", "[hooks]\na = python:$HOME/app/a.py:b\n  c\n%include .hgrc\n[extensions]\nd = ~/app/d"},
+	}
+	for i, k := range kinds {
+		f.Add(uint8(i), k.seed)
+	}
+	receipttest.InMemory(f)
+	home := hostpath.Raw(f.TempDir())
+	app := home.Child("app")
+	receipttest.Check(f, os.Mkdir(string(app), 0o700))
+	receipttest.Check(f, os.WriteFile(string(app.Child("hook.sh")), nil, 0o700))
+	f.Fuzz(func(t *testing.T, which uint8, text string) {
+		k := kinds[int(which)%len(kinds)]
+		name := home.Child(k.file)
+		// With a NUL near its start, it is a program.
+		text = k.line + "\n" + strings.ReplaceAll(text[:min(len(text), maxStartupBytes/2)], "\x00", "")
+		receipttest.Check(t, os.WriteFile(string(name), []byte(text), 0o600))
+		defer func() { receipttest.Check(t, os.Remove(string(name))) }()
+		s := newSearch(Input{
+			Homes: []hostpath.Raw{home}, Workspace: app, Writable: []hostpath.Raw{app},
+			Located: []reach.Located{{Path: string(name.Escape()), Kind: reach.Startup}},
+		})
+		s.steps = maxSteps - 50_000
+		if s.startupFiles(); s.err == nil && s.located[app.Child("hook.sh")] == "" {
+			t.Errorf("in %q as %s, it locates %v", text, k.file, s.located)
+		}
+	})
+}
+
 // gitlinkEntry spells the entry of a submodule, after one that was named previous.
 func gitlinkEntry(version uint32, previous, name string) []byte {
 	data := make([]byte, statSize+20)

@@ -54,7 +54,7 @@ func (v variables) collect(words []string) {
 			v.add(name, value)
 		case slices.Contains(setters, word):
 			rest := restOfCommand(words[i+1:])
-			if at := slices.IndexFunc(rest, func(word string) bool { return word[0] != '-' }); at >= 0 {
+			if at := slices.IndexFunc(rest, func(word string) bool { return !strings.HasPrefix(word, "-") }); at >= 0 {
 				v.add(rest[at], rest[at+1:]...)
 			}
 		}
