@@ -122,3 +122,12 @@ func TestWhatDescribesASecretIsNone(t *testing.T) {
 		}
 	}
 }
+
+func TestUUIDWithinAWordIsNotHarmless(t *testing.T) {
+	const id = "50700492-9839-4581-8cef-ba6358203399"
+	for _, value := range []string{id, "waka_" + id, "HRKU-" + id, id + "_eu"} {
+		if secret.Harmless("APP", value) {
+			t.Errorf("%q would be revealed", value)
+		}
+	}
+}

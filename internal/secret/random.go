@@ -23,9 +23,19 @@ func looksRandom(value string) bool {
 		}
 		// Base64 and UUIDs are broken up by signs, and may be one name in a path.
 		for _, word := range slices.AppendSeq(slices.Collect(words(field, "+/_-")), words(field, "+_-")) {
-			if len(word) >= minRandom+4 && jumbled(word) || len(word) == 36 && isHex(strings.Replace(word, "-", "", 4)) {
+			if len(word) >= minRandom+4 && jumbled(word) || holdsUUID(word) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+func holdsUUID(word string) bool {
+	const size = 36
+	for ; len(word) >= size; word = word[1:] {
+		if isHex(strings.Replace(word[:size], "-", "", 4)) {
+			return true
 		}
 	}
 	return false
