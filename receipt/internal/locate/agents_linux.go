@@ -92,6 +92,18 @@ var AgentFiles = []string{
 // addObeyed adds an entry of dir that [obeyed] holds, and the secrets in it.
 func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 	g, _ := obeyedAs(name)
+	for _, name := range f.obeyedIn(dir, name) {
+		if f.recordAround(name, g.role.kind()); name.Base() == ".envrc" {
+			f.readEnvrc(name)
+		} else {
+			f.addSecretsOf(name)
+		}
+	}
+}
+
+// obeyedIn returns what exists of that which an entry of dir stands for in [obeyed].
+func (f *finder) obeyedIn(dir hostpath.Raw, name string) []hostpath.Raw {
+	g, _ := obeyedAs(name)
 	found := []hostpath.Raw{dir.Child(name)}
 	if g.names != nil {
 		found = nil
@@ -99,22 +111,32 @@ func (f *finder) addObeyed(dir hostpath.Raw, name string) {
 			found = append(found, f.matching(dir.Child(name).Child(pattern))...)
 		}
 	}
-	for _, name := range found {
+	return slices.DeleteFunc(found, func(file hostpath.Raw) bool {
 		// Even a link that leads nowhere counts: the command could make its target.
-		if _, err := name.Lstat(); err != nil {
-			continue
+		_, err := file.Lstat()
+		if err != nil && name == ".hg" { // No walk lists it.
+			f.mayFill(file, settings)
 		}
-		f.recordAround(name, g.role.kind())
-		switch {
-		case name.Base() == ".envrc":
-			f.readEnvrc(name)
-		case name.Base() == "hgrc", name.Base() == ".aider.conf.yml", name.Base() == ".lfsconfig", IsOfMise(name):
-			f.add(name, settings, "")
-		case typeOf(name) == unix.S_IFDIR:
-			f.addSettingsBeneath(name)
-		default:
-			f.add(name, roleOfObeyed(name), "")
-		}
+		return err != nil
+	})
+}
+
+// roleOfEntry returns the role of one of those. That of a directory is agentSettings.
+func roleOfEntry(name hostpath.Raw) role {
+	switch {
+	case slices.Contains([]string{".envrc", "hgrc", ".aider.conf.yml", ".lfsconfig"}, name.Base()), IsOfMise(name):
+		return settings
+	case typeOf(name) == unix.S_IFDIR:
+		return agentSettings
+	}
+	return roleOfObeyed(name)
+}
+
+func (f *finder) addSecretsOf(name hostpath.Raw) {
+	if r := roleOfEntry(name); r == agentSettings {
+		f.addSettingsBeneath(name)
+	} else {
+		f.add(name, r, "")
 	}
 }
 
@@ -219,6 +241,12 @@ func isBeneathSettings(dir, root hostpath.Raw) bool {
 		g, known := obeyed[part]
 		return known && g.names == nil && g.role.kind() == reach.Agent || slices.Contains(installed, part)
 	})
+}
+
+// isInAgentsWorktree reports whether such a dir starts anew in worktrees, which [finder.addSettingsBeneath] leaves out.
+func isInAgentsWorktree(dir, root hostpath.Raw) bool {
+	i := strings.LastIndex(string(dir), "/worktrees/")
+	return i >= len(root) && !isBeneathSettings(dir, dir[:i])
 }
 
 // commandsHoldSecret is [finder.holdsSecret] for the settings of an agent or an editor.

@@ -16,7 +16,7 @@ func (f *finder) inJobDir() {
 		if dir = f.targetOf(dir); dir == "" || !f.sight.hasPart(dir) {
 			continue
 		}
-		for _, pattern := range []string{"*.sh", "*.py", "*.ps1", "_runner_file_commands/set_*", "_runner_file_commands/save_*"} {
+		for _, pattern := range []string{"*.sh", "*.py", "*.ps1", "git-credentials-*.config", "_runner_file_commands/set_*", "_runner_file_commands/save_*"} {
 			for _, name := range f.matching(dir.Child(pattern)) {
 				f.add(name, jobFile, variable)
 			}

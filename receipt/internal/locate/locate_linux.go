@@ -99,7 +99,7 @@ func Find(q Query) (found []reach.Located, unsearched []hostpath.Escaped) {
 	f.searchShown()
 	f.addListening()
 	if q.Trail != nil {
-		q.Trail.query.linked = f.linked
+		q.Trail.query.linked, q.Trail.searched = f.linked, f
 	}
 	slices.SortFunc(f.found, reach.Located.Compare)
 	slices.Sort(f.unsearched)

@@ -30,6 +30,8 @@ type Trail struct {
 	gitChanged bool
 	// walked holds the directories of the projects, the shallowest of each first.
 	walked []walkedDir
+	// searched is the last search, as it ended.
+	searched *finder
 
 	mu sync.Mutex
 	// places says of each whether it may name others, and so matters even where the command cannot see it.
@@ -136,8 +138,8 @@ func (f *finder) followSetters() {
 // Again is [Find] without the walk of any project. It returns nothing if the last search
 // is recent, and no place on the trail that matters has changed since. [Trail.Filled] comes first:
 // it looks at a project's files.
-func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
-	if t == nil || t.places == nil || !t.changed(matters) && !t.outdated && time.Since(t.began) < maxTrailAge {
+func (t *Trail) Again(matters func(hostpath.Escaped) bool, last bool) []reach.Located {
+	if t == nil || t.places == nil || !t.changed(matters) && !t.outdated && time.Since(t.began) < maxTrailAge && (!last || !t.hasNewListener()) {
 		return nil
 	}
 	q := t.query
@@ -151,6 +153,13 @@ func (t *Trail) Again(matters func(hostpath.Escaped) bool) []reach.Located {
 		}
 	}
 	return found
+}
+
+// hasNewListener asks the kernel, since a listener may start where no place on the trail tells of it.
+func (t *Trail) hasNewListener() bool {
+	t.searched.found = nil
+	t.searched.addListening()
+	return t.searched.found != nil
 }
 
 func (t *Trail) changed(matters func(hostpath.Escaped) bool) (changed bool) {

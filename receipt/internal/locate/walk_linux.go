@@ -94,6 +94,13 @@ func (f *finder) walk(p project) {
 			for _, name := range d.obeyed {
 				f.addObeyed(d.path, name)
 			}
+		} else if d.obeyed != nil && isInAgentsWorktree(d.path, root) && !f.holdsHome(root) {
+			// The settings around it protect it already.
+			for _, name := range d.obeyed {
+				for _, entry := range f.obeyedIn(d.path, name) {
+					f.addSecretsOf(entry)
+				}
+			}
 		}
 		if d.git && d.path != root && (slices.Contains(d.dirs, ".git") || slices.Contains(d.links, ".git")) {
 			// A CI job leaves its token in each repository that it checks out.

@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"path"
 	"slices"
 	"time"
 
@@ -46,22 +45,28 @@ func (t *Trail) relist(last bool) map[hostpath.Raw]role {
 			f = t.lookOnly()
 		}
 		l := f.listAgain(w.dir)
-		for _, name := range []string{bundlerSettings, cargoSettings, oldCargoSettings, mavenSettings} {
-			if path.Dir(name) == w.dir.Base() {
-				roles[w.dir.Child(path.Base(name))] = settings
-			}
-		}
 		for _, name := range l.files {
-			if roles[w.dir.Join(name)] = storeFile; roleOfListed(w.dir, name) == settings {
-				roles[w.dir.Join(name)] = settings
+			r := roleOfListed(w.dir, name)
+			if r != settings && r != commands {
+				r = storeFile
+			}
+			roles[w.dir.Join(name)] = r
+		}
+		var entries []hostpath.Raw
+		for _, name := range l.obeyed {
+			entries = append(entries, f.obeyedIn(w.dir, name)...)
+		}
+		// The walk came to some files from a directory above, as to .config/mise/conf.d/a.toml.
+		for _, dir := range []hostpath.Raw{w.dir, w.dir.Dir(), w.dir.Dir().Dir()} {
+			if obeyed[dir.Base()].names != nil {
+				entries = append(entries, f.obeyedIn(dir.Dir(), dir.Base())...)
 			}
 		}
-		for _, name := range l.obeyed {
-			if g := obeyed[name]; slices.Contains(AgentFiles, name) || IsCodeWorkspace(name) {
-				roles[w.dir.Child(name)] = commands
-			} else if g.role == agentSettings && g.names == nil {
-				roles[w.dir.Child(name)] = agentSettings
-			}
+		for _, entry := range entries {
+			roles[entry] = roleOfEntry(entry)
+		}
+		for _, name := range settingsSignedBy(w.dir.Base()) {
+			roles[w.dir.Dir().Join(name)] = settings
 		}
 	}
 	return roles

@@ -13,7 +13,7 @@ import (
 // a first login. now is the model on host.
 func (w *Watcher) searchAgain(host canon.Host, now func() *reach.Model) {
 	filled := w.Trail.Filled(w.Env, w.timer == nil)
-	if found := w.Trail.Again(w.isOnlyHosts); found != nil {
+	if found := w.Trail.Again(w.isOnlyHosts, w.timer == nil); found != nil {
 		w.candidates = w.news(found)
 	}
 	w.candidates = slices.DeleteFunc(w.candidates, func(l reach.Located) bool {

@@ -1,0 +1,58 @@
+package locate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sandbox-receipt/receipt/canon/preset"
+)
+
+const issued = `{"API_TOKEN": "ghp_` + `Zq8Lm3Xv7Tb2Nk9Rw4Yc6Hd1Fs5Gj0PaUe3K", "a": "` + secret + `"}`
+
+func (w *world) closesIssued(names ...string) {
+	for _, name := range names {
+		w.Write(name, issued)
+	}
+	w.closesFiles(names...)
+}
+
+func TestSettingsInAnAgentsWorktree(t *testing.T) {
+	t.Parallel()
+	newWorld(t).closesIssued("$W/.claude/worktrees/a/.mcp.json", "$W/.claude/worktrees/a/.claude/settings.local.json")
+}
+
+func TestTokenOfACheckout(t *testing.T) {
+	t.Parallel()
+	const name = "$H/temp/git-credentials-1.config"
+	w := newWorld(t, "RUNNER_TEMP=$H/temp")
+	w.Write(name, "[http]\n\textraheader = AUTHORIZATION: basic "+secret+"\n")
+	w.closesFiles(name)
+}
+
+func TestListenerThatStartsLate(t *testing.T) {
+	t.Parallel()
+	const name = "$H/.acme/run/api.sock"
+	w := newWorld(t)
+	w.Write("$H/.acme/run/other", "")
+	e, _ := w.during(false, w.options(preset.Agent), func() { w.serve(name) }, "true")
+	if len(e.FoundLater) != 1 || e.FoundLater[0].Path != w.Expand(name) {
+		t.Errorf("found %+v", e.FoundLater)
+	}
+}
+
+func TestNewSettingsAreThoseOfTheWalk(t *testing.T) {
+	t.Parallel()
+	names := []string{"$W/mise.dev.local.toml", "$W/.mise/config.local.toml", "$W/.config/mise/conf.d/a.toml", "$W/.kilo/mcp.json", "$W/.hg/hgrc"}
+	w := newWorld(t)
+	for _, name := range names {
+		w.Write(name+".txt", "")
+	}
+	e, out := w.during(false, w.options(preset.Strict), func() {
+		for _, name := range names {
+			w.Write(name, issued)
+		}
+	}, "cat "+strings.Join(names, " "))
+	if strings.Count(out, secret) != len(names) || len(e.FoundLater) != len(names) {
+		t.Errorf("found %+v\n%s", e.FoundLater, out)
+	}
+}
