@@ -56,3 +56,23 @@ func TestNewSettingsAreThoseOfTheWalk(t *testing.T) {
 		t.Errorf("found %+v\n%s", e.FoundLater, out)
 	}
 }
+
+func TestCopiesInAProject(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write("$W/composer.json", "{}")
+	w.closesIssued(strings.Fields(`$W/.mcp.json~ $W/.opencode.json.swp $W/.kube/config.bak $W/.docker/config.json.bak $W/.bundle/config.bak
+		$W/auth.json.bak $W/.npmrc-bak $W/prod.env.20240101 $W/.pgpass_old $W/schema-registry.env $W/ts.env $W/.kube/prod.yaml`)...)
+}
+
+func TestStoresAboveAProjectAndItsKubeconfigsKey(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write("$W/.kube/config", "client-key: ../certs/admin\n")
+	w.closesIssued("$W/certs/admin")
+	w = newWorld(t)
+	w.Work = w.Expand("$H/work/app")
+	w.Config.Dir = w.Work
+	w.Write("$H/work/app/a", "")
+	w.closesIssued("$H/work/.kube/config", "$H/work/.aws/credentials", "$H/work/.ssh/id_ed25519")
+}

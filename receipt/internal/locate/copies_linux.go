@@ -95,6 +95,48 @@ func (f *finder) addCopiesOf(file hostpath.Raw, r role, variable string) {
 	}
 }
 
+// copyMarks part the words that make a name a copy's.
+const copyMarks = ".-_~# "
+
+// originalOf returns name less all that marks it as a copy.
+func originalOf(name string) string {
+	for name = strings.TrimPrefix(name, "#"); ; {
+		i := strings.LastIndexAny(name, copyMarks)
+		word := strings.Trim(name[i+1:], "()0123456789")
+		if i <= 0 || word != "" && !slices.Contains(copyWords, strings.ToLower(word)) {
+			return name
+		}
+		name = name[:i]
+	}
+}
+
+// roleOfCopy returns the role of the file that name, in a project's directory, is a copy of, or 0.
+func roleOfCopy(dir hostpath.Raw, name string) (r role) {
+	original := originalOf(name)
+	if original == name {
+		return 0
+	}
+	// Vim puts a dot before the name, unless it has one.
+	for _, original := range []string{original, strings.TrimPrefix(original, ".")} {
+		g, isObeyed := obeyedAs(original)
+		switch {
+		case r != 0, original == "":
+		case mayHaveRole(original) && roleInProject(original) != 0:
+			r = roleInProject(original)
+		case isObeyed && g.names == nil:
+			r = roleOfObeyed(dir.Child(original))
+		case original == composerSettings && typeOf(dir.Child("composer.json")) != 0,
+			slices.Contains(settingsSignedBy(dir.Base()), dir.Base()+"/"+original):
+			r = settings
+		case strings.HasPrefix(dir.Base(), "."):
+			r = roleBeneath(dir.Base(), original)
+		default:
+			r = roleInConfig(dir, original)
+		}
+	}
+	return r
+}
+
 // isCopy reports whether e, in dir, is named as a copy of original. Of a file that is there, any
 // variant counts, such as .npmrc-work. Not so of a directory: .config/gh-dash is another tool's.
 func isCopy(dir hostpath.Raw, e entry, original string, beside []entry) bool {
@@ -103,13 +145,13 @@ func isCopy(dir hostpath.Raw, e entry, original string, beside []entry) bool {
 		name = strings.TrimPrefix(name, ".") // Vim's
 	}
 	suffix, found := strings.CutPrefix(name, original)
-	if !found || suffix == "" || !strings.ContainsAny(suffix[:1], ".-_~# ") {
+	if !found || suffix == "" || !strings.ContainsAny(suffix[:1], copyMarks) {
 		return false
 	}
-	parts := split(strings.ToLower(suffix), ".-_~# ()0123456789")
-	if !slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(copyWords, part) }) {
+	if originalOf(name) == originalOf(original) {
 		return true
 	}
+	parts := split(strings.ToLower(suffix), copyMarks+"()0123456789")
 	// These come and go: a lock, zsh's next history, and xauth's -c, -l and -n.
 	passing := len(parts) == 1 && (parts[0] == "lock" || parts[0] == "new" || len(parts[0]) == 1)
 	isFile := func(e entry) bool { return kindBehind(dir.Child(e.name), e.kind) != unix.DT_DIR }

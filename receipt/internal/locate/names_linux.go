@@ -2,7 +2,6 @@ package locate
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -47,15 +46,11 @@ func isSettingsName(name string) bool {
 
 // mayHaveRole spares most of a project's files the work of [roleInProject].
 func mayHaveRole(name string) bool {
-	return name[0] == '.' || name[0] == '#' || strings.Contains(name, ".env") || strings.HasPrefix(name, "mise.") || isSettingsName(name)
+	return name[0] == '.' || strings.Contains(name, ".env") || strings.HasPrefix(name, "mise.") || isSettingsName(name)
 }
 
 // roleInProject returns the role of a file by its name, or 0.
 func roleInProject(name string) role {
-	if original := originalOf(name); original != name && original != "" {
-		// Vim puts a dot before the name, unless it has one.
-		return cmp.Or(roleInProject(original), roleInProject(strings.TrimPrefix(original, ".")))
-	}
 	if isEnvDir(name) {
 		return envFiles
 	}
@@ -79,6 +74,8 @@ func roleInProject(name string) role {
 		return namedStore
 	}
 	switch {
+	case named && isExample(parts) && !isExample(parts[len(parts)-1:]) && !slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(sureExamples, part) }):
+		return toolSettings // as schema-registry.env
 	case isExample(parts):
 		return 0
 	case named:
@@ -145,7 +142,7 @@ func roleBeneath(dir, name string) role {
 
 // roleOfListed returns the role of one of the files of a [listing] of dir.
 func roleOfListed(dir hostpath.Raw, name string) role {
-	return cmp.Or(roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), hintedFile)
+	return cmp.Or(roleOfCopy(dir, name), roleInProject(name), roleInConfig(dir, name), roleBeneath(dir.Base(), name), hintedFile)
 }
 
 func (f *finder) addOfProject(dir hostpath.Raw, name string) {
@@ -160,12 +157,4 @@ func isStoreOf(dir, name string) bool {
 
 func isExample(parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(examples, part) })
-}
-
-// originalOf returns the name that an editor's backup or swap file is a copy of.
-func originalOf(name string) string {
-	if slices.Contains(copyWords, strings.TrimPrefix(path.Ext(name), ".")) {
-		return strings.TrimSuffix(name, path.Ext(name))
-	}
-	return strings.Trim(name, "#~")
 }

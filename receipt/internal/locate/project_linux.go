@@ -27,7 +27,9 @@ var (
 	// tags mark a cache or a virtual environment.
 	tags = []string{"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"}
 	// examples mark a file of variables that is meant to be published.
-	examples = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema", "md", "ts"}
+	examples = append([]string{"dist", "schema", "md", "ts"}, sureExamples...)
+	// sureExamples do so wherever they stand in its name.
+	sureExamples = []string{"example", "examples", "sample", "template", "tmpl", "tpl"}
 )
 
 // A listing is what matters of one directory of a project.
@@ -65,7 +67,7 @@ func (f *finder) listProject(dir hostpath.Raw, read dirlist.Listing, limit int) 
 				l.files = append(l.files, name)
 			}
 		} else if mayHaveRole(name) && roleInProject(name) != 0 || ofTool && roleBeneath(dir.Base(), name) != 0 || inConfig && roleInConfig(dir, name) != 0 ||
-			inStore && kind != unix.DT_SOCK && roleInProjectStore(name) != 0 {
+			inStore && kind != unix.DT_SOCK && roleInProjectStore(name) != 0 || kind != unix.DT_SOCK && roleOfCopy(dir, name) != 0 {
 			l.files = append(l.files, name)
 		}
 	})
@@ -90,6 +92,14 @@ func (f *finder) aboveWorkspace() {
 		}
 		for _, name := range l.files {
 			f.addOfProject(dir, name)
+		}
+		for _, name := range l.dirs {
+			if tool := dir.Child(name); name[0] == '.' && !slices.Contains(notOwn, name) && !f.holdsHome(dir) && f.sight.hasAll(tool) {
+				room := maxFiles
+				if f.dependOn(tool); !f.addFilesBehind(tool, &room) {
+					f.stoppedShort(tool)
+				}
+			}
 		}
 		for _, name := range l.obeyed {
 			// The rest in a home are the tools' own directories, which the tables cover.

@@ -78,6 +78,10 @@ func (f *finder) followIn(name hostpath.Raw, r role) {
 	switch r {
 	case settings:
 		f.namedIn(name, "")
+	case namedStore, hintedFile:
+		if name.Dir().Base() == ".kube" {
+			f.namedIn(name, "")
+		}
 	case shellFile:
 		f.readShell(name, name.Dir(), shell{})
 	}
