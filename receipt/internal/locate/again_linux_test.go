@@ -76,3 +76,16 @@ func TestStoresAboveAProjectAndItsKubeconfigsKey(t *testing.T) {
 	w.Write("$H/work/app/a", "")
 	w.closesIssued("$H/work/.kube/config", "$H/work/.aws/credentials", "$H/work/.ssh/id_ed25519")
 }
+
+func TestReadsWithinAValue(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write("$H/.bashrc", `export B_TOKEN="${B_TOKEN:-$(cat ~/k/1)}"
+export DATABASE_URL="postgres://ada:$(cat ~/k/2)@db/app"
+export AUTH_HEADER="Bearer $(cat ~/k/3)"
+export C_TOKEN=$(/bin/cat ~/k/4)
+while IFS= read -r line; do export "$line"; done < ~/k/5
+export $(cat ~/k/6 ~/k/7 | xargs)
+`)
+	w.closesIssued("$H/k/1", "$H/k/2", "$H/k/3", "$H/k/4", "$H/k/5", "$H/k/6", "$H/k/7")
+}

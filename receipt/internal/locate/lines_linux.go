@@ -38,8 +38,9 @@ func (f *finder) eachCommand(line string, name, dir hostpath.Raw, variables shel
 // assign follows the variables that one command of the file name sets or passes on, and returns those that the shell keeps.
 func (f *finder) assign(command string, name, dir hostpath.Raw, variables shell) (kept []string) {
 	for a := range secret.Assignments(command) {
-		if file := fileReadBy(a.Value); file != "" && secret.Name(a.Name) {
-			f.add(f.absolute(dir, f.expand(file, name, variables)), roleOfNamed(a.Name), "")
+		// Under any name, what stands before a URL's host may be a password.
+		if files := filesReadBy(a.Value); files != nil && (secret.Name(a.Name) || strings.Contains(a.Value, ")@")) {
+			f.addRead(files, roleOfNamed(a.Name), name, dir, variables)
 		}
 		var value, between string
 		if items, isList := strings.CutPrefix(a.Value, "("); isList {

@@ -79,7 +79,7 @@ func (f *finder) loadedByMise(config hostpath.Raw) {
 				}
 			}
 		case strings.Contains(value, "{{") && slices.ContainsFunc(keys, secret.Name) && f.mayLoad(root):
-			f.add(f.absolute(root, f.expand(fileReadByTemplate(value), config, shell{})), roleOfNamed(keys[slices.IndexFunc(keys, secret.Name)]), "")
+			f.addRead(filesReadByTemplate(value), roleOfNamed(keys[slices.IndexFunc(keys, secret.Name)]), config, root, shell{})
 		}
 		if name := variableOfMise(keys); name != "" {
 			variables[name] = f.expand(inShellsWords(spelledOut.Replace(value)), config, variables)
@@ -118,15 +118,15 @@ func inShellsWords(template string) string {
 	return strings.Join(parts, "")
 }
 
-// fileReadByTemplate returns the file in read_file(path='FILE') or exec(command='cat FILE'), or "".
-func fileReadByTemplate(template string) string {
+// filesReadByTemplate returns the file in read_file(path='FILE') or exec(command='cat FILE').
+func filesReadByTemplate(template string) []string {
 	call, rest, _ := strings.Cut(template, "=")
 	if rest = strings.TrimSpace(rest); rest == "" {
-		return ""
+		return nil
 	}
 	argument, _, _ := strings.Cut(rest[1:], rest[:1])
 	if strings.Contains(call, "read_file") {
-		return argument
+		return []string{argument}
 	}
-	return fileReadBy("$(" + argument + ")")
+	return filesReadBy("$(" + argument + ")")
 }

@@ -46,6 +46,7 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 	f.shells[name] = false // A file may lead back here.
 	content, _ := f.readSettings(name)
 	var function string
+	exports := false // The loop being read sets variables that it does not name.
 	for _, line := range wholeLines(content) {
 		function = cmp.Or(functionBegunBy(line), function)
 		if piped, _, found := strings.Cut(line, "| source"); found {
@@ -53,6 +54,14 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 		}
 		f.eachCommand(line, name, dir, variables, func(command string, dir hostpath.Raw, variables shell) {
 			f.readCommand(command, name, dir, variables)
+			if strings.HasPrefix(command, "done") {
+				if exports {
+					f.loadEach(filesGivenTo(command), name, dir, variables)
+				}
+				exports = false
+			} else if strings.Contains(command, `export "$`) || strings.Contains(command, "export $") {
+				exports = true
+			}
 			if function != "" && loadsArgument(command) && len(f.loaders) < maxLoopWords {
 				f.loaders = append(f.loaders, function)
 			}
@@ -80,7 +89,7 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 	if strings.Contains(command, "read ") && strings.Contains(command, "<") {
 		list := words(strings.Replace(command, "<", " < ", 1))
 		if i := slices.Index(list, "<"); i > 0 && slices.Contains(list, "read") && secret.Name(list[i-1]) {
-			f.add(f.absolute(dir, f.expand(fileGivenTo(command), name, variables)), roleOfNamed(list[i-1]), "")
+			f.addRead(filesGivenTo(command), roleOfNamed(list[i-1]), name, dir, variables)
 		}
 	}
 	if defaults, found := strings.CutPrefix(command, ": "); found {
@@ -95,10 +104,8 @@ func (f *finder) readCommand(command string, name, dir hostpath.Raw, variables s
 	}
 	// These load a file as source does.
 	for _, start := range []string{"export ", "eval ", "declare -x ", "typeset -x ", "source <", ". <", "/dev/stdin <<< ", "/dev/stdin <<<"} {
-		if _, rest, found := strings.Cut(command, start); found {
-			if file := fileReadBy(rest); file != "" {
-				f.followLoads([]string{"source", file}, name, dir, variables)
-			}
+		if _, rest, found := strings.Cut(command, start); found && strings.IndexAny(strings.TrimLeft(rest, `"$`), "(`") == 0 {
+			f.loadEach(filesReadBy(rest), name, dir, variables)
 		}
 	}
 	if strings.HasPrefix(command, "for ") && !strings.Contains(command, " in ") {
@@ -117,43 +124,62 @@ var (
 	filters = []string{"grep", "egrep", "sed", "awk", "jq", "yq"}
 )
 
-// fileReadBy returns the file in $(cat FILE), $(grep -v PATTERN FILE) or $(ANY <FILE), or "".
+// filesReadBy returns the files in each $(cat FILE), $(grep -v PATTERN FILE) or $(ANY <FILE) of a word.
 // Backticks and fish's parentheses count too.
-func fileReadBy(word string) string {
-	inner, found := strings.CutPrefix(strings.TrimLeft(word, `"$`), "(")
-	if !found {
-		if inner, found = strings.CutPrefix(strings.TrimPrefix(word, `"`), "`"); !found {
-			return ""
+func filesReadBy(word string) (files []string) {
+	for range maxLoopWords {
+		start := strings.IndexAny(word, "(`")
+		if start < 0 {
+			break
+		}
+		var inner string
+		if word[start] == '`' {
+			inner, word, _ = strings.Cut(word[start+1:], "`")
+		} else {
+			inner, _ = cutBracketed(word[start:]+")", '(', ')')
+			word = word[start+1:]
+		}
+		for command := range secret.Commands(inner) {
+			if given := filesGivenTo(command); given != nil {
+				files = append(files, given...)
+				break
+			}
 		}
 	}
-	if end := strings.LastIndexAny(inner, ")`"); end >= 0 {
-		inner = inner[:end]
-	}
-	for command := range secret.Commands(inner) {
-		if file := fileGivenTo(command); file != "" {
-			return file
-		}
-	}
-	return ""
+	return files
 }
 
-// fileGivenTo returns the file that one command reads, or "".
-func fileGivenTo(command string) string {
+// addRead adds the files that the file name reads into a variable.
+func (f *finder) addRead(files []string, r role, name, dir hostpath.Raw, variables shell) {
+	for _, file := range files {
+		f.add(f.absolute(dir, f.expand(file, name, variables)), r, "")
+	}
+}
+
+// loadEach follows files as source would.
+func (f *finder) loadEach(files []string, name, dir hostpath.Raw, variables shell) {
+	for _, file := range files {
+		f.followLoads([]string{"source", file}, name, dir, variables)
+	}
+}
+
+// filesGivenTo returns the files that one command reads.
+func filesGivenTo(command string) []string {
 	list := words(strings.Replace(command, "<", " < ", 1))
 	if i := slices.Index(list, "<"); i >= 0 && i+1 < len(list) {
-		return list[i+1]
+		return list[i+1 : i+2]
 	}
 	if i := slices.IndexFunc(list, func(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, "2"), ">") }); i >= 0 {
 		list = list[:i]
 	}
 	list = slices.DeleteFunc(list, func(word string) bool { return word == "command" || word == "--" })
 	switch n := len(list); {
-	case n > 1 && list[0] == "cat":
-		return list[1]
-	case n > 1 && slices.Contains(readers, list[0]), n > 2 && slices.Contains(filters, list[0]):
-		return list[n-1]
+	case n > 1 && path.Base(list[0]) == "cat":
+		return list[1:min(n, maxLoopWords)]
+	case n > 1 && slices.Contains(readers, path.Base(list[0])), n > 2 && slices.Contains(filters, path.Base(list[0])):
+		return list[n-1:]
 	}
-	return ""
+	return nil
 }
 
 // followLoads adds what one line of the file name loads.
