@@ -235,6 +235,9 @@ var lookups = []string{
 // isLookup reports whether s starts with such a call, on a line with no other string that could be its default.
 func isLookup(s string) bool {
 	line, _, ends := strings.Cut(strings.TrimLeft(s[:min(len(s), valueStart)], " \t"), "\n")
+	if table, found := strings.CutPrefix(line, "{"); found { // mise's way to ask for one
+		return startsWithAny(strings.TrimSpace(table), "required ", "required=") && !containsAny(table, "value", "default")
+	}
 	call := line[:strings.IndexByte(line, '(')+1]
 	return call != "" && slices.Contains(lookups, strings.ToLower(call)) && (ends || len(s) <= valueStart) &&
 		strings.Count(line, `"`)+strings.Count(line, "'") <= 2

@@ -58,7 +58,7 @@ func givesSecret(name, value string) bool {
 // aboutWords end the name of what only describes a secret, or says where it is.
 var aboutWords = []string{
 	"ALGORITHM", "ALIAS", "ARN", "BACKEND", "BINDINGS", "BITS", "CMD", "COMMAND", "DIR", "FILE", "FINGERPRINT", "FORMAT", "FPR", "HELPER", "ID", "IDS",
-	"LENGTH", "LIMIT", "METHOD", "MODE", "NAME", "OPTS", "PATH", "POLICY", "PROMPT", "PROVIDER", "SCHEME", "SCRIPT", "SIZE", "STORE", "TEMPLATE",
+	"LENGTH", "LIMIT", "METHOD", "MODE", "NAME", "OPTS", "PATH", "POLICY", "PREFIX", "PROMPT", "PROVIDER", "PROVIDERS", "SCHEME", "SCRIPT", "SIZE", "STORE", "TEMPLATE",
 	"TIME", "TIMEOUT", "TTL", "TYPE", "USER", "USERNAME",
 }
 
@@ -72,6 +72,7 @@ func describesSecret(name, value string) bool {
 	namesKey := isHex(id) && slices.Contains([]int{8, 16, 40}, len(id)) || strings.Contains(value, "@") && strings.Contains(value, ".") && !isScrambled(value)
 	// Vault's secret id is a password.
 	return slices.Contains(aboutWords, last) && !strings.HasSuffix(name, "SECRET_ID") || configuresKey(name, value) ||
+		name == "DATABASE_URL" && isPlainURL(value) && !looksRandom(value) ||
 		endsInAny(name, "PUBLIC_KEY", "PUB_KEY", "PUBLISHABLE_KEY") || strings.HasPrefix(name, "PASSWORD_STORE_") ||
 		strings.HasSuffix(last, "KEY") && (containsAny(name, "GPG", "PGP") && namesKey || isKeystroke(value, spelled))
 }

@@ -89,3 +89,14 @@ export $(cat ~/k/6 ~/k/7 | xargs)
 `)
 	w.closesIssued("$H/k/1", "$H/k/2", "$H/k/3", "$H/k/4", "$H/k/5", "$H/k/6", "$H/k/7")
 }
+
+func TestWhatOnlySpeaksOfSecretsStaysReadable(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write("$W/.env", "AUTH_CONFIG_PATH=config/auth.yaml\nJWT_PUBLIC_KEY_PATH=public.key\n")
+	w.leavesReadable(w.writeAll(map[string]string{
+		"$W/mise.toml": "[env]\nAPI_KEY = { required = true }\n", "$W/config/auth.yaml": "provider: oidc\n", "$W/public.key": "-----BEGIN PUBLIC KEY-----\n",
+		"$H/.bashrc": `export DATABASE_URL=postgres://localhost/dev AWS_VAULT_PASS_PREFIX=aws-vault
+export CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS="cargo:token cargo:libsecret"`,
+	})...)
+}

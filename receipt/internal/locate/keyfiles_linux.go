@@ -43,6 +43,8 @@ func (f *finder) namedAsSecret(v variable) {
 	switch {
 	case file == "", file.Ext() == ".pub":
 		return
+	case saysFile && strings.HasSuffix(stem, "_CONFIG"): // Settings may be named auth.yaml, and hold no login.
+		r = settings
 	case saysFile:
 	case file.Access(unix.X_OK) == nil: // A program, such as a credential helper, is no secret.
 		return
@@ -65,10 +67,13 @@ var keyOnlyEndings = []string{".key", ".p8", ".p12", ".pfx", ".jks", ".keystore"
 
 // isKeyFile judges a [hintedFile].
 func (f *finder) isKeyFile(name hostpath.Raw) bool {
-	if slices.Contains(keyOnlyEndings, name.Ext()) || name.Base() == "secring.gpg" || isNamedLikeStore(name.Base()) {
+	if name.Base() == "secring.gpg" || isNamedLikeStore(name.Base()) {
 		return true
 	}
 	content, _ := f.readFile(name, maxLoadedSize)
+	if slices.Contains(keyOnlyEndings, name.Ext()) {
+		return !strings.HasPrefix(content, "-----BEGIN PUBLIC KEY") || secret.HoldsPrivateKey(content)
+	}
 	if strings.Contains(content, "\x00") {
 		return false
 	}
