@@ -49,6 +49,7 @@ func FuzzSettings(f *testing.F) {
 	}
 	for i, k := range kinds {
 		f.Add(uint8(i), k.seed)
+		f.Add(uint8(i), "\xff\xfe") // UTF-16, to which a line was added
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		k := kinds[int(which)%len(kinds)]

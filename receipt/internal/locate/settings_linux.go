@@ -2,17 +2,16 @@ package locate
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandbox-receipt/receipt/internal/secret"
+	"github.com/sandbox-receipt/receipt/internal/text"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -57,15 +56,12 @@ func readText(name hostpath.Raw, limit int64) (string, error) {
 
 // plainText undoes what Windows' editors do: a byte-order mark, UTF-16 and CRLF.
 func plainText(data []byte) string {
-	text := string(data)
-	if units, isWide := bytes.CutPrefix(data, []byte{0xff, 0xfe}); isWide {
-		wide := make([]uint16, len(units)/2)
-		for i := range wide {
-			wide[i] = binary.LittleEndian.Uint16(units[2*i:])
-		}
-		text = string(utf16.Decode(wide))
+	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) {
+		// A shell's >> adds its line to such a file in UTF-8, so both readings count.
+		decoded, _ := text.Decode(data[:len(data)&^1])
+		data = slices.Concat(decoded, []byte("\n"), data)
 	}
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
 }
 
 // holdsSecret reports whether a file of settings spells out a secret. One that

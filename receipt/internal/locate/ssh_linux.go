@@ -135,6 +135,9 @@ func (f *sshReader) expandSSH(home hostpath.Raw, word string, included bool) []h
 		word = strings.ReplaceAll(word, "%"+string(token), "*")
 	}
 	names, err := f.absolute(dir, word).Glob(&f.steps)
+	if len(names) > maxStoreEntries {
+		names, f.steps = names[:maxStoreEntries], -1 // Each costs lookups of its own.
+	}
 	if err != nil {
 		names = append(names, hostpath.SilentPoint(err))
 	}
