@@ -121,6 +121,9 @@ func TestFormsOfAHook(t *testing.T) {
 		{hooks + "p", `ALL="x BASE"; for c in $ALL; do f=s/$c; "$f"; done`, ""},
 		{hooks + "q", `check() { "./s/$1"; }; check BASE`, ""},
 		{hooks + "r", `for c in s/{x,BASE}; do . $c; done`, ".x"},
+		{hooks + "s", `perl -c @`, ".pl"},
+		{hooks + "s", `node --check -r ./@ x.js`, ".js"},
+		{hooks + "t", `run() { shift; python3 "$1"; }; run label @`, ".py"},
 		{hooks + "i", "out=\"$(echo a |\n  ./@)\"", ""},
 	})
 }
@@ -173,6 +176,11 @@ func TestWhatIsOnlyMentionedOrStartedByHandStaysWritable(t *testing.T) {
 		{"$H/.vimrc", "nnoremap <leader>m :edit ~/project/@<CR>\nbadd +1 ~/project/@", ".py"},
 		{"$H/.emacs", `(smartparens-mode "~/project")`, ".py"},
 		{"$W/.vimrc", "let &rtp = &rtp . ',x'\nmap m :e @<CR>", ""},
+		{"$W/.git/hooks/c", `for f in @; do node --check "$f"; done`, ".js"},
+		{"$W/.git/hooks/c", `bash -n @ || exit`, ""},
+		{"$W/.git/hooks/d", `C=check.py; python3 "$C"; git add @`, ".py"},
+		{"$W/.envrc", `for f in env.sh; do source "$f"; done; export FLASK_APP=@`, ".py"},
+		{"$H/.vimrc", "set tags+=~/project/@", ".x"},
 		{"$W/.claude/progress.json", `{"tasks": [{"file": "@", "next": "@"}]}`, ".js"},
 		{"$W/.claude/launch.json", `{"configurations": [{"program": "@"}]}`, ".js"},
 		{"$W/.devcontainer/devcontainer.json", `{"customizations": {"vscode": {"launch": {"program": "./@"}}}}`, ".js"},

@@ -55,13 +55,27 @@ func startsCommand(words []string, i int) bool {
 // shellLinters are given executable scripts, and run none.
 var shellLinters = []string{"shellcheck", "shfmt", "bashate", "checkbashisms"}
 
-// givenToLinters says of each word whether it is an argument of one of those.
+// syntaxChecks only parse a file. Perl's is not among them, since it runs BEGIN blocks.
+var syntaxChecks = []string{"sh -n", "bash -n", "dash -n", "ksh -n", "zsh -n", "fish -n", "node --check", "node -c", "php -l", "ruby -c"}
+
+// givenToLinters says of each word whether it is an argument of a linter or a syntax check.
 func givenToLinters(words []string) []bool {
 	given := make([]bool, len(words))
 	for i := 1; i < len(words); i++ {
 		follows := slices.Contains(shellLinters, path.Base(words[i-1])) && !strings.Contains(words[i-1], "=") &&
 			(i == 1 || slices.Contains(commandStarts, words[i-2]))
 		given[i] = (follows || given[i-1]) && words[i] != ";" && words[i] != "|"
+	}
+	for i := 1; i < len(words); i++ {
+		if !strings.HasPrefix(words[i], "-") || !startsCommand(words, i-1) || !slices.Contains(syntaxChecks, programName(words[i-1])+" "+words[i]) {
+			continue
+		}
+		// A further option may load a file.
+		if files := restOfCommand(words[i+1:]); !slices.ContainsFunc(files, func(word string) bool { return strings.IndexAny(word, "-+") == 0 }) {
+			for j := range files {
+				given[i+1+j] = true
+			}
+		}
 	}
 	return given
 }

@@ -24,7 +24,7 @@ var (
 	workedOn = strings.Fields(".add .bib .csv .db .jpg .lock .log .md .org .pid .png .spl .sqlite .sqlite3 .svg .txt")
 	// includes are the words with which those files load another, and opens those with which they show one in an editor.
 	includes = strings.Fields("dofile include load load-file loadfile luafile org-babel-load-file py3file pyfile so source source-file use vim.cmd.source")
-	opens    = strings.Fields("$argadd argadd badd balt buffer e edit find-file nvim sp split tabe tabedit tabnew vi view vim vim.cmd.edit vs vsp vsplit")
+	opens    = strings.Fields("$argadd argadd badd balt buffer e edit find-file nvim sp split tabe tabedit tabnew tags tags+ tags^ vi view vim vim.cmd.edit vs vsp vsplit")
 	// codePaths are their lists of the directories that code is loaded from.
 	codePaths = strings.Fields("load-path packpath rtp runtimepath")
 )

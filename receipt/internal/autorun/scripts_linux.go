@@ -69,12 +69,13 @@ type use struct {
 // runBy is [search.scriptsAt] for a script whose variables have been collected.
 func (s *search) runBy(sc script, at place) []hostpath.Raw {
 	words, plain := sc.words, withValues(sc.words, at.variables)
-	spellings, byLoop := s.spelledOut(sc, at)
+	spellings, byLoop, known := s.spelledOut(sc, at)
 	at.dirs = s.entered(words, spellings, at)
 	asSpelled, asPlain := s.interpretedIn(words, at.dirs, at.own), s.interpretedIn(plain, at.dirs, at.own)
-	linted, handsOn, seen := givenToLinters(words), runsVariable(words, asSpelled, asPlain), map[use]bool{}
+	linted, seen := givenToLinters(words), map[use]bool{}
+	handsOn := runsVariable(words, known, func(i int) bool { return (asSpelled[i] || asPlain[i]) && !linted[i] })
 	for i := range words {
-		interpreted := asSpelled[i] || asPlain[i] || isPipedToInterpreter(plain, i) || isGivenAsScript(plain, i)
+		interpreted := (asSpelled[i] || asPlain[i]) && !linted[i] || isPipedToInterpreter(plain, i) || isGivenAsScript(plain, i)
 		if module := cmp.Or(moduleAt(words, i), moduleAt(plain, i)); module != "" {
 			s.module(plainWord(module), at)
 		}
@@ -96,9 +97,9 @@ func (s *search) runBy(sc script, at place) []hostpath.Raw {
 	return at.dirs
 }
 
-// spelledOut returns what each word may stand for, and whether a loop has a part in that.
-func (s *search) spelledOut(sc script, at place) (spellings [][]string, byLoop []bool) {
-	spellings, byLoop = make([][]string, len(sc.words)), make([]bool, len(sc.words))
+// spelledOut returns what each word may stand for, whether a loop has a part in that, and whether each value is one known word.
+func (s *search) spelledOut(sc script, at place) (spellings [][]string, byLoop, known []bool) {
+	spellings, byLoop, known = make([][]string, len(sc.words)), make([]bool, len(sc.words)), make([]bool, len(sc.words))
 	for i, loop := range sc.loopsAround() {
 		word := sc.words[i]
 		if _, value, assigns := cutAssignment(word); assigns {
@@ -107,6 +108,7 @@ func (s *search) spelledOut(sc script, at place) (spellings [][]string, byLoop [
 		if strings.ContainsAny(word, "${") && (strings.Contains(word, "/") || !strings.Contains(word, " ")) && s.step(at.own) {
 			x := expansion{search: s, own: at.variables, loop: loop}
 			spellings[i], byLoop[i] = x.ofWord(word), x.byLoop
+			known[i] = len(spellings[i]) < maxSpellings && !slices.ContainsFunc(spellings[i], func(value string) bool { return strings.ContainsAny(value, "$` ") })
 		}
 		// A hook may be given other values. So its variables are guessed at too, but not for a wildcard.
 		if _, isWild := wildcardIn(word); spellings[i] == nil || !isWild && !at.roams && !byLoop[i] {
@@ -116,7 +118,7 @@ func (s *search) spelledOut(sc script, at place) (spellings [][]string, byLoop [
 			spellings[i][j] = plainWord(spelled)
 		}
 	}
-	return spellings, byLoop
+	return spellings, byLoop, known
 }
 
 // used locates the files that u may name, if they are interpreted or executable.
@@ -212,11 +214,13 @@ func isVariable(word string) bool {
 	return strings.HasPrefix(word, "$") && !strings.Contains(word, "/")
 }
 
-// runsVariable reports whether an interpreter takes its script from a variable, as a function
-// does that is given one. Any script that the text names may then be meant.
-func runsVariable(words []string, asSpelled, asPlain []bool) bool {
+// runsVariable reports whether an interpreter takes its script from a variable that is not
+// known. Any script that the text names may then be meant.
+func runsVariable(words []string, known []bool, isScript func(i int) bool) bool {
+	// These give values that no assignment shows.
+	shifts := slices.Contains(words, "shift") || slices.Contains(words, "read")
 	for i, word := range words {
-		if (asSpelled[i] || asPlain[i]) && isVariable(word) && words[i-1] != "-c" && words[i-1] != "-m" {
+		if isScript(i) && isVariable(word) && (!known[i] || shifts) && words[i-1] != "-c" && words[i-1] != "-m" {
 			return true
 		}
 	}
