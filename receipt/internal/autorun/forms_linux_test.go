@@ -124,6 +124,8 @@ func TestFormsOfAHook(t *testing.T) {
 		{hooks + "s", `perl -c @`, ".pl"},
 		{hooks + "s", `node --check -r ./@ x.js`, ".js"},
 		{hooks + "t", `run() { shift; python3 "$1"; }; run label @`, ".py"},
+		{hooks + "u", `: "${DIR:=s}"; "$DIR/BASE"`, ""},
+		{hooks + "v", `for d in s*/; do (cd "$d" && ./BASE); done`, ""},
 		{hooks + "i", "out=\"$(echo a |\n  ./@)\"", ""},
 	})
 }
@@ -147,6 +149,7 @@ func TestAnyStringOfAnAgentsJSON(t *testing.T) {
 		{"$W/.cursor/worktrees.json", `{"setup-worktree": ["npm ci", "sh @"]}`, ".x"},
 		{"$W/.vscode/settings.json", `{"a": {"path": "bash", "args": ["--init-file", "${workspaceFolder}/@"]}}`, ".x"},
 		{"$W/.vscode/tasks.json", `{"tasks": [{"command": "./@", "runOptions": {"runOn": "worktreeCreated"}}]}`, ""},
+		{"$W/a.code-workspace", `{"folders": [{"path": "s"}], "settings": {"command": "${workspaceFolder:s}/BASE"}}`, ""},
 		{"$W/opencode.json", `{"plugin": ["./@"]}`, ".ts"},
 		{"$W/.qwen/settings.json", `{"broken" "a": "@"}`, ""},
 		{"$W/.idea/watcherTasks.xml", `<option name="arguments" value="@" /><option name="program" value="node" />`, ".js"},
@@ -239,4 +242,23 @@ func TestStandInsAreInert(t *testing.T) {
 	if out, err := onHost(w, "echo new >file; git add file; commit && git cat-file blob :file | grep new"); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+// expectKept runs script, which makes files, and sees that only bare bwrap lets each of them be written.
+func expectKept(t *testing.T, dir, script, files string) {
+	t.Parallel()
+	w := newRepository(t, "", script)
+	w.Config.Dir = w.Expand(dir)
+	write := "for f in " + files + "; do (echo >>$f) 2>/dev/null && echo $f; done"
+	cmd := exec.Command(w.Config.Bwrap.Path(), append(w.Words("--ro-bind / / --dev /dev --bind $W $W"), "sh", "-c", write)...)
+	cmd.Dir = w.Config.Dir
+	bare, _ := cmd.CombinedOutput()
+	if _, wrapped := w.Shell(presetOptions(w, preset.Strict, ""), write); strings.Join(strings.Fields(string(bare)), " ") != files || wrapped != "" {
+		t.Errorf("bare bwrap leaves %q open, and the preset %q", bare, wrapped)
+	}
+}
+
+func TestWhatAHooksProgramReadsUnasked(t *testing.T) {
+	expectKept(t, "$W", `mkdir tools; touch .pre-commit-config.yaml tools/__init__.py tools/check.py
+		program .git/hooks/pre-push 'uv run pre-commit; python3 -m tools.check'`, ".pre-commit-config.yaml tools/__init__.py")
 }

@@ -15,6 +15,8 @@ import (
 type manager struct {
 	// marks holds text by which such a hook is known.
 	marks []string
+	// program, if set, is a name that is too common for a mark, and counts as a word of its own.
+	program string
 	files []string
 	// reading is nil for files that may be programs, and are read as a hook is.
 	reading *reading
@@ -32,7 +34,7 @@ var (
 	lefthookFiles  = slices.Concat(lefthookLocal, []string{".lefthook", ".lefthook-local", ".config/lefthook", ".config/lefthook-local"},
 		variants([]string{"lefthook", ".lefthook", ".config/lefthook"}, ".yml", ".yaml", ".json", ".jsonc", ".toml"))
 	hookManagers = []manager{
-		{marks: []string{"hook-impl", "pre-commit run", "pre_commit"}, files: preCommitFiles, reading: ofManagers},
+		{marks: []string{"hook-impl", "pre-commit run", "pre_commit"}, program: "pre-commit", files: preCommitFiles, reading: ofManagers},
 		{marks: []string{"prek"}, files: preCommitFiles, reading: ofManagers, nested: true},
 		{marks: []string{"lefthook"}, files: lefthookFiles, reading: ofLefthook},
 		{marks: []string{"overcommit"}, files: []string{".overcommit.yml", ".local-overcommit.yml", ".git-hooks"}, reading: ofManagers},
@@ -58,6 +60,12 @@ func (m manager) isCalledBy(script string) bool {
 	return slices.ContainsFunc(m.marks, func(mark string) bool { return strings.Contains(script, mark) })
 }
 
+func (m manager) isNamedBy(script string) bool {
+	return m.program != "" && strings.Contains(script, m.program) && slices.ContainsFunc(shellWords(script), func(word string) bool {
+		return word == m.program || strings.HasSuffix(word, "bin/"+m.program) || strings.HasSuffix(word, "="+m.program)
+	})
+}
+
 // filesGivenTo returns the settings that an option or a variable names for m.
 func (s *search) filesGivenTo(m manager, script string) (names []string) {
 	for line := range strings.Lines(script) {
@@ -81,7 +89,7 @@ func (s *search) filesGivenTo(m manager, script string) (names []string) {
 // managers locates the files of the hook managers that a script of r's calls from any of dirs.
 func (s *search) managers(script string, r *repository, dirs []hostpath.Raw) {
 	for _, m := range hookManagers {
-		if !m.isCalledBy(script) {
+		if !m.isCalledBy(script) && !m.isNamedBy(script) {
 			continue
 		}
 		given := s.filesGivenTo(m, script)

@@ -154,7 +154,12 @@ func (s *search) module(module string, at place) {
 		}
 	}
 	for _, name := range s.pathsNamed(strings.ReplaceAll(module, ".", "/"), at.dirs, at.own) {
-		for _, file := range []hostpath.Raw{name + ".py", name + "/__main__.py"} {
+		files := []hostpath.Raw{name + ".py", name + "/__main__.py"}
+		// Each package on the way is imported first.
+		for range min(strings.Count(module, ".")+1, mostOptions) {
+			files, name = append(files, name+"/__init__.py"), name.Dir()
+		}
+		for _, file := range files {
 			if isRegular(file) {
 				s.locateAt(at, file)
 			}
@@ -196,6 +201,11 @@ func (s *search) entered(words []string, spellings [][]string, at place) []hostp
 		var named []hostpath.Raw
 		for _, spelled := range spellings[i] {
 			named = append(named, s.pathsNamed(spelled, dirs, at.own)...)
+			if dir, pattern, found := cutWildcard(spelled); found && !assigned {
+				for _, dir := range s.pathsNamed(dir+".", at.dirs, at.own) {
+					named = append(named, s.matching(dir, strings.TrimSuffix(pattern, "/"))...)
+				}
+			}
 		}
 		if strings.Contains(word, "dirname") && strings.HasSuffix(word, ")") || strings.HasSuffix(word, "%/*}") || strings.HasSuffix(word, ":h}") {
 			named = append(named, at.own)

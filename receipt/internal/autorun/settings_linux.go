@@ -121,7 +121,11 @@ func (f settingsFile) commands(dir, own hostpath.Raw, kind reach.Kind) {
 	}
 	at := place{dirs: []hostpath.Raw{dir}, own: own, kind: kind}
 	// Options hand a directory down from any level. So each one within the project counts for every command.
-	for _, cwd := range f.anywhere("cwd") {
+	keys := []string{"cwd"}
+	if f.name.Ext() == ".code-workspace" {
+		keys = append(keys, "path") // Its folders.
+	}
+	for _, cwd := range f.anywhere(keys...) {
 		for _, start := range f.pathsNamed(cwd, at.dirs[:1], dir) {
 			if start.Within(dir) && !slices.Contains(at.dirs, start) && isDir(start) {
 				at.dirs = append(at.dirs, start)

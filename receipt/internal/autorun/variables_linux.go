@@ -47,6 +47,10 @@ func restOfCommand(words []string) []string {
 func (v variables) collect(words []string) {
 	for i, word := range words {
 		name, value, assigns := cutAssignment(word)
+		if inner, found := strings.CutPrefix(word, "${"); found { // as in ${NAME:=VALUE}
+			name, value, assigns = cutAssignment(strings.TrimSuffix(inner, "}"))
+			name = strings.TrimSuffix(name, ":")
+		}
 		switch name = strings.TrimSuffix(name, "+"); {
 		case assigns && i+1 < len(words) && words[i+1] == "(":
 			v.add(name, restOfCommand(words[i+2:])...)
