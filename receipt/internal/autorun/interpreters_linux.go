@@ -109,8 +109,8 @@ func interpreted(words []string, isFile func(word string) bool) []bool {
 		case word == ";", word == "|":
 			interpreter, awaited, checks = "", false, false
 		case word == "." || word == "source":
-			// Anywhere else it is a directory.
-			if startsCommand(words, i) || isCode {
+			// Anywhere else it is a directory, unless a word such as zsh-defer hands it a file.
+			if startsCommand(words, i) || isCode || word == "source" && i+1 < len(words) && (strings.HasPrefix(words[i+1], "$") || isFile(words[i+1])) {
 				interpreter, awaited = word, true
 			} else {
 				awaited = awaited && isValue

@@ -49,7 +49,7 @@ func (s *search) scriptsAt(text string, at place) []hostpath.Raw {
 	sc := s.parseScript(text, at.own)
 	at.variables = variables{}
 	at.variables.collect(sc.words)
-	at.variables.collectArguments(sc.words)
+	at.variables.collectArguments(sc)
 	return s.runBy(sc, at)
 }
 

@@ -168,15 +168,14 @@ func (s *search) runByShells(files []startupFile) variables {
 	at := place{dirs: []hostpath.Raw{s.Homes[0]}, kind: reach.Startup, counts: s.mayBeWritten, roams: true, variables: variables{}}
 	scripts := make([]script, len(files))
 	for i, f := range files {
-		if strings.ContainsAny(f.text, "/$") {
-			scripts[i] = s.parseScript(f.text, f.name)
-			at.variables.collect(scripts[i].words)
-		}
+		scripts[i] = s.parseScript(f.text, f.name)
+		at.variables.collect(scripts[i].words)
 	}
+	at.variables.collectArguments(scripts...)
 	for known, round := 0, 0; known < len(at.dirs) && round < maxHandovers; round++ {
 		known = len(at.dirs)
 		for i, f := range files {
-			if scripts[i].words == nil {
+			if !strings.ContainsAny(f.text, "/$") {
 				continue
 			}
 			at.own = s.resolve(f.name).Dir()

@@ -65,20 +65,33 @@ func (v variables) collect(words []string) {
 	}
 }
 
-// collectArguments adds what words give to the functions that they define, as $1 and so on.
-func (v variables) collectArguments(words []string) {
+// collectArguments adds what scripts give to the functions that any of them defines, as $1 and so on, and as fish's $argv.
+func (v variables) collectArguments(scripts ...script) {
 	defined := map[string]bool{}
-	for i, word := range words {
-		rest := words[i+1:]
-		switch {
-		case i > 0 && words[i-1] == "function", len(rest) > 2 && rest[0] == ";" && rest[1] == ";" && slices.Contains(rest[2:min(len(rest), 4)], "{"):
-			defined[word] = word != ";"
-		case defined[word]:
-			for n, argument := range restOfCommand(rest) {
-				v.add(strconv.Itoa(n+1), argument)
+	for _, sc := range scripts {
+		for i, word := range sc.words {
+			if sc.defines(i) {
+				defined[word] = word != ";"
 			}
 		}
 	}
+	for _, sc := range scripts {
+		for i, word := range sc.words {
+			if !defined[word] || sc.defines(i) {
+				continue
+			}
+			for n, argument := range restOfCommand(sc.words[i+1:]) {
+				v.add(strconv.Itoa(n+1), argument)
+				v.add("argv", argument)
+			}
+		}
+	}
+}
+
+// defines reports whether words[i] is the name in a function's definition.
+func (sc script) defines(i int) bool {
+	rest := sc.words[i+1:]
+	return i > 0 && sc.words[i-1] == "function" || len(rest) > 2 && rest[0] == ";" && rest[1] == ";" && slices.Contains(rest[2:min(len(rest), 4)], "{")
 }
 
 // collectLine adds the paths that a line of another language assigns, as in let $A = expand('~/a').
