@@ -98,6 +98,11 @@ func TestWhatStartupFilesRun(t *testing.T) {
 		{"$H/.zlogin", "add_file() {\n  local file=\"$1\"\n  . \"$TOOLS/s/$file\"\n}\nadd_file BASE", ".x"},
 		{"$H/.bash_login", "add_file BASE", ".x"},
 		{"$H/.zshrc", "zsh-defer source ~/project/@", ".x"},
+		{"$H/.tmux.conf", `run-shell "cd ~/project && ./@"`, ""},
+		{"$H/.tmux.conf", `set -g status-left '#(cd ~/project; ./@)'`, ""},
+		{"$H/.config/autostart/b.desktop", `Exec=sh -c "cd ABSOLUTE && ./@"`, ""},
+		{"$H/.config/systemd/user/b.service", "ExecStop=/usr/bin/python3 -u \\\n  @", ".py"},
+		{"$H/.config/systemd/user/b.service.d/a.conf", "ExecStart=/usr/bin/python3 @", ".py"},
 		{"$W/.vimrc", "source @", ".vim"},
 		{"$W/.exrc", "call system('./@')", ""},
 		{"$W/.nvim.lua", `vim.fn.system({"python3", "@"})`, ".py"},
@@ -264,4 +269,9 @@ func expectKept(t *testing.T, dir, script, files string) {
 func TestWhatAHooksProgramReadsUnasked(t *testing.T) {
 	expectKept(t, "$W", `mkdir tools; touch .pre-commit-config.yaml tools/__init__.py tools/check.py
 		program .git/hooks/pre-push 'uv run pre-commit; python3 -m tools.check'`, ".pre-commit-config.yaml tools/__init__.py")
+}
+
+func TestVimsDirectoriesInAWorkspaceWithABlank(t *testing.T) {
+	expectKept(t, "$W/a b", `mkdir -p 'a b/p/plugin' 'a b/r'; touch 'a b/p/plugin/a.vim' 'a b/r/a.vim' 'a b/a.vim'
+		printf '%s\n' 'source ~/project/a b/a.vim' "Plug '~/project/a b/p'" 'set rtp+=x,' '  \~/project/a\ b/r' >$H/.vimrc`, "a.vim p/plugin/a.vim r/a.vim")
 }

@@ -27,6 +27,8 @@ var (
 	opens    = strings.Fields("$argadd argadd badd balt buffer e edit find-file nvim sp split tabe tabedit tabnew tags tags+ tags^ vi view vim vim.cmd.edit vs vsp vsplit")
 	// codePaths are their lists of the directories that code is loaded from.
 	codePaths = strings.Fields("load-path packpath rtp runtimepath")
+	// pluginLayout shows a directory that a plugin manager or a variable may put on such a list.
+	pluginLayout = strings.Fields("plugin/*.vim plugin/*.lua autoload/*.vim ftplugin/* colors/*.vim colors/*.lua lua/*.lua lua/*/init.lua")
 )
 
 // A source is a text in another language than a shell's, and how to read it.
@@ -52,31 +54,103 @@ func (s *search) namedBy(src source) {
 	if !s.first(task{"named", src.name, src.start}) {
 		return
 	}
-	text := s.readStartup(src.name)
+	text := withoutContinuations(s.readStartup(src.name), src.name)
 	for line := range strings.Lines(text) {
 		if src.kind == reach.Startup && src.roots == nil && !strings.ContainsAny(line, "/$") || isComment(line, src.name) {
 			continue
 		}
 		src.variables.collectLine(line)
 		for _, line := range (&expansion{search: s, own: src.variables}).of(line) {
-			s.namedInLine(looseWords(line), &src)
-		}
-	}
-	// A service or an entry of a desktop's may start in a directory of its own.
-	for _, start := range after(looseWords(text), "WorkingDirectory", "Path") {
-		at := place{dirs: []hostpath.Raw{s.pathValue("/", strings.TrimPrefix(start, "-"))}, own: src.name.Dir(), kind: src.kind, counts: s.mayBeWritten}
-		for line := range strings.Lines(text) {
-			if key, command, _ := strings.Cut(line, "="); strings.HasPrefix(key, "Exec") && at.dirs[0] != "" {
-				s.scriptsAt(command, at)
+			s.namedInLine(s.wordsOfLine(line), &src)
+			// A relative path in a shell's command means nothing without its cd.
+			if strings.Contains(line, "cd ") {
+				s.scriptsAt(asCommands.Replace(line), place{dirs: []hostpath.Raw{src.start}, own: src.name.Dir(), kind: src.kind, counts: s.mayBeWritten})
 			}
 		}
 	}
+	if unit, isDropIn := strings.CutSuffix(string(src.name.Dir()), ".service.d"); isDropIn {
+		text += "\n" + withoutContinuations(s.readStartup(hostpath.Raw(unit+".service")), src.name)
+	}
+	s.executedBy(text, src)
+}
+
+// asCommands takes off what starts a shell's command in tmux and Vim.
+var asCommands = strings.NewReplacer("#(", "(", "!cd ", " cd ")
+
+// executedBy locates what a service or an entry of a desktop's runs. It may start in a directory of its own.
+func (s *search) executedBy(text string, src source) {
+	var (
+		starts   []hostpath.Raw
+		commands []string
+	)
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, "=")
+		switch key, value = strings.TrimSpace(key), strings.TrimLeft(strings.TrimSpace(value), "-@+!"); {
+		case strings.HasPrefix(key, "Exec"):
+			commands = append(commands, value)
+		case (key == "WorkingDirectory" || key == "Path") && len(starts) < maxRoots:
+			if start := s.pathValue("/", strings.Trim(value, `"`)); start != "" {
+				starts = append(starts, start)
+			}
+		}
+	}
+	if starts == nil {
+		starts = []hostpath.Raw{src.start}
+	}
+	for _, command := range commands {
+		s.scriptsAt(command, place{dirs: starts, own: src.name.Dir(), kind: src.kind, counts: s.mayBeWritten})
+	}
+}
+
+// withoutContinuations joins the lines that a backslash does. Vim's starts the next line.
+func withoutContinuations(text string, name hostpath.Raw) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	var joined strings.Builder
+	for line := range strings.SplitSeq(text, "\n") {
+		if rest, found := strings.CutPrefix(strings.TrimLeft(line, " \t"), `\`); found && isOfVim(name) {
+			joined.WriteString(rest)
+		} else if isOfVim(name) || !isComment(line, name) {
+			joined.WriteString("\n" + line)
+		}
+	}
+	if isOfVim(name) {
+		return joined.String()
+	}
+	return strings.ReplaceAll(joined.String(), "\\\n", " ")
+}
+
+// wordsOfLine is [looseWords], but keeps whole the names on the way to a writable directory.
+func (s *search) wordsOfLine(line string) []string {
+	for _, dir := range s.Writable {
+		for name := range strings.SplitSeq(string(dir), "/") {
+			if strings.Contains(name, " ") {
+				whole := "/" + strings.ReplaceAll(name, " ", "\x00")
+				line = strings.ReplaceAll(strings.ReplaceAll(line, "/"+name, whole), "/"+strings.ReplaceAll(name, " ", `\ `), whole)
+			}
+		}
+	}
+	words := looseWords(line)
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, "\x00", " ")
+	}
+	return words
+}
+
+func isOfVim(name hostpath.Raw) bool {
+	return name.Ext() == ".vim" || name.Ext() == ".exrc" || strings.HasSuffix(name.Base(), "vimrc")
 }
 
 func isComment(line string, name hostpath.Raw) bool {
 	line = strings.TrimSpace(line)
-	isOfVim := name.Ext() == ".vim" || name.Ext() == ".exrc" || strings.HasSuffix(name.Base(), "vimrc")
-	return line == "" || line[0] == '#' || line[0] == ';' || strings.HasPrefix(line, "-- ") || line[0] == '"' && isOfVim
+	return line == "" || line[0] == '#' || line[0] == ';' || strings.HasPrefix(line, "-- ") || line[0] == '"' && isOfVim(name)
+}
+
+// isPlugin reports whether src is Vim's or Neovim's, and dir is writable and laid out for their runtimepath.
+func (s *search) isPlugin(dir hostpath.Raw, src *source) bool {
+	return (isOfVim(src.name) || src.name.Ext() == ".lua") && s.isWritable(s.resolve(dir)) &&
+		slices.ContainsFunc(pluginLayout, func(pattern string) bool { return slices.ContainsFunc(s.matching(dir, pattern), isRegular) })
 }
 
 func (s *search) namedInLine(words []string, src *source) {
@@ -87,7 +161,7 @@ func (s *search) namedInLine(words []string, src *source) {
 		words[i] = strings.TrimLeft(word, "-@+!")
 		for _, name := range s.pathsIn(words[i], src, loads || addsCode) {
 			switch format := s.modeOfWord(name) & unix.S_IFMT; {
-			case format == unix.S_IFDIR && addsCode:
+			case format == unix.S_IFDIR && (addsCode || s.isPlugin(name, src)):
 				s.codeDir(name, src.kind)
 			case format == unix.S_IFREG:
 				s.namedFile(name, *src, loads)
