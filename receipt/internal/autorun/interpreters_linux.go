@@ -110,7 +110,7 @@ func interpreted(words []string, isFile func(word string) bool) []bool {
 			interpreter, awaited, checks = "", false, false
 		case word == "." || word == "source":
 			// Anywhere else it is a directory, unless a word such as zsh-defer hands it a file.
-			if startsCommand(words, i) || isCode || word == "source" && i+1 < len(words) && (strings.HasPrefix(words[i+1], "$") || isFile(words[i+1])) {
+			if startsCommand(words, i) || isCode || word == "source" && i+1 < len(words) && (strings.HasPrefix(words[i+1], "$") || strings.ContainsAny(words[i+1], "/.") && isFile(words[i+1])) {
 				interpreter, awaited = word, true
 			} else {
 				awaited = awaited && isValue

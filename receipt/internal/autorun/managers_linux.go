@@ -17,7 +17,7 @@ type manager struct {
 	marks []string
 	// program, if set, is a name that is too common for a mark, and counts as a word of its own.
 	program string
-	files []string
+	files   []string
 	// reading is nil for files that may be programs, and are read as a hook is.
 	reading *reading
 	// nested says that it also obeys such files further down, each in its own directory.
