@@ -103,16 +103,20 @@ func (s *search) executedBy(text string, src source) {
 }
 
 // withoutContinuations joins the lines that a backslash does. Vim's starts the next line.
+// Vim joins none in its compatible mode, so there the first line also stays as it is.
 func withoutContinuations(text string, name hostpath.Raw) string {
 	if !strings.Contains(text, `\`) {
 		return text
 	}
 	var joined strings.Builder
+	first := ""
 	for line := range strings.SplitSeq(text, "\n") {
 		if rest, found := strings.CutPrefix(strings.TrimLeft(line, " \t"), `\`); found && isOfVim(name) {
-			joined.WriteString(rest)
+			joined.WriteString(first + rest)
+			first = ""
 		} else if isOfVim(name) || !isComment(line, name) {
-			joined.WriteString("\n" + line)
+			first = "\n" + line
+			joined.WriteString(first)
 		}
 	}
 	if isOfVim(name) {
