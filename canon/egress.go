@@ -101,7 +101,7 @@ func ParseAddressRange(s string) (netip.Prefix, error) {
 	case err != nil:
 		return netip.Prefix{}, fmt.Errorf("bad range %.80q: give one such as 10.0.0.0/8 or fd00::/8, or one address with no port", s)
 	case r != r.Masked():
-		return netip.Prefix{}, fmt.Errorf("bad range %q: it does not begin at that address: give %s for all of it, or %s alone", s, r.Masked(), r.Addr())
+		return netip.Prefix{}, fmt.Errorf("bad range %q: it does not begin at that address: give %s for all of it, or %s alone", s, r.Masked(), netip.PrefixFrom(r.Addr(), r.Addr().BitLen()))
 	case r.Addr().Is4In6():
 		return netip.PrefixFrom(r.Addr().Unmap(), r.Bits()-mappedBits), nil
 	}

@@ -57,7 +57,7 @@ func TestParseHostPattern(t *testing.T) {
 func TestParseAddressRange(t *testing.T) {
 	for s, want := range map[string]string{
 		" 10.0.0.0/8": "10.0.0.0/8", "127.0.0.1": "127.0.0.1/32", "FD00::/8": "fd00::/8", "::ffff:10.0.0.1": "10.0.0.1/32", "0.0.0.0/0": "0.0.0.0/0",
-		"10.1.2.3/8": "give 10.0.0.0/8 for all of it, or 10.1.2.3 alone", "10.0.0.0/8,::1": "a list",
+		"10.1.2.3/8": "give 10.0.0.0/8 for all of it, or 10.1.2.3/32 alone", "10.0.0.0/8,::1": "a list",
 		"10.0.0.0/33": "such as", "10/8": "such as", "example.com": "such as", "10.0.0.1:80": "no port", "fe80::1%eth0": "such as", "": "such as",
 	} {
 		r, err := canon.ParseAddressRange(s)

@@ -251,6 +251,18 @@ func TestPathMustLeadToItsTarget(t *testing.T) {
 	}
 }
 
+func TestDevTellsOnceOfATrackedFileThatItHolds(t *testing.T) {
+	w := runtest.New(t)
+	prepare(w, "cd $W; git init -q; echo URL=/api >.env.development; git add .env.development")
+	for _, want := range []int{1, 0} {
+		r, err := run.MakePreset(preset.Dev, preset.Config{Environ: w.Config.Env, Dir: w.Work})
+		w.Must(err)
+		if got := strings.Count(strings.Join(r.Notes, "\n"), w.Work+"/.env.development may hold secrets, so it is read-only"); got != want {
+			t.Errorf("it says %q, want the note %d times", r.Notes, want)
+		}
+	}
+}
+
 func TestDevTellsOfHiddenFilesThatGitTracks(t *testing.T) {
 	w := runtest.New(t)
 	prepare(w, "cd $W; git init -q; hide conf/deep/a one config; git add conf one")

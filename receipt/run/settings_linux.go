@@ -45,7 +45,7 @@ func presetSettings(c *preset.Config, willRun bool) ([]string, error) {
 	c.Project.Env = slices.Concat(c.Project.Env, settings.Env, []string{"GRADLE_OPTS=-Duser.home=" + c.Project.Home, "MAVEN_OPTS=-Duser.home=" + c.Project.Home})
 	notes, err := copyHiddenSettings(c, q, dir)
 	if err == nil && willRun {
-		notes, err = dir.Update(settings.Files, slices.Concat(settings.Notes, notes, hiddenButTracked(c, q.Checkout), writableOnPath(c)))
+		notes, err = dir.Update(settings.Files, slices.Concat(settings.Notes, notes, heldAtIndex(c), hiddenButTracked(c, q.Checkout), writableOnPath(c)))
 	} else {
 		notes = nil
 	}
@@ -103,6 +103,15 @@ func writableOnPath(c *preset.Config) (notes []string) {
 		}
 	}
 	return slices.Compact(notes)
+}
+
+// heldAtIndex tells of the tracked files that a mount holds at one version.
+func heldAtIndex(c *preset.Config) (notes []string) {
+	for _, t := range c.Tracked {
+		notes = append(notes, hostpath.Raw(t.Path).Quote()+" may hold secrets, so it is read-only inside, at the version in git's index\n"+
+			"switch, merge and pull outside if they change it: inside it stays as it is, and `git commit -a` would then undo their change")
+	}
+	return notes
 }
 
 // hiddenButTracked tells of the paths that the caller hides and git tracks.
