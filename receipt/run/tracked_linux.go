@@ -3,7 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
-	"crypto/rand" //nolint:gosec // Git names its objects by it.
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"

@@ -3,12 +3,11 @@ package autorun
 import (
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sandbox-receipt/receipt/canon/reach"
+	"github.com/sandbox-receipt/receipt/internal/lazy"
 	"github.com/sandbox-receipt/receipt/receipt/internal/hostpath"
 )
 
@@ -49,11 +48,11 @@ func (s *search) hooks(dir hostpath.Raw, r *repository) {
 	}
 }
 
+// zero matches the variables that hold a script's path.
+const zero = `(0|BASH_SOURCE(\[0\])?)`
+
 // ownName matches the ways in which a script asks for its name.
-var ownName = sync.OnceValue(func() *regexp.Regexp {
-	const zero = `(0|BASH_SOURCE(\[0\])?)`
-	return regexp.MustCompile("(\\$\\(|`) *basename +(-- +)?" + `"?\$\{?` + zero + `\}?"? *` + "[)`]" + `|\$\{` + zero + `(##\*/|:t)\}`)
-})
+var ownName = lazy.Regexp("(\\$\\(|`) *basename +(-- +)?" + `"?\$\{?` + zero + `\}?"? *` + "[)`]" + `|\$\{` + zero + `(##\*/|:t)\}`)
 
 // withOwnName spells out the name of a hook that hands over to a script of the same name.
 func withOwnName(script, name string) string {

@@ -33,16 +33,13 @@ func (e *entry) item(data []byte) item {
 	return it
 }
 
-func (v version) holds(content string) bool { return isBlobOf(v.id, content) }
-
-// isBlobOf reports whether git names content by id, which is in binary.
-func isBlobOf(id, content string) bool {
+func (v version) holds(content string) bool {
 	h := sha256.New()
-	if len(id) == sha1.Size {
+	if len(v.id) == sha1.Size {
 		h = sha1.New() //nolint:gosec // As above.
 	}
 	fmt.Fprintf(h, "blob %d\x00%s", len(content), content)
-	return string(h.Sum(nil)) == id
+	return string(h.Sum(nil)) == v.id
 }
 
 // A stage is what an index has for the protected paths of a work tree.

@@ -33,7 +33,7 @@ type Blob struct {
 // Holds reports whether git would find no change in a file that holds data.
 func (b Blob) Holds(data []byte) bool {
 	id, err := hex.DecodeString(b.ID)
-	return err == nil && isBlobOf(string(id), string(data)) && (b.Size == 0 || b.Size == int64(len(data)))
+	return err == nil && version{id: string(id)}.holds(string(data)) && (b.Size == 0 || b.Size == int64(len(data)))
 }
 
 // Tracked returns the blobs of those resolved files that git tracks in a work tree

@@ -94,9 +94,11 @@ func (sc script) defines(i int) bool {
 	return i > 0 && sc.words[i-1] == "function" || len(rest) > 2 && rest[0] == ";" && rest[1] == ";" && slices.Contains(rest[2:min(len(rest), 4)], "{")
 }
 
+var unbraced = strings.NewReplacer("${", "$", "}", "")
+
 // collectLine adds the paths that a line of another language assigns, as in let $A = expand('~/a').
 func (v variables) collectLine(line string) {
-	words := looseWords(strings.NewReplacer("${", "$", "}", "").Replace(line))
+	words := looseWords(unbraced.Replace(line))
 	if sign := strings.LastIndexByte(line, '='); sign >= 0 {
 		if n := len(looseWords(line[:sign])); n > 0 && n <= len(words) {
 			words = slices.Concat([]string{"set", strings.TrimPrefix(words[n-1], "$")},

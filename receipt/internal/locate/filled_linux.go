@@ -91,7 +91,7 @@ func (r role) spellsSecret(name hostpath.Raw, content string) bool {
 	case obeyedFile:
 		return obeyedHoldsSecret(name, content, secret.HoldsToken)
 	case shellFile:
-		return setsSecret(content)
+		return secret.InShell(content)
 	default:
 		return spellsSecret(name, content)
 	}

@@ -147,8 +147,7 @@ func (f *finder) isToolsDir(name hostpath.Raw, usual string, e entry) bool {
 	if e.kind == unix.DT_DIR && e.name != f.workspace.Base() || strings.Contains(base, "dotfiles") || slices.Contains(readByNoTool, base) {
 		return false
 	}
-	target, _ := name.EvalSymlinks()
-	return target == f.workspace
+	return f.targetOf(name) == f.workspace
 }
 
 // addLink reports whether link leads into the workspace.

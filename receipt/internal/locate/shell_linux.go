@@ -70,7 +70,7 @@ func (f *finder) readShell(name, dir hostpath.Raw, variables shell) (hasSecret b
 			function = ""
 		}
 	}
-	hasSecret = setsSecret(content)
+	hasSecret = secret.InShell(content)
 	f.shells[name] = hasSecret
 	return hasSecret
 }
@@ -278,8 +278,7 @@ func (f *finder) addProgram(file hostpath.Raw) {
 	if file == "" || f.workspace == "" || f.holdsHome(f.workspace) {
 		return
 	}
-	target, _ := file.EvalSymlinks()
-	if target.Within(f.workspace) && !IsInstalled(target, f.workspace) && typeOf(file) == unix.S_IFREG {
+	if target := f.targetOf(file); target.Within(f.workspace) && !IsInstalled(target, f.workspace) && typeOf(file) == unix.S_IFREG {
 		f.record(file, reach.Startup, "")
 	}
 }

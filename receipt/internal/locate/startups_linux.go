@@ -56,7 +56,7 @@ func (f *finder) scriptHoldsSecret(name hostpath.Raw) bool {
 		return false
 	}
 	// A program's variables are seldom the user's, and its mask would break it.
-	return secret.HoldsLogin(content) || name.Dir().Base() != "bin" && (setsSecret(content) || unitSetsSecret(content))
+	return secret.HoldsLogin(content) || name.Dir().Base() != "bin" && (secret.InShell(content) || unitSetsSecret(content))
 }
 
 // unitSetsSecret knows systemd's Environment=, in which quotes go around a whole assignment.

@@ -45,7 +45,7 @@ func (f *finder) inSystem() (addSettings func()) {
 	settings, shells := f.shownOf(f.ofMachine(etc, systemSettings)), f.shownOf(f.ofMachine(etc, systemShells))
 	judged := make(chan []systemFile, 1)
 	go func() {
-		judged <- slices.Concat(judge(settings, spellsSecret), judge(shells, func(_ hostpath.Raw, content string) bool { return setsSecret(content) }))
+		judged <- slices.Concat(judge(settings, spellsSecret), judge(shells, func(_ hostpath.Raw, content string) bool { return secret.InShell(content) }))
 	}()
 	return func() {
 		for _, file := range slices.Concat(judge(f.shownOf(f.globalNpmrcs()), spellsSecret), <-judged) {
@@ -90,6 +90,3 @@ func (f *finder) globalNpmrcs() (names []hostpath.Raw) {
 	}
 	return names
 }
-
-// setsSecret reports whether a shell's file gives a variable a secret.
-func setsSecret(content string) bool { return secret.InShell(content) }
